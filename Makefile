@@ -1,0 +1,55 @@
+# The package, and any R packages that are missing, go into build/library.
+LIBRARY := $(CURDIR)/build/library
+export R_LIBS := $(LIBRARY)$(if $(R_LIBS),:$(R_LIBS))
+C_FILES := $(wildcard src/*.c src/*/*.c)
+C_HEADERS := $(wildcard src/*.h src/*/*.h)
+C_FLAGS = $(patsubst -I%,-isystem %,$(shell R CMD config --cppflags))
+STRICT := -std=gnu17 -O2 -Wall -Wextra -pedantic -Werror -Wstrict-prototypes -Wshadow
+
+.PHONY: install demo test document stale lint lint-r lint-c check clean
+
+$(LIBRARY):
+	mkdir -p $@
+
+install: | $(LIBRARY)
+	Rscript tools/dependencies.R Imports
+	R CMD INSTALL --preclean --clean --library="$(LIBRARY)" .
+
+demo: install
+	Rscript tools/demo.R
+
+test: install
+	Rscript tools/dependencies.R Config/Needs/test
+	Rscript tools/test.R $(ONLY)
+
+document: | $(LIBRARY)
+	Rscript tools/dependencies.R Imports Config/Needs/lint
+	Rscript tools/document.R
+
+# Fails when man/ or NAMESPACE differs from what the roxygen comments give.
+stale: | $(LIBRARY)
+	rm -rf build/fresh && mkdir build/fresh && cp -R DESCRIPTION R build/fresh
+	cd build/fresh && Rscript ../../tools/document.R 2> ../document.log
+	diff NAMESPACE build/fresh/NAMESPACE && diff -r -x figures man build/fresh/man
+
+lint: lint-r lint-c
+
+lint-r: install
+	Rscript tools/dependencies.R Config/Needs/lint
+	Rscript tools/lint.R
+
+lint-c:
+	clang-format --dry-run --Werror $(C_FILES) $(C_HEADERS)
+	for file in $(C_FILES); do for threads in -fopenmp -fno-openmp; do \
+	  gcc $(STRICT) $$threads $(C_FLAGS) -c $$file -o /dev/null || exit 1; done; done
+	echo $(C_FILES) | xargs -n 4 -P 2 sh -c 'clang-tidy --quiet "$$@" -- $(STRICT) $(C_FLAGS)' tidy
+
+check: | $(LIBRARY)
+	Rscript tools/dependencies.R Imports Config/Needs/test Config/Needs/check
+	cd build && rm -f cits_*.tar.gz && R CMD build .. && \
+	  _R_CHECK_FORCE_SUGGESTS_=false _R_CHECK_CRAN_INCOMING_REMOTE_=false \
+	  R CMD check --as-cran --no-manual cits_*.tar.gz
+	! grep -E '^Status:.*(ERROR|WARNING)' build/cits.Rcheck/00check.log
+
+clean:
+	rm -rf build src/*.o src/*/*.o src/*.so

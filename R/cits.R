@@ -1,0 +1,152 @@
+#' Infer a causal graph from time series
+#'
+#' Finds which variables, at which lags, directly drive which others. An edge is absent when some
+#' set of other observations makes its two ends independent.
+#'
+#' @section The two searches:
+#' `"stepwise"` grows and prunes each variable's set of parents, then tests every candidate given
+#' that set. It uses every window, controls the false discovery rate (separately for cross edges
+#' and self edges), and guards against what makes plain tests invent edges: trends, seasons,
+#' smoothing, measurement noise, drift, random walks, rare spikes and shared bursts. [summary()]
+#' tells which guards were needed.
+#'
+#' `"exhaustive"` is Algorithm 2 of the paper: disjoint windows of `2 * tau + 1` steps, and the plain
+#' test, unadjusted, on every subset of a window's other nodes. With `p` variables an edge costs
+#' `2^(p * (2 * tau + 1) - 2)` tests.
+#'
+#' @section Assumptions:
+#' The dynamics do not change over time, no cause acts within one time step, and no unrecorded
+#' variable with a memory drives several recorded ones.
+#'
+#' @section Limits:
+#' The exhaustive search takes windows of up to 30 nodes: 10 variables at `tau = 1`, or 6 at
+#' `tau = 2`. The stepwise search takes up to 100 million candidates (variables squared times `tau`)
+#' and 250 parents per variable.
+#'
+#' @param x (data frame, matrix, `ts`, list or array) The series, one column per variable. See
+#'   [cits_input].
+#' @param tau (integer or `NULL`) The longest lag of an edge. `NULL` leaves it to [select_tau()].
+#' @param test (string) The conditional independence test: `"fisher_z"`, for linear effects.
+#' @param alpha (number) The false discovery rate, or the level of each test where nothing is
+#'   adjusted.
+#' @param search (string) `"stepwise"` or `"exhaustive"`.
+#' @param adjust (string) How the stepwise search adjusts p-values: `"BH"`, `"BY"`, `"holm"`,
+#'   `"hochberg"`, `"bonferroni"` or `"none"`, as in [stats::p.adjust()].
+#' @param time,trial (string, vector or `NULL`) Each row's time, and the recording it belongs to: a
+#'   column name, or one value per row.
+#' @param covariates (character, data frame, matrix or `NULL`) Outside influences, as column names
+#'   or values. Every test is conditioned on them at lags 0 to `tau`. They are not nodes.
+#' @param targets (character, integer or `NULL`) Find the parents of these variables only.
+#' @param forbidden,required (data frame, character matrix or `NULL`) Edges to rule out or to keep,
+#'   in columns `from`, `to` and optionally `lag`. Without a lag, an edge is forbidden at every lag,
+#'   or required at its strongest. The source of a forbidden edge can still be conditioned on.
+#' @param threshold (number or `NULL`) Keep an edge when its absolute statistic exceeds this, in
+#'   place of `alpha` and `adjust`. Fisher's statistic is `sqrt(N - k - 3) * atanh(r)`.
+#' @param threads (integer or `NULL`) `NULL` uses [parallelly::availableCores()]. The result does
+#'   not depend on it.
+#' @return A [cits_graph].
+#' @references Biswas, R., Sripada, S. and Mukherjee, S. (2023). Inferring causality from time
+#'   series data based on structural causal model and its application to neural connectomics.
+#'   \doi{10.48550/arXiv.2312.09604}
+#' @examples
+#' catchment <- read.csv(system.file("extdata", "catchment.csv", package = "cits"))
+#' fit <- cits(catchment)
+#' fit
+#' separating_set(fit, "rain", "lake", lag = 3)
+#'
+#' cits(catchment[1:5], tau = 1, search = "exhaustive")
+#' @export
+cits <- function(x, tau = NULL, test = "fisher_z", alpha = 0.05, search = "stepwise", adjust = "BH",
+                 time = NULL, trial = NULL, covariates = NULL, targets = NULL, forbidden = NULL,
+                 required = NULL, threshold = NULL, threads = NULL) {
+  settings <- search_settings(test, alpha, search, adjust, threshold)
+  if (!is.null(tau)) tau <- check_count(tau)
+  threads <- thread_count(threads)
+  series <- as_series(x, time, trial, covariates, threads)
+  targets <- target_positions(targets, series$variables)
+  rules <- read_rules(forbidden, required, series$variables)
+  tau <- tau %||% announce_tau(tau_evidence(series, NULL, settings, targets, threads), rules)
+  check_enough_rows(series, tau)
+
+  found <- run_search(series, tau, settings, targets, rules, threads)
+  edges <- select_edges(found, settings, rules)
+  weights <- fit_weights(series, tau, edges, targets, threads)
+  warn_about_search(found, series$variables, weights$determined, edges)
+  edges$weight <- weights$weight
+  new_graph(
+    "CITS", series$variables, tau, edges,
+    settings = settings, candidates = found$candidates, separation = found$separation,
+    sample = describe_sample(series, found$windows %||% weights$windows), guards = found$guards,
+    tests = found$tests
+  )
+}
+
+adjustments <- c("BH", "BY", "holm", "hochberg", "bonferroni", "fdr", "none")
+
+search_settings <- function(test, alpha = 0.05, search = "stepwise", adjust = "BH", threshold = NULL) {
+  settings <- list(
+    test = check_choice(test, names(test_labels)),
+    search = check_choice(search, c("stepwise", "exhaustive")),
+    alpha = check_level(alpha),
+    adjust = check_choice(adjust, adjustments),
+    threshold = if (is.null(threshold)) NA_real_ else check_positive(threshold)
+  )
+  if (settings$search == "exhaustive" || !is.null(threshold)) settings$adjust <- "none"
+  settings
+}
+
+target_positions <- function(targets, variables) {
+  if (is.null(targets)) seq_along(variables) else sort(unique(match_variables(targets, variables)))
+}
+
+describe_sample <- function(series, windows) {
+  list(
+    rows = length(series$age), trials = max(series$trial), segments = sum(series$age == 0L),
+    windows = windows, covariates = colnames(series$covariates)
+  )
+}
+
+# Returns the weights in the order of `edges`. An edge of a constant column weighs 0.
+fit_weights <- function(series, tau, edges, targets, threads) {
+  place <- cumsum(series$usable)
+  targets <- targets[series$usable[targets]]
+  live <- which(series$usable[edges$from] & series$usable[edges$to])
+  live <- live[order(edges$to[live])]
+  fit <- run_core(
+    C_weights,
+    series = series, tau = tau, targets = place[targets],
+    first = c(0L, cumsum(tabulate(edges$to[live], length(place))[targets])),
+    from = place[edges$from[live]], lag = edges$lag[live], threads = threads
+  )
+  list(
+    weight = replace(numeric(length(edges$to)), live, fit$weight),
+    windows = fit$windows, determined = targets[fit$determined]
+  )
+}
+
+warn_about_search <- function(found, variables, determined, edges) {
+  if (length(found$collinear)) {
+    warn(
+      "collinear", "Columns {.field {found$collinear}} are duplicated or collinear.",
+      i = "The data cannot tell their effects apart. Consider leaving one out."
+    )
+  }
+  if (length(determined)) {
+    sources <- variables[sort(unique(edges$from[edges$to %in% determined]))]
+    warn(
+      "collinear", "{.field {variables[determined]}} {?is an exact function/are exact functions} of
+                    the past of {.field {sources}}.",
+      i = "The effects of a lagged copy cannot be told from those of its source."
+    )
+  }
+  if (length(found$full)) {
+    warn("limit", "The search ran out of room for parents of {.field {found$full}}.")
+  }
+  if (found$untestable > 0 && !length(c(found$collinear, determined))) {
+    warn(
+      "untestable", "{found$untestable} candidate edge{?s} could not be tested: too few complete
+                     windows, or collinear lags.",
+      i = "{.code as.data.frame(fit, all = TRUE)} marks them as untestable."
+    )
+  }
+}

@@ -1,0 +1,21 @@
+# Every condition has the classes cits_<level>_<kind> and cits_<level>. Messages are cli templates.
+
+abort <- function(kind, ..., env = parent.frame()) {
+  text <- cli::format_message(c(...), .envir = env)
+  stop(errorCondition(text, class = c(paste0("cits_error_", kind), "cits_error")))
+}
+
+warn <- function(kind, ..., env = parent.frame()) {
+  text <- cli::format_message(c(...), .envir = env)
+  warning(warningCondition(text, class = c(paste0("cits_warning_", kind), "cits_warning")))
+}
+
+inform <- function(kind, ..., env = parent.frame()) {
+  note <- simpleMessage(paste0(cli::format_message(c(...), .envir = env), "\n"))
+  class(note) <- c(paste0("cits_message_", kind), "cits_message", class(note))
+  message(note)
+}
+
+with_commas <- function(count) format(count, big.mark = ",", scientific = FALSE, trim = TRUE)
+
+counted <- function(count, noun) paste0(with_commas(count), " ", noun, if (count != 1) "s")

@@ -1,0 +1,39 @@
+# The one door to the C core.
+
+run_core <- function(routine, ..., threads = 1L) {
+  .Call(routine, list(...), list(threads = threads, progress = progress_reporter(environment())))
+}
+
+# The core calls the result every 50 ms. The bar ends with `frame`.
+progress_reporter <- function(frame) {
+  calls <- 0
+  bar <- NULL
+  function(stage, fraction) {
+    calls <<- calls + 1
+    if (calls >= 10) {
+      bar <<- bar %||% cli::cli_progress_bar("cits", total = 1000, .envir = frame)
+      cli::cli_progress_update(id = bar, set = min(999, 1000 * fraction), status = stage)
+    }
+  }
+}
+
+machine <- new.env(parent = emptyenv())
+
+# Asking parallelly takes longer than a small fit, so the answer is kept until its inputs change.
+thread_limits <- function() {
+  checking <- tolower(Sys.getenv("_R_CHECK_LIMIT_CORES_"))
+  key <- list(Sys.getpid(), checking, getOption("mc.cores"))
+  if (!identical(machine$key, key)) {
+    # OpenMP's thread pool does not survive a fork.
+    machine$most <- if (parallelly::isForkedChild()) 1L else 256L
+    if (!checking %in% c("", "false")) machine$most <- min(machine$most, 2L)
+    machine$default <- parallelly::availableCores()
+    machine$key <- key
+  }
+  machine
+}
+
+thread_count <- function(threads) {
+  limits <- thread_limits()
+  as.integer(min(if (is.null(threads)) limits$default else check_count(threads), limits$most))
+}

@@ -1,0 +1,47 @@
+# From the candidates' p-values to edges. Candidates are [from, lag, target] arrays.
+
+candidate_ends <- function(candidates, cells) {
+  place <- arrayInd(cells, dim(candidates$p_value))
+  list(from = place[, 1], to = candidates$targets[place[, 3]], lag = candidates$lags[place[, 2]])
+}
+
+self_cells <- function(candidates) {
+  size <- dim(candidates$p_value)
+  rep(candidates$targets, each = size[2]) + size[1] * (seq_len(size[2] * size[3]) - 1)
+}
+
+# Adjusts cross edges as one family and self edges as another. `cells` must hold every p-value below
+# its largest. Leaving out the rest spares a long sort, and changes no result below that largest.
+adjusted_p <- function(candidates, cells, method) {
+  p <- candidates$p_value
+  own <- self_cells(candidates)
+  tested <- if (anyNA(p)) sum(!is.na(p)) else length(p)
+  tested_own <- sum(!is.na(p[own]))
+  adjusted <- p[cells]
+  is_own <- cells %in% own
+  cross <- !is_own & !is.na(adjusted)
+  is_own <- is_own & !is.na(adjusted)
+  adjusted[is_own] <- stats::p.adjust(adjusted[is_own], method, tested_own)
+  adjusted[cross] <- stats::p.adjust(adjusted[cross], method, tested - tested_own)
+  adjusted
+}
+
+# The edges, with `from` and `to` as positions.
+select_edges <- function(found, settings, rules = NULL) {
+  candidates <- found$candidates
+  required <- if (!is.null(rules$required)) required_cells(rules, candidates)
+  by_level <- is.na(settings$threshold)
+  cells <- if (length(required) || !by_level) {
+    seq_along(candidates$p_value)
+  } else {
+    which(candidates$p_value <= settings$alpha)
+  }
+  adjusted <- adjusted_p(candidates, cells, settings$adjust)
+  passes <- if (by_level) adjusted <= settings$alpha else abs(candidates$statistic) > settings$threshold
+  kept <- union(which(passes), required)
+  cells <- cells[kept]
+  c(candidate_ends(candidates, cells), list(
+    statistic = candidates$statistic[cells], p_value = candidates$p_value[cells],
+    p_adjusted = adjusted[kept]
+  ))
+}

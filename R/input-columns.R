@@ -1,0 +1,135 @@
+# Checks on the columns that are meant to be variables.
+
+looks_numeric <- function(text) !is.na(suppressWarnings(as.numeric(text)))
+
+is_blank <- function(text) is.na(text) | !grepl("[^[:space:]]", text, useBytes = TRUE)
+
+check_numeric <- function(frame) {
+  for (name in intersect(frame$names[frame$kept], names(frame$special))) {
+    column <- frame$special[[name]]
+    if (is.factor(column)) {
+      if (mean(looks_numeric(levels(column))) > 0.5 && !all(looks_numeric(levels(column)))) {
+        abort_text(as.character(column), name)
+      }
+      abort(
+        "column", "Column {.field {name}} of {.arg x} is a factor, and this method needs numbers.",
+        i = "If it labels recordings, pass {.code trial = {encodeString(name, quote = '\"')}}.",
+        i = "To adjust for it, name it in {.arg covariates}."
+      )
+    }
+    if (!is.character(column)) {
+      abort("column", "Column {.field {name}} of {.arg x} holds {.cls {class(column)}}, not numbers.")
+    }
+    if (!all(is_blank(column))) abort_text(column, name)
+  }
+}
+
+# The first pattern that matches the offending value names the likely cause.
+reading_mistakes <- c(
+  ";" = "The file seems to be separated by semicolons: read it with {.fn read.csv2}.",
+  "\t" = "The file seems to be separated by tabs: read it with {.fn read.delim}.",
+  "[|]" = "The file seems to be separated by bars: read it with {.code sep = \"|\"}.",
+  "^ *-?[0-9]{1,3}(,[0-9]{3})+[.][0-9]* *$" = "Remove the thousands separators from the numbers.",
+  "^ *[-+]?[0-9.]*,[0-9]+ *$" = "This looks like a decimal comma: read the file with
+    {.code dec = \",\"} or {.fn read.csv2}. If it separates thousands, remove it.",
+  "[0-9],.*[0-9],|[0-9][.][0-9]+,-?[0-9]" = "The file seems to be separated by commas: read it
+    with {.fn read.csv}.",
+  "^ *[0-9]{1,4}[-/. ]([0-9]{1,2}|[[:alpha:]]{3,})[-/. ][0-9]{2,4}|^[[:alpha:]]{3,} [0-9]+, [0-9]{4}" =
+    "This looks like a date in a form that could be misread: convert the column with
+     {.fn as.Date} or {.fn as.POSIXct} and its {.arg format}.",
+  "^ *(n/?a|#n/a|n[.]a[.]|nan|null|none|missing|nd|[-?.*]+) *$" = "This looks like a code for a
+    missing value: name it in {.arg na.strings} when you read the file."
+)
+
+abort_text <- function(column, name) {
+  numeric <- looks_numeric(column)
+  offending <- which(!numeric & !is_blank(column))
+  row <- c(offending, which(numeric))[1]
+  value <- iconv(column[row], to = "UTF-8", sub = "byte")
+  matches <- vapply(names(reading_mistakes), grepl, NA, x = value, ignore.case = TRUE)
+  advice <- if (length(offending) == 0) {
+    "The numbers are stored as text: convert them with {.fn as.numeric}."
+  } else if (any(matches)) {
+    reading_mistakes[matches][[1]]
+  } else if (!any(numeric)) {
+    "If the column labels recordings, name it in {.arg trial}. If the file starts with a title
+     row, use {.arg skip} when you read it. Otherwise convert the column or leave it out."
+  } else if (max(offending) <= 5) {
+    "The file seems to start with a title row or a row of units: use {.arg skip} when you read it."
+  } else {
+    "Correct the value, or name it in {.arg na.strings} when you read the file."
+  }
+  abort("text", "Column {.field {name}} is text, not numbers: row {row} holds {.val {value}}.",
+    i = advice
+  )
+}
+
+profile_columns <- function(values, threads) {
+  profile <- run_core(C_profile, values = values, threads = threads)
+  colnames(profile) <- c("missing", "rises", "falls", "lowest", "highest", "centre", "glitch")
+  profile
+}
+
+abort_infinite <- function(column, name) {
+  row <- which(is.infinite(column))[1]
+  abort(
+    "infinite", "Column {.field {name}} holds {.val {column[row]}} in row {row}.",
+    i = "Replace infinite values with {.code NA}. A logarithm of zero is a common cause."
+  )
+}
+
+check_finite <- function(frame) {
+  infinite <- frame$profile[, "lowest"] == -Inf | frame$profile[, "highest"] == Inf
+  for (column in frame$kept[infinite[frame$kept]]) {
+    abort_infinite(frame$values[, column], frame$names[column])
+  }
+}
+
+missing_codes <- c(outer(c(-1, 1), c(999, 9999, 99999, 999999, 999.9, 9999.9)), -99, -99.9, -99.99)
+
+coded_rows <- function(values, extremes) {
+  coded <- values %in% intersect(extremes, missing_codes)
+  rest <- values[!coded & !is.na(values)]
+  if (length(unique(rest)) < 2) {
+    return(integer())
+  }
+  gap <- pmax(min(rest) - values, values - max(rest))
+  which(coded & gap > diff(range(rest)))
+}
+
+# One such value would outweigh its whole column, and hide or invent edges around it.
+mask_glitches <- function(frame) {
+  profile <- frame$profile
+  has_code <- profile[, "lowest"] %in% missing_codes | profile[, "highest"] %in% missing_codes
+  suspects <- frame$kept[(has_code | is.finite(profile[, "glitch"]))[frame$kept]]
+  cells <- lapply(suspects, function(column) {
+    values <- frame$values[, column]
+    far <- which(abs(values - profile[column, "centre"]) >= profile[column, "glitch"])
+    coded <- if (has_code[column]) coded_rows(values, profile[column, c("lowest", "highest")])
+    sort(union(far, coded)) + (column - 1) * length(values)
+  })
+  affected <- frame$names[suspects[lengths(cells) > 0]]
+  cells <- unlist(cells)
+  if (length(cells)) {
+    row <- (cells[1] - 1) %% nrow(frame$values) + 1
+    inform(
+      "glitch", "Treating {length(cells)} value{?s} far outside the rest of {.field {affected}}
+                 as missing.",
+      i = "The first is {.val {frame$values[cells[1]]}} in row {frame$source_row[row] %||% row}."
+    )
+    frame$values[cells] <- NA
+  }
+  frame
+}
+
+usable_columns <- function(frame) {
+  usable <- (frame$profile[, "lowest"] < frame$profile[, "highest"])[frame$kept]
+  if (!any(usable)) {
+    abort("column", "{.arg x} has no variable whose values change over time.")
+  }
+  if (!all(usable)) {
+    idle <- frame$names[frame$kept[!usable]]
+    warn("constant", "Column{?s} {.field {idle}} {?is/are} constant or empty, and get{?s/} no edges.")
+  }
+  unname(usable)
+}

@@ -1,0 +1,145 @@
+#include <string.h>
+
+#include "calls.h"
+#include "search/search.h"
+#include "tests/oracle.h"
+
+/* Every search's result starts with these elements. */
+#define SHARED_NAMES "statistic", "p_value", "collinear"
+enum { SHARED_ELEMENTS = 3 };
+
+static const ci_test *read_test(SEXP arguments) {
+  const ci_test *test = find_test(CHAR(Rf_asChar(field(arguments, "test"))));
+  if (!test) Rf_error("unknown test");
+  return test;
+}
+
+static const oracle_graph *read_graph(job *work, SEXP edges) {
+  oracle_graph *graph = NEW(work, oracle_graph, 1);
+  *graph = (oracle_graph){.variables = Rf_asInteger(field(edges, "variables")),
+                          .n_edges = Rf_length(field(edges, "lag")),
+                          .from = zero_based(work, field(edges, "from")),
+                          .to = zero_based(work, field(edges, "to")),
+                          .lag = INTEGER_RO(field(edges, "lag")),
+                          .depth = Rf_asInteger(field(edges, "depth"))};
+  return graph;
+}
+
+static search_request read_request(job *work, SEXP arguments, SEXP result) {
+  SEXP targets = field(arguments, "targets"), rules = field(arguments, "rules");
+  search_request request = {.test = read_test(arguments),
+                            .tau = Rf_asInteger(field(arguments, "tau")),
+                            .n_targets = Rf_length(targets),
+                            .targets = zero_based(work, targets),
+                            .rules = Rf_isNull(rules) ? NULL : RAW(rules),
+                            .alpha = Rf_asReal(field(arguments, "alpha")),
+                            .threshold = Rf_asReal(field(arguments, "threshold"))};
+  if (Rf_isNull(field(arguments, "series"))) {
+    const oracle_graph *graph = read_graph(work, field(arguments, "graph"));
+    request.setting = graph;
+    request.variables = graph->variables;
+  } else {
+    table *raw = NEW(work, table, 1);
+    *raw = read_table(work, field(arguments, "series"));
+    request.raw = raw;
+    request.variables = raw->variables;
+    request.covariates = raw->covariates;
+  }
+  const R_xlen_t size = (R_xlen_t)result_index(&request, request.n_targets, 0);
+  request.statistic = REAL(new_element(result, 0, REALSXP, size));
+  request.p_value = REAL(new_element(result, 1, REALSXP, size));
+  request.collinear = LOGICAL(new_element(result, 2, LGLSXP, request.variables));
+  memset(request.collinear, 0, request.variables * sizeof(int));
+  return request;
+}
+
+/* R shows a test that was not made as NA. */
+static void mark_untested(const search_request *request) {
+  for (int target = 0; target < request->n_targets; target++)
+    for (int c = 0; c < candidate_count(request); c++) {
+      const size_t at = result_index(request, target, c);
+      if (isnan(request->statistic[at]) || rule_for(request, target, c) == FORBIDDEN)
+        request->statistic[at] = request->p_value[at] = NA_REAL;
+    }
+}
+
+static cycle *read_cycles(job *work, SEXP groups) {
+  cycle *cycles = NEW(work, cycle, Rf_length(groups));
+  for (int i = 0; i < Rf_length(groups); i++) {
+    SEXP group = VECTOR_ELT(groups, i);
+    cycles[i].group = INTEGER_RO(group);
+    for (R_xlen_t t = 0; t < Rf_xlength(group); t++)
+      cycles[i].n_groups = larger(cycles[i].n_groups, cycles[i].group[t]);
+  }
+  return cycles;
+}
+
+static SEXP describe_memory(const memory *own_past, const int *masked, int variables) {
+  SEXP result =
+      PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"order", "drifts", "slow", "masked", ""}));
+  int *order = INTEGER(new_element(result, 0, INTSXP, variables));
+  int *drifts = LOGICAL(new_element(result, 1, LGLSXP, variables));
+  int *slow = LOGICAL(new_element(result, 2, LGLSXP, variables));
+  memcpy(INTEGER(new_element(result, 3, INTSXP, variables)), masked, variables * sizeof(int));
+  for (int j = 0; j < variables; j++) {
+    order[j] = own_past[j].order;
+    drifts[j] = own_past[j].drifts;
+    slow[j] = own_past[j].slow;
+  }
+  UNPROTECT(1);
+  return result;
+}
+
+SEXP call_stepwise(job *work, SEXP arguments) {
+  SEXP result = PROTECT(Rf_mkNamed(
+      VECSXP, (const char *[]){SHARED_NAMES, "members", "full", "cycles", "own_past", ""}));
+  const search_request request = read_request(work, arguments, result);
+  SEXP groups = field(field(arguments, "series"), "cycles");
+  const stepwise_options options = {.adjusted = Rf_asLogical(field(arguments, "adjusted")),
+                                    .rank = INTEGER_RO(field(arguments, "rank")),
+                                    .cycles = read_cycles(work, groups),
+                                    .n_cycles = Rf_length(groups)};
+  const stepwise_result found = stepwise_search(work, &request, &options);
+  mark_untested(&request);
+
+  SEXP members = new_element(result, SHARED_ELEMENTS, VECSXP, request.n_targets);
+  int *full = LOGICAL(new_element(result, SHARED_ELEMENTS + 1, LGLSXP, request.n_targets));
+  for (int i = 0; i < request.n_targets; i++) {
+    int *set = INTEGER(new_element(members, i, INTSXP, found.target[i].n_members));
+    for (int k = 0; k < found.target[i].n_members; k++) set[k] = found.target[i].members[k] + 1;
+    full[i] = found.target[i].full;
+  }
+  int *removed = LOGICAL(new_element(result, SHARED_ELEMENTS + 2, LGLSXP, options.n_cycles));
+  for (int i = 0; i < options.n_cycles; i++) removed[i] = options.cycles[i].removed;
+  if (found.own_past)
+    SET_VECTOR_ELT(result, SHARED_ELEMENTS + 3,
+                   describe_memory(found.own_past, found.masked, request.variables));
+  UNPROTECT(1);
+  return result;
+}
+
+SEXP call_exhaustive(job *work, SEXP arguments) {
+  SEXP result = PROTECT(
+      Rf_mkNamed(VECSXP, (const char *[]){SHARED_NAMES, "subsets", "windows", "tests", ""}));
+  const search_request request = read_request(work, arguments, result);
+  const size_t size = result_index(&request, request.n_targets, 0);
+  int *subsets = INTEGER(new_element(result, SHARED_ELEMENTS, INTSXP, (R_xlen_t)size));
+  memset(subsets, 0, size * sizeof(int));
+  const exhaustive_result found = exhaustive_search(work, &request, subsets);
+  mark_untested(&request);
+  SET_VECTOR_ELT(result, SHARED_ELEMENTS + 1, Rf_ScalarInteger(found.windows));
+  SET_VECTOR_ELT(result, SHARED_ELEMENTS + 2, Rf_ScalarReal(found.tests));
+  UNPROTECT(1);
+  return result;
+}
+
+SEXP call_single_test(job *work, SEXP arguments) {
+  const ci_test *test = read_test(arguments);
+  const table raw = read_table(work, field(arguments, "series"));
+  const evidence found = test_once(work, test, &raw, NULL);
+  SEXP result = PROTECT(Rf_mkNamed(REALSXP, (const char *[]){"statistic", "p_value", ""}));
+  REAL(result)[0] = found.statistic;
+  REAL(result)[1] = test->p_value(found.strength);
+  UNPROTECT(1);
+  return result;
+}

@@ -1,0 +1,12 @@
+/* Tail probabilities. Rmath can raise R warnings, so its functions stay on the main thread. */
+#ifndef CITS_DISTRIBUTIONS_H
+#define CITS_DISTRIBUTIONS_H
+
+/* Any thread. */
+double normal_two_sided(double score);
+
+/* Main thread only. */
+double normal_two_sided_quantile(double p_value);
+double f_upper_tail(double ratio, double numerator_df, double denominator_df);
+
+#endif

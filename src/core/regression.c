@@ -1,0 +1,87 @@
+#include "regression.h"
+
+#include <math.h>
+#include <string.h>
+
+triangle triangle_new(job *work, int size) {
+  const size_t stride = padded(size);
+  return (triangle){NEW(work, double, (size_t)size *stride), stride};
+}
+
+static double row_dot(const double *a, const double *b, int length) {
+  const int whole = length < 4 * VECTOR_PADDING ? 0 : length - length % VECTOR_PADDING;
+  double sum = whole ? kernels.dot(a, b, whole) : 0;
+  for (int k = whole; k < length; k++) sum += a[k] * b[k];
+  return sum;
+}
+
+void cholesky_row(triangle factor, int i) {
+  double *row = triangle_row(factor, i);
+  for (int j = 0; j < i; j++) {
+    const double *above = triangle_row(factor, j);
+    row[j] = above[j] > 0 ? (row[j] - row_dot(row, above, j)) / above[j] : 0;
+  }
+  const double left = row[i] - row_dot(row, row, i);
+  row[i] = left > COLLINEAR_SHARE * row[i] ? sqrt(left) : 0;
+}
+
+void cholesky_coefficients(triangle factor, int size, double *row) {
+  for (int j = size - 1; j >= 0; j--) {
+    const double *pivot = triangle_row(factor, j);
+    row[j] = pivot[j] > 0 ? row[j] / pivot[j] : 0;
+    for (int k = 0; k < j; k++) row[k] -= row[j] * pivot[k];
+  }
+}
+
+double cholesky_cross(triangle factor, int i, int j) {
+  return row_dot(triangle_row(factor, i), triangle_row(factor, j), smaller(i, j) + 1);
+}
+
+int cholesky_rank(triangle factor, int size) {
+  int rank = 0;
+  for (int i = 0; i < size; i++) rank += triangle_row(factor, i)[i] > 0;
+  return rank;
+}
+
+regression regression_new(job *work, int capacity) {
+  return (regression){.column = NEW(work, const double *, capacity),
+                      .factor = triangle_new(work, capacity),
+                      .coefficient = NEW(work, double, capacity)};
+}
+
+void regression_cross(regression *self, const sample *windows, int known) {
+  const int count = self->size - known;
+  double *out = triangle_row(self->factor, known);
+  self->windows = windows;
+  for (int i = 0; i < count; i++)
+    memset(out + i * self->factor.stride, 0, self->size * sizeof(double));
+  kernels.cross_products(&(product){.a = {self->column + known, count},
+                                    .b = {self->column, self->size},
+                                    .weight = windows->weight,
+                                    .end = windows->data->length,
+                                    .lower_only = known == 0,
+                                    .out = out,
+                                    .stride = self->factor.stride});
+}
+
+void regression_fit(regression *self, const sample *windows, int known) {
+  regression_cross(self, windows, known);
+  for (int i = 0; i < self->size; i++) cholesky_row(self->factor, i);
+}
+
+const double *regression_coefficients(regression *self, int column, int predictors) {
+  memcpy(self->coefficient, triangle_row(self->factor, column), predictors * sizeof(double));
+  cholesky_coefficients(self->factor, predictors, self->coefficient);
+  return self->coefficient;
+}
+
+void regression_residual(regression *self, int column, int predictors, double *out) {
+  regression_coefficients(self, column, predictors);
+  for (int j = 0; j < predictors; j++) self->coefficient[j] = -self->coefficient[j];
+  const double *displaced = self->column[predictors];
+  self->column[predictors] = self->column[column];
+  self->coefficient[predictors] = 1;
+  kernels.combine((columns){self->column, predictors + 1}, self->coefficient, self->windows->weight,
+                  self->windows->data->length, out);
+  self->column[predictors] = displaced;
+}

@@ -1,0 +1,118 @@
+#include "series.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Lags read zeros before the first row. The extra line keeps columns out of one cache set. */
+static size_t column_stride(const series *self) {
+  return (size_t)(padded(self->max_lag) + self->length) | VECTOR_PADDING;
+}
+
+static void clear_missing(series_column *column) {
+  for (int i = 0; i < column->n_missing; i++) column->values[column->missing[i]] = 0;
+}
+
+void series_standardise(const series *self, series_column *column) {
+  const int observed = self->raw.rows - column->n_missing;
+  const double *ones = series_view(self, series_intercept(self));
+  if (observed == 0) return;
+  clear_missing(column);
+  const double *parts[] = {column->values, ones};
+  const double centring[] = {1, -kernels.dot(parts[0], ones, self->length) / observed};
+  kernels.combine((columns){parts, 2}, centring, NULL, self->length, column->values);
+  clear_missing(column);
+  const double spread = sqrt(kernels.dot(parts[0], parts[0], self->length) / observed);
+  if (spread == 0) return;
+  const double scaling = 1 / spread;
+  kernels.combine((columns){parts, 1}, &scaling, NULL, self->length, column->values);
+  column->scale *= spread;
+}
+
+/* Shifts and scales roughly while copying, so that no offset or size can upset the sums. */
+static void copy_column(const series *self, const double *from, series_column *to) {
+  const int rows = self->raw.rows;
+  int first = 0;
+  while (first < rows - 1 && isnan(from[first])) first++;
+  const double origin = from[first] / 2;
+  double reach = 0;
+  int missing = 0;
+  for (int t = 0; t < rows; t++) {
+    const double shifted = from[t] / 2 - origin;
+    to->values[t] = shifted;
+    missing += isnan(shifted) ? 1 : 0;
+    if (fabs(shifted) > reach) reach = fabs(shifted);
+  }
+  to->n_missing = missing;
+  const double *values = to->values;
+  const double scaling = isfinite(1 / reach) ? 1 / reach : 1;
+  kernels.combine((columns){&values, 1}, &scaling, NULL, self->length, to->values);
+  to->scale = 2 / scaling;
+}
+
+static void copy_task(void *context, int task, int worker) {
+  (void)worker;
+  const series *self = context;
+  series_column *column = &self->column[task];
+  copy_column(self, self->raw.column[task], column);
+  if (column->n_missing == 0) series_standardise(self, column);
+}
+
+static void finish_gappy_column(job *work, const series *self, series_column *column) {
+  column->missing = NEW(work, int, column->n_missing);
+  for (int t = 0, found = 0; t < self->raw.rows; t++)
+    if (isnan(column->values[t])) column->missing[found++] = t;
+  series_standardise(self, column);
+}
+
+series *series_new(job *work, const table *raw, int tau) {
+  series *self = NEW(work, series, 1);
+  const int measured = raw->variables + raw->covariates;
+  *self = (series){.raw = *raw,
+                   .column = NEW(work, series_column, measured + 2 + raw->variables),
+                   .n_columns = measured + 2,
+                   .tau = tau,
+                   .max_lag = larger(tau, MAX_MEMORY),
+                   .length = padded(raw->rows + tau),
+                   .free_share = 1};
+  double *values = NEW(work, double, column_stride(self) * self->n_columns);
+  for (int j = 0; j < self->n_columns; j++)
+    self->column[j] = (series_column){
+        .values = values + j * column_stride(self) + padded(self->max_lag), .reach = tau};
+  for (int t = 0; t < raw->rows; t++) self->column[measured].values[t] = 1;
+  series_column *trend = &self->column[measured + 1];
+  if (raw->time) memcpy(trend->values, raw->time, raw->rows * sizeof(double));
+  series_standardise(self, trend);
+  job_run(work, "Reading", measured, 8.0 * raw->rows * measured, copy_task, self);
+  for (int j = 0; j < measured; j++)
+    if (self->column[j].n_missing > 0) finish_gappy_column(work, self, &self->column[j]);
+  return self;
+}
+
+int series_append(job *work, series *self, int reach) {
+  double *values = NEW(work, double, column_stride(self));
+  self->column[self->n_columns] =
+      (series_column){.values = values + padded(self->max_lag), .reach = reach};
+  return self->n_columns++;
+}
+
+static bool window_is_complete(const table *raw, int end, const node *nodes, int n_nodes) {
+  for (int j = 0; j < n_nodes; j++)
+    if (isnan(raw->column[nodes[j].column][end - nodes[j].lag])) return false;
+  return true;
+}
+
+table disjoint_windows(job *work, const table *raw, int width, const node *nodes, int n_nodes) {
+  const size_t most = raw->rows / width;
+  double *values = NEW(work, double, (size_t)n_nodes *most);
+  table windows = {.column = NEW(work, const double *, n_nodes),
+                   .variables = n_nodes,
+                   .age = NEW(work, int, most)};
+  for (int j = 0; j < n_nodes; j++) windows.column[j] = values + j * most;
+  for (int end = width - 1; end < raw->rows; end++) {
+    if ((raw->age[end] + 1) % width != 0 || !window_is_complete(raw, end, nodes, n_nodes)) continue;
+    for (int j = 0; j < n_nodes; j++)
+      values[j * most + windows.rows] = raw->column[nodes[j].column][end - nodes[j].lag];
+    windows.rows++;
+  }
+  return windows;
+}

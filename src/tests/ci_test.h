@@ -1,0 +1,81 @@
+/* The interface between the searches and the conditional independence tests. */
+#ifndef CITS_CI_TEST_H
+#define CITS_CI_TEST_H
+
+#include <math.h>
+
+#include "../core/sample.h"
+
+/* The nodes that a search may test or condition on. Tests know them by their index here. */
+typedef struct {
+  job *work;
+  const series *data; /* NULL for an oracle */
+  const node *nodes;
+  int n_nodes;
+  int max_members, max_controls;
+  int max_pool;        /* the most nodes that a walk chooses from; 0 without walks */
+  bool plain;          /* the textbook test, without guards */
+  const void *setting; /* what the caller gave this test */
+  int *collinear;      /* NULL, or flags on the variables that a test may set */
+} problem;
+
+/* A target, and what it is conditioned on. */
+typedef struct {
+  node target;
+  int depth;            /* how far back a window must reach */
+  const node *controls; /* linear terms, the intercept first; fixed for one target */
+  int n_controls;
+  const int *members;
+  int n_members;
+} condition;
+
+typedef struct {
+  double statistic;
+  double strength; /* grows with the evidence; NaN when the test cannot be computed */
+} evidence;
+
+#define UNTESTABLE ((evidence){NAN, NAN})
+
+/* A test's functions. A member of the condition is always tested given the other members. */
+typedef struct {
+  const char *name;
+  bool calls_r;                          /* so it runs on the main thread only */
+  double cost;                           /* rough operations per row and candidate */
+  double (*strength_at)(double p_value); /* main thread only */
+  double (*p_value)(double strength);
+  void *(*prepare)(const problem *task);
+  void *(*new_worker)(const problem *task, const void *prepared);
+  /* `given` must stay as it is until the next call. */
+  void (*set_condition)(void *worker, const condition *given);
+  /* The full test, of the candidate less its `level` where one is given. */
+  evidence (*test)(void *worker, int candidate, const node *level);
+
+  /* The rest is optional. */
+  /* A quick test without guards. Where it is absent, `test` serves. */
+  evidence (*screen)(void *worker, int candidate);
+  /* The same, also given another node outside the condition. */
+  evidence (*screen_beside)(void *worker, int candidate, int other);
+  /* A depth-first walk over subsets of `pool`, on data without gaps. A step keeps `size` - 1 nodes
+   * and adds pool[next], which comes after them; size 0 is the empty set. Evidence stronger than
+   * `enough` may come back as infinite. */
+  void (*start_walk)(void *worker, const condition *fixed, int candidate, const int *pool,
+                     int n_pool);
+  evidence (*walk)(void *worker, int size, int next, double enough);
+} ci_test;
+
+/* NULL for an unknown name. */
+const ci_test *find_test(const char *name);
+
+/* One worker per thread. */
+void **start_workers(const ci_test *test, const problem *task);
+
+/* The plain test of a table's first two columns given the rest. */
+evidence test_once(job *work, const ci_test *test, const table *raw, const void *setting);
+
+/* The place of a node among the members, or -1. */
+int member_position(const condition *given, int candidate);
+
+/* The windows in which the target, the controls and the members are all observed. */
+void condition_windows(const condition *given, const problem *task, sample *windows);
+
+#endif

@@ -1,0 +1,4 @@
+library(testthat)
+library(cits)
+
+test_check("cits")

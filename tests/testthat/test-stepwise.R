@@ -1,0 +1,109 @@
+test_that("the default search finds a chain and its order", {
+  x <- chain_series()
+  expect_message(fit <- cits(x), "tau = 2", class = "cits_message_tau")
+  expect_identical(cross_keys(fit), chain_edges)
+  expect_identical(fit, cits(x, tau = 2))
+  expect_identical(nobs(fit), 598L)
+  expect_identical(select_tau(x)$evidence$edges[1:4], c(5L, 1L, 0L, 0L))
+})
+
+test_that("select_tau sees one deep edge among many variables", {
+  set.seed(1)
+  x <- matrix(rnorm(40000), 1000)
+  x[8:1000, 2] <- x[8:1000, 2] + 0.3 * x[1:993, 1]
+  expect_identical(select_tau(x)$tau, 7L)
+  expect_output(print(select_tau(x[, 3:9], max_tau = 3)), "Chosen tau: 1")
+})
+
+test_that("weights equal lm's, with gaps, trials and covariates", {
+  x <- chain_series(seed = 2) * rep(c(1, 1e3, 1e-2, 5), each = 600)
+  x[c(17, 300), "b"] <- NA
+  outside <- rnorm(600)
+  trial <- rep(1:3, each = 200)
+  lagged <- function(values, lag) ave(values, trial, FUN = function(v) c(rep(NA, lag), head(v, 200 - lag)))
+  for (search in c("stepwise", "exhaustive")) {
+    edges <- as.data.frame(cits(x[, 1:3], 2, search = search, trial = trial, covariates = outside))
+    expect_setequal(edges$to, c("a", "b", "c"))
+    for (own in split(edges, edges$to)) {
+      parents <- mapply(function(from, lag) lagged(x[, from], lag), own$from, own$lag)
+      model <- lm(x[, own$to[1]] ~ parents + sapply(0:2, lagged, values = outside))
+      expect_equal(own$weight, unname(coef(model)[1 + seq_len(nrow(own))]), tolerance = 1e-9)
+    }
+  }
+})
+
+test_that("a rejected candidate's statistic is Fisher's z given its separating set and the guards", {
+  set.seed(3)
+  smooth <- cbind(chain_series(), e = ar_series(600, c(0.3, 0, 0, 0, 0.4)))
+  gappy <- replace(smooth, cbind(sample(600, 60), 2), NA)
+  for (x in list(smooth, gappy)) {
+    fit <- cits(x, 2, trial = rep(1:2, each = 300))
+    own <- fit$guards$own_past
+    expect_identical(own$order[5], 5L)
+    weak <- subset(as.data.frame(fit, all = TRUE), p_value > 0.1 & from != "b")
+    for (i in which(!own$drifts[match(weak$to, letters)])) {
+      depth <- own$order[match(weak$to[i], letters)]
+      rows <- which(rep(1:300, 2) > depth)
+      set <- separating_set(fit, weak$from[i], weak$to[i], weak$lag[i])
+      nodes <- rbind(
+        data.frame(variable = c(weak$from[i], weak$to[i]), lag = c(weak$lag[i], 0)), set,
+        data.frame(variable = weak$to[i], lag = seq_len(depth))[-(1:2), ]
+      )
+      table <- mapply(function(name, lag) x[rows - lag, name], nodes$variable, nodes$lag)
+      table <- na.omit(cbind(table, (rows - 1) %% 300))
+      expect_equal(weak$statistic[i], fisher_reference(table[, 1], table[, 2], table[, -(1:2)]))
+    }
+  }
+})
+
+test_that("cross and self edges are adjusted as two families", {
+  for (adjust in c("BH", "BY", "holm", "hochberg", "bonferroni", "none")) {
+    fit <- cits(chain_series(200), 2, adjust = adjust)
+    all <- as.data.frame(fit, all = TRUE)
+    expect_equal(all$p_adjusted, ave(all$p_value, all$from == all$to, FUN = function(p) p.adjust(p, adjust)))
+    expect_equal(all[all$p_adjusted <= 0.05, 1:7], as.data.frame(fit), ignore_attr = TRUE)
+    expect_equal(all$p_value, 2 * pnorm(-abs(all$statistic)))
+  }
+  all <- as.data.frame(cits(chain_series(200), 2, threshold = 6), all = TRUE)
+  expect_identical(all$status == "edge", abs(all$statistic) > 6)
+})
+
+test_that("a target that follows the changes of a slow source is found", {
+  set.seed(1)
+  a <- ar_series(400, 0.98)
+  b <- 0.5 * c(0, 0, diff(a)[1:398]) + rnorm(400)
+  expect_identical(cross_keys(cits(cbind(a, b, c = rnorm(400)), 2)), c("a b 1", "a b 2"))
+})
+
+test_that("covariates remove a measured common cause", {
+  set.seed(1)
+  drive <- rnorm(502)
+  x <- data.frame(a = drive[2:501] + rnorm(500), b = drive[1:500] + rnorm(500), drive = drive[2:501])
+  expect_identical(cross_keys(cits(x[1:2], 1)), "a b 1")
+  expect_length(cross_keys(cits(x, 1, covariates = "drive")), 0)
+  expect_length(cross_keys(cits(x[1:2], 1, search = "exhaustive", covariates = x[3])), 0)
+  x$drive <- cut(x$drive, 30)
+  expect_length(cross_keys(cits(x, 1, covariates = "drive")), 0)
+})
+
+test_that("targets, forbidden and required steer both searches", {
+  x <- chain_series(1500)[, 1:3]
+  for (search in c("stepwise", "exhaustive")) {
+    run <- function(...) cits(x, 2, search = search, alpha = 0.01, ...)
+    expect_identical(edge_keys(run(targets = "c")), c("b c 2", "c c 1"))
+    fit <- run(forbidden = data.frame(from = "a", to = "b"))
+    expect_identical(cross_keys(fit), "b c 2")
+    expect_identical(sum(as.data.frame(fit, all = TRUE)$status == "forbidden"), 2L)
+    expect_identical(cross_keys(run(required = data.frame(from = "c", to = "a", lag = 2))), c(chain_edges, "c a 2"))
+    expect_identical(sum(startsWith(cross_keys(run(required = c("c", "a"))), "c a")), 1L)
+  }
+  expect_cits_error(cits(x, 2, required = c("a", "b"), forbidden = c("a", "b")), "argument", "both")
+  expect_cits_error(cits(x, 1, required = data.frame(from = "a", to = "b", lag = 3)), "argument", "lag 3")
+  expect_cits_error(cits(x, 1, targets = "q"), "argument", "q")
+})
+
+test_that("bad arguments are named", {
+  x <- chain_series(100)
+  bad <- list(tau = 0, tau = 1.5, alpha = 1, test = "t", search = NA, adjust = "x", threads = 0, threshold = -1)
+  for (i in seq_along(bad)) expect_cits_error(do.call(cits, c(list(x), bad[i])), "argument", names(bad)[i])
+})
