@@ -1,5 +1,5 @@
-# The package, and any R packages that are missing, go into build/library.
-LIBRARY := $(CURDIR)/build/library
+# The package, and any R packages that are missing, go into out/library.
+LIBRARY := $(CURDIR)/out/library
 export R_LIBS := $(LIBRARY)$(if $(R_LIBS),:$(R_LIBS))
 C_FILES := $(wildcard src/*.c src/*/*.c)
 C_HEADERS := $(wildcard src/*.h src/*/*.h)
@@ -28,9 +28,9 @@ document: | $(LIBRARY)
 
 # Fails when man/ or NAMESPACE differs from what the roxygen comments give.
 stale: | $(LIBRARY)
-	rm -rf build/fresh && mkdir build/fresh && cp -R DESCRIPTION R build/fresh
-	cd build/fresh && Rscript ../../tools/document.R 2> ../document.log
-	diff NAMESPACE build/fresh/NAMESPACE && diff -r -x figures man build/fresh/man
+	rm -rf out/fresh && mkdir out/fresh && cp -R DESCRIPTION R out/fresh
+	cd out/fresh && Rscript ../../tools/document.R 2> ../document.log
+	diff NAMESPACE out/fresh/NAMESPACE && diff -r -x figures man out/fresh/man
 
 lint: lint-r lint-c
 
@@ -46,10 +46,10 @@ lint-c:
 
 check: | $(LIBRARY)
 	Rscript tools/dependencies.R Imports Config/Needs/test Config/Needs/check
-	cd build && rm -f cits_*.tar.gz && R CMD build .. && \
-	  _R_CHECK_FORCE_SUGGESTS_=false _R_CHECK_CRAN_INCOMING_REMOTE_=false \
+	cd out && rm -f cits_*.tar.gz && R CMD build .. && \
+	  _R_CHECK_SYSTEM_CLOCK_=false _R_CHECK_FORCE_SUGGESTS_=false _R_CHECK_CRAN_INCOMING_REMOTE_=false \
 	  R CMD check --as-cran --no-manual cits_*.tar.gz
-	! grep -E '^Status:.*(ERROR|WARNING)' build/cits.Rcheck/00check.log
+	! grep -E '^Status:.*(ERROR|WARNING)' out/cits.Rcheck/00check.log
 
 clean:
-	rm -rf build src/*.o src/*/*.o src/*.so
+	rm -rf out src/*.o src/*/*.o src/*.so

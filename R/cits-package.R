@@ -1,4 +1,5 @@
 #' @keywords internal
+#' @aliases cits-package NULL
 #' @useDynLib cits, .registration = TRUE, .fixes = "C_"
 "_PACKAGE"
 

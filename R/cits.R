@@ -52,7 +52,7 @@
 #' catchment <- read.csv(system.file("extdata", "catchment.csv", package = "cits"))
 #' fit <- cits(catchment)
 #' fit
-#' separating_set(fit, "rain", "lake", lag = 3)
+#' separating_set(fit, "rain", "lake", lag = 2)
 #'
 #' cits(catchment[1:5], tau = 1, search = "exhaustive")
 #' @export

@@ -1,7 +1,8 @@
 # The one door to the C core.
 
 run_core <- function(routine, ..., threads = 1L) {
-  .Call(routine, list(...), list(threads = threads, progress = progress_reporter(environment())))
+  control <- list(threads = threads, progress = progress_reporter(environment()))
+  .Call(dontCheck(routine), list(...), control)
 }
 
 # The core calls the result every 50 ms. The bar ends with `frame`.

@@ -55,7 +55,8 @@ abort_text <- function(column, name) {
     "If the column labels recordings, name it in {.arg trial}. If the file starts with a title
      row, use {.arg skip} when you read it. Otherwise convert the column or leave it out."
   } else if (max(offending) <= 5) {
-    "The file seems to start with a title row or a row of units: use {.arg skip} when you read it."
+    "Correct the value. If it is part of a title row or a row of units, use {.arg skip} when you
+     read the file."
   } else {
     "Correct the value, or name it in {.arg na.strings} when you read the file."
   }

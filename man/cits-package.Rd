@@ -2,7 +2,6 @@
 % Please edit documentation in R/cits-package.R
 \docType{package}
 \name{cits-package}
-\alias{cits}
 \alias{cits-package}
 \title{cits: Causal Inference in Time Series}
 \description{

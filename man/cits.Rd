@@ -92,7 +92,7 @@ and 250 parents per variable.
 catchment <- read.csv(system.file("extdata", "catchment.csv", package = "cits"))
 fit <- cits(catchment)
 fit
-separating_set(fit, "rain", "lake", lag = 3)
+separating_set(fit, "rain", "lake", lag = 2)
 
 cits(catchment[1:5], tau = 1, search = "exhaustive")
 }

@@ -1,5 +1,5 @@
 library(cits)
 fit <- cits(read.csv(system.file("extdata", "catchment.csv", package = "cits")))
 print(summary(fit))
-ggplot2::ggsave("build/demo.png", ggplot2::autoplot(fit), width = 6.5, height = 4.5, dpi = 110)
-cat("\nThe graph is drawn in build/demo.png\n")
+ggplot2::ggsave("out/demo.png", ggplot2::autoplot(fit), width = 6.5, height = 4.5, dpi = 110)
+cat("\nThe graph is drawn in out/demo.png\n")
