@@ -1,48 +1,107 @@
-test_labels <- c(fisher_z = "Fisher's z")
-
 #' Test conditional independence
 #'
 #' Tests whether `x` and `y` are independent given `z`. Rows count as independent observations, and
 #' incomplete ones are dropped. The guards that [cits()] adds for time series do not apply.
 #'
+#' @section Tests:
 #' `"fisher_z"` compares `sqrt(N - k - 3) * atanh(r)` with the normal distribution, on both sides.
 #' `r` is the partial correlation, and `k` the rank of `z`.
 #'
-#' @param x,y (numeric vector) The two variables.
+#' `"hsic"` measures the normalised conditional cross-covariance of Gaussian-kernel features, in low
+#' rank. It has five chi-squared parts: a linear and a nonlinear effect of `x` on the mean of `y`,
+#' effects on its spread and on its shape, and an interaction with `z`. The statistic is their sum,
+#' and the p-value their Cauchy combination. It draws no random numbers, and its time is linear in
+#' the rows. Give the suspected effect as `y`.
+#'
+#' `"g2"` is the likelihood-ratio test on the tables of `x` and `y` within each combination of `z`.
+#' A table with expected counts of 10 or more adds its usual degrees of freedom. A sparser one adds
+#' the exact mean of its statistic under independence.
+#'
+#' Your own `function(x, y, z)` gets two vectors and a matrix, or `NULL` where there are no conditions.
+#' It returns a p-value, or `NA` if it has none, and the statistic is `-log10` of that. In the
+#' stepwise search `z` also holds the guards' terms, and a slow `x` comes without its level.
+#'
+#' @param x,y (vector) The two variables.
 #' @param z (vector, matrix, data frame or `NULL`) The conditions.
+#' @param permutations (integer) If above 0, the p-value is `(b + 1) / (permutations + 1)`, where `b`
+#'   shuffles of `x` among rows with similar `z` give as much evidence as the data. Use it below
+#'   about 100 rows.
 #' @inheritParams cits
 #' @return An `htest`. Its statistic and p-value are `NA`, with a warning, where the test cannot be
 #'   computed.
 #' @examples
 #' cause <- rnorm(200)
-#' a <- cause + rnorm(200)
-#' b <- cause + rnorm(200)
-#' ci_test(a, b)
+#' a <- cause^2 + rnorm(200)
+#' b <- cause^2 + rnorm(200)
 #' ci_test(a, b, cause)
+#' ci_test(a, b, cause, test = "hsic")
 #' @export
-ci_test <- function(x, y, z = NULL, test = "fisher_z") {
+ci_test <- function(x, y, z = NULL, test = "fisher_z", permutations = 0) {
   name <- paste(deparse1(substitute(x)), "and", deparse1(substitute(y)))
   if (!is.null(z)) name <- paste(name, "given", deparse1(substitute(z)))
-  test <- check_choice(test, names(test_labels))
-  series <- as_observations(x, y, z)
-  found <- run_core(C_single_test, series = series, test = test)
+  user_test <- if (is.function(test)) checked_user_test(test)
+  test <- test_name(test)
+  permutations <- check_count(permutations, least = 0)
+  series <- as_observations(x, y, z, symbols = test == "g2")
+  run <- function(series) run_core(C_single_test, series = series, test = test, user_test = user_test)
+  found <- run(series)
   if (is.na(found[["statistic"]])) {
     found[] <- NA
     warn("untestable", "The test cannot be computed: {.arg x} or {.arg y} is constant or collinear
                         with {.arg z}.")
+  } else if (permutations > 0) {
+    found[["p_value"]] <- permutation_p(series, run, found[["strength"]], permutations, test == "g2")
   }
   structure(
     list(
-      statistic = c(z = found[["statistic"]]), parameter = c(n = nrow(series$values)),
+      statistic = stats::setNames(found[["statistic"]], test_table[[test, "statistic"]]),
+      parameter = if (test == "g2") found["df"] else c(n = nrow(series$values)),
       p.value = found[["p_value"]], data.name = name,
-      method = paste(test_labels[[test]], "test of conditional independence")
+      method = paste0(
+        test_table[[test, "label"]], " test of conditional independence",
+        if (permutations > 0) paste0(" (", permutations, " permutations)")
+      )
     ),
     class = "htest"
   )
 }
 
+permutation_p <- function(series, run, strength, permutations, exact_strata) {
+  z <- series$values[, -(1:2), drop = FALSE]
+  group <- neighbourhoods(z, exact_strata)
+  # Rows of one neighbourhood still differ a little in z, so x's linear part stays in place.
+  residual <- if (exact_strata) series$values[, 1] else stats::lm.fit(cbind(1, z), series$values[, 1])$residuals
+  fitted <- series$values[, 1] - residual
+  slots <- order(group)
+  shuffled <- vapply(seq_len(permutations), function(i) {
+    series$values[slots, 1] <- fitted[slots] + residual[order(group, stats::runif(length(group)))]
+    run(series)[["strength"]]
+  }, 0)
+  (1 + sum(is.na(shuffled) | shuffled >= strength * (1 - 1e-9))) / (permutations + 1)
+}
+
+# Halves the rows along their widest condition until groups are small or constant.
+neighbourhoods <- function(z, exact_strata) {
+  group <- integer(nrow(z))
+  z <- scale(z)
+  z[is.na(z)] <- 0
+  divide <- function(rows) {
+    widths <- apply(z[rows, , drop = FALSE], 2, stats::sd)
+    if (length(rows) < (if (exact_strata) 2 else 8) || !any(widths > 1e-12)) {
+      group[rows] <<- rows[1]
+      return(invisible())
+    }
+    values <- z[rows, which.max(widths)]
+    lower <- values <= stats::median(values) & values < max(values)
+    divide(rows[lower])
+    divide(rows[!lower])
+  }
+  divide(seq_len(nrow(z)))
+  group
+}
+
 # The complete rows of x, y and z, in the form that the core reads.
-as_observations <- function(x, y, z) {
+as_observations <- function(x, y, z, symbols = FALSE) {
   parts <- Filter(length, list(x = x, y = y, z = z))
   for (name in c("x", "y")) {
     if (is.null(parts[[name]]) || NCOL(parts[[name]]) != 1) {
@@ -52,9 +111,11 @@ as_observations <- function(x, y, z) {
   columns <- Map(function(part, name) {
     frame <- as_frame(part)
     if (ncol(frame$values) == 1) names(frame$special)[] <- frame$names <- name
+    if (symbols) frame <- code_symbols(frame)
     check_numeric(frame)
     frame$profile <- profile_columns(frame$values, 1L)
     check_finite(frame)
+    if (symbols) check_symbols(frame)
     frame$values
   }, parts, names(parts))
   rows <- vapply(columns, nrow, 0L)

@@ -19,14 +19,18 @@
 #' variable with a memory drives several recorded ones.
 #'
 #' @section Limits:
-#' The exhaustive search takes windows of up to 30 nodes: 10 variables at `tau = 1`, or 6 at
-#' `tau = 2`. The stepwise search takes up to 100 million candidates (variables squared times `tau`)
-#' and 250 parents per variable.
+#' The exhaustive search takes windows of up to 30 nodes with Fisher's z: 10 variables at `tau = 1`,
+#' or 6 at `tau = 2`. The other tests take 18 nodes, your own 15, and HSIC with a threshold 12.
+#'
+#' The stepwise search takes up to 100 million candidates (variables squared times `tau`) and 250
+#' parents per variable. HSIC takes up to 100 million cells of data, or 2,000 windows with a
+#' threshold.
 #'
 #' @param x (data frame, matrix, `ts`, list or array) The series, one column per variable. See
 #'   [cits_input].
 #' @param tau (integer or `NULL`) The longest lag of an edge. `NULL` leaves it to [select_tau()].
-#' @param test (string) The conditional independence test: `"fisher_z"`, for linear effects.
+#' @param test (string or function) The conditional independence test: `"fisher_z"` for linear effects,
+#'   `"hsic"` for any effect, `"g2"` for categories, or your own `function(x, y, z)`. See [ci_test()].
 #' @param alpha (number) The false discovery rate, or the level of each test where nothing is
 #'   adjusted.
 #' @param search (string) `"stepwise"` or `"exhaustive"`.
@@ -41,7 +45,9 @@
 #'   in columns `from`, `to` and optionally `lag`. Without a lag, an edge is forbidden at every lag,
 #'   or required at its strongest. The source of a forbidden edge can still be conditioned on.
 #' @param threshold (number or `NULL`) Keep an edge when its absolute statistic exceeds this, in
-#'   place of `alpha` and `adjust`. Fisher's statistic is `sqrt(N - k - 3) * atanh(r)`.
+#'   place of `alpha` and `adjust`. Fisher's statistic is `sqrt(N - k - 3) * atanh(r)`. With
+#'   `test = "hsic"` the statistic becomes [hsic_statistic()], as in the paper's equation 9: it is slow,
+#'   unguarded and without p-values.
 #' @param threads (integer or `NULL`) `NULL` uses [parallelly::availableCores()]. The result does
 #'   not depend on it.
 #' @return A [cits_graph].
@@ -54,6 +60,7 @@
 #' fit
 #' separating_set(fit, "rain", "lake", lag = 2)
 #'
+#' cits(catchment, tau = 2, test = "hsic")
 #' cits(catchment[1:5], tau = 1, search = "exhaustive")
 #' @export
 cits <- function(x, tau = NULL, test = "fisher_z", alpha = 0.05, search = "stepwise", adjust = "BH",
@@ -62,7 +69,7 @@ cits <- function(x, tau = NULL, test = "fisher_z", alpha = 0.05, search = "stepw
   settings <- search_settings(test, alpha, search, adjust, threshold)
   if (!is.null(tau)) tau <- check_count(tau)
   threads <- thread_count(threads)
-  series <- as_series(x, time, trial, covariates, threads)
+  series <- as_series(x, time, trial, covariates, threads, symbols = settings$test == "g2")
   targets <- target_positions(targets, series$variables)
   rules <- read_rules(forbidden, required, series$variables)
   tau <- tau %||% announce_tau(tau_evidence(series, NULL, settings, targets, threads), rules)
@@ -72,10 +79,11 @@ cits <- function(x, tau = NULL, test = "fisher_z", alpha = 0.05, search = "stepw
   edges <- select_edges(found, settings, rules)
   weights <- fit_weights(series, tau, edges, targets, threads)
   warn_about_search(found, series$variables, weights$determined, edges)
-  edges$weight <- weights$weight
+  # A slope on the codes of unordered categories means nothing.
+  edges$weight <- replace(weights$weight, series$nominal[edges$from] | series$nominal[edges$to], NA)
   new_graph(
     "CITS", series$variables, tau, edges,
-    settings = settings, candidates = found$candidates, separation = found$separation,
+    settings = settings[names(settings) != "user_test"], candidates = found$candidates, separation = found$separation,
     sample = describe_sample(series, found$windows %||% weights$windows), guards = found$guards,
     tests = found$tests
   )
@@ -85,13 +93,20 @@ adjustments <- c("BH", "BY", "holm", "hochberg", "bonferroni", "fdr", "none")
 
 search_settings <- function(test, alpha = 0.05, search = "stepwise", adjust = "BH", threshold = NULL) {
   settings <- list(
-    test = check_choice(test, names(test_labels)),
+    test = test_name(test),
     search = check_choice(search, c("stepwise", "exhaustive")),
     alpha = check_level(alpha),
     adjust = check_choice(adjust, adjustments),
     threshold = if (is.null(threshold)) NA_real_ else check_positive(threshold)
   )
   if (settings$search == "exhaustive" || !is.null(threshold)) settings$adjust <- "none"
+  if (!is.null(threshold)) {
+    if (settings$test %in% c("g2", "custom")) {
+      abort("argument", "{.arg threshold} works with the tests {.val {c('fisher_z', 'hsic')}}. Use {.arg alpha}.")
+    }
+    if (settings$test == "hsic") settings$test <- "exact_hsic"
+  }
+  if (is.function(test)) settings$user_test <- checked_user_test(test)
   settings
 }
 

@@ -44,7 +44,7 @@ describe_settings <- function(settings) {
   } else {
     paste0("alpha = ", format(settings$alpha), " (", settings$adjust, "-adjusted)")
   }
-  toString(c(paste(test_labels[[settings$test]], "test"), search, rule))
+  toString(c(paste(test_table[[settings$test, "label"]], "test"), search, rule))
 }
 
 describe_windows <- function(graph) {

@@ -13,6 +13,7 @@ check_numeric <- function(frame) {
       }
       abort(
         "column", "Column {.field {name}} of {.arg x} is a factor, and this method needs numbers.",
+        i = "For categories, use {.code test = \"g2\"}.",
         i = "If it labels recordings, pass {.code trial = {encodeString(name, quote = '\"')}}.",
         i = "To adjust for it, name it in {.arg covariates}."
       )

@@ -79,7 +79,7 @@ frame_from_matrix <- function(x) {
     if (length(dim(values)) < 2 && length(values) == 1 && is.character(values)) {
       abort("shape", "{.arg x} must be data, not a file name.", i = "Use {.fn read.csv} first.")
     }
-    table <- as.data.frame(values)
+    table <- if (is.matrix(values)) as.data.frame(values) else list2DF(list(V1 = values))
     # One bad cell turns a whole matrix into text. Converting back finds its column.
     if (is.character(values)) table <- utils::type.convert(table, as.is = TRUE)
     frame <- frame_from_table(table)

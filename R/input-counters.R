@@ -52,7 +52,7 @@ drop_counters <- function(frame) {
   rises <- frame$profile[frame$kept, "rises"]
   falls <- frame$profile[frame$kept, "falls"]
   kinds <- rep("none", length(frame$kept))
-  for (i in which(falls <= 0.4 * rises | rises == 0)) {
+  for (i in which((falls <= 0.4 * rises | rises == 0) & !frame$names[frame$kept] %in% names(frame$levels))) {
     kinds[i] <- counter_kind(frame$values[, frame$kept[i]], frame$names[frame$kept[i]])
   }
   if (kinds[1] == "none") kinds[1] <- row_number_kind(frame)

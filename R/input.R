@@ -25,6 +25,10 @@
 #' A constant or empty column stays in the graph as an isolated node. Infinite values, text and
 #' duplicate names are errors.
 #'
+#' @section Categories:
+#' `test = "g2"` takes factors, text, logicals and numbers with up to 64 distinct values as symbols.
+#' The other tests need numbers.
+#'
 #' @section Conditions:
 #' Errors have the class `cits_error` and a narrower one, such as `cits_error_time`. Warnings and
 #' messages follow the same pattern.
@@ -36,11 +40,12 @@ NULL
 #   values      a double matrix; it may hold columns that are not variables
 #   variables   the names of the graph's nodes
 #   usable      which variables vary; `active` gives their columns in `values`
+#   nominal     which variables are codes of unordered categories
 #   covariates  NULL or a double matrix
 #   trial, age, time   per row: its trial, rows since its segment began (-1 if empty), and
 #               steps since its trial began
 #   cycles      named groupings of the rows whose means the clock may set
-as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads = 1L) {
+as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads = 1L, symbols = FALSE) {
   frame <- as_frame(x)
   frame <- take_role(frame, "trial", trial)
   frame <- take_role(frame, "time", time)
@@ -48,6 +53,7 @@ as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads =
   check_orientation(frame)
   frame <- find_trial_column(frame)
   frame <- find_date_column(frame)
+  if (symbols) frame <- code_symbols(frame)
   check_numeric(frame)
 
   frame$profile <- profile_columns(frame$values, threads)
@@ -57,14 +63,14 @@ as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads =
     frame$profile <- profile_columns(frame$values, threads)
     frame <- drop_counters(frame)
   }
-  frame <- mask_glitches(frame)
+  if (symbols) check_symbols(frame) else frame <- mask_glitches(frame)
   usable <- usable_columns(frame)
   frame$age <- break_at_empty_rows(frame)
   list(
     values = frame$values, variables = frame$names[frame$kept], usable = usable,
     active = frame$kept[usable], covariates = frame$covariates,
     trial = frame$trial, age = frame$age, time = frame$elapsed,
-    cycles = useful_cycles(frame)
+    cycles = useful_cycles(frame), nominal = frame$names[frame$kept] %in% frame$nominal
   )
 }
 

@@ -1,26 +1,28 @@
 # Runs a search in C, and lays its answer out over all variables, the constant ones included.
 
 max_candidates <- 1e8
-max_window_nodes <- c(fisher_z = 30, oracle = 24)
+max_kernel_cells <- 1e8
 
 # `series` needs only `variables` and `usable` when `graph` gives an oracle's edges.
 run_search <- function(series, tau, settings, targets, rules, threads, graph = NULL) {
   usable <- series$usable
   names <- series$variables[usable]
   live <- usable[targets]
-  check_search_size(length(names), sum(live), tau, settings)
+  check_search_size(length(names), tau, settings)
+  if (is.null(graph)) check_kernel_size(series, settings, tau)
   grid <- rule_grid(rules, length(usable), tau, targets)
   exhaustive <- settings$search == "exhaustive"
   found <- run_core(
     if (exhaustive) C_exhaustive else C_stepwise,
-    series = if (is.null(graph)) series, graph = graph, test = settings$test, tau = tau,
+    series = if (is.null(graph)) series, graph = graph, test = settings$test, user_test = settings$user_test,
+    tau = tau,
     targets = cumsum(usable)[targets[live]], rules = grid[usable, , live],
     alpha = settings$alpha, threshold = settings$threshold, adjusted = settings$adjust != "none",
     rank = order(order(names, method = "radix")), threads = threads
   )
   if (exhaustive && is.null(graph)) check_disjoint_windows(found$windows, series, tau)
 
-  untestable <- if (anyNA(found$p_value)) sum(is.na(found$p_value)) else 0
+  untestable <- if (anyNA(found$statistic)) sum(is.na(found$statistic)) else 0
   untestable <- untestable - sum(grid[usable, , live] == rule_codes[["forbidden"]])
   for (name in intersect(c("statistic", "p_value", "subsets"), names(found))) {
     if (all(usable)) {
@@ -52,7 +54,7 @@ run_search <- function(series, tau, settings, targets, rules, threads, graph = N
   )
 }
 
-check_search_size <- function(variables, targets, tau, settings) {
+check_search_size <- function(variables, tau, settings) {
   candidates <- as.double(variables)^2 * tau
   if (candidates > max_candidates) {
     abort(
@@ -65,7 +67,7 @@ check_search_size <- function(variables, targets, tau, settings) {
     return(invisible())
   }
   power <- variables * (2 * tau + 1) - 2
-  limit <- max_window_nodes[[settings$test]] - 2
+  limit <- test_table[[settings$test, "window_nodes"]] - 2
   if (power > limit) {
     abort(
       "limit", "The exhaustive search needs 2^{power} ({format(2^power, digits = 3)}) tests for each
@@ -73,8 +75,22 @@ check_search_size <- function(variables, targets, tau, settings) {
       i = "Use {.code search = \"stepwise\"}, fewer variables or a smaller {.arg tau}."
     )
   }
-  if (power > limit - 4) {
+  if (power > limit - 4 && power > 6) {
     inform("cost", "The exhaustive search makes {with_commas(2^power)} tests for each edge it keeps.")
+  }
+}
+
+check_kernel_size <- function(series, settings, tau) {
+  rows <- length(series$age)
+  cells <- as.double(rows) * length(series$active)
+  if (settings$test == "hsic" && cells > max_kernel_cells) {
+    abort(
+      "limit", "HSIC takes up to {with_commas(max_kernel_cells)} cells, and {.arg x} has {with_commas(cells)}.",
+      i = "Use part of the data, or Fisher's z."
+    )
+  }
+  if (settings$test == "exact_hsic") {
+    check_exact_size(if (settings$search == "exhaustive") rows %/% (2 * tau + 1) else rows)
   }
 }
 

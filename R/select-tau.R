@@ -7,8 +7,10 @@
 #' Below 0.01 is clear evidence. The self edges of a variable whose own memory outlasts `max_tau`
 #' do not count, because [cits()] conditions on such a memory at any `tau`.
 #'
+#' With your own test function, Fisher's z makes the choice.
+#'
 #' @inheritParams cits
-#' @param max_tau (integer or `NULL`) The deepest lag to try. `NULL` tries 10, or fewer where the
+#' @param max_tau (integer or `NULL`) The deepest lag to try. `NULL` tries 10 (5 with HSIC), or fewer where the
 #'   series or its trials are short, or where there are over 300 variables.
 #' @return A list of class `cits_tau`: the chosen `tau`, and `evidence`, a data frame with each
 #'   `lag`, its number of clear `edges` and its `p_value`.
@@ -20,24 +22,26 @@ select_tau <- function(x, max_tau = NULL, test = "fisher_z", time = NULL, trial 
   settings <- search_settings(test)
   if (!is.null(max_tau)) max_tau <- check_count(max_tau)
   threads <- thread_count(threads)
-  series <- as_series(x, time, trial, covariates, threads)
+  series <- as_series(x, time, trial, covariates, threads, symbols = settings$test == "g2")
   tau_evidence(series, max_tau, settings, seq_along(series$variables), threads)
 }
 
 clear_evidence <- 0.01
 
-default_max_tau <- function(series) {
+default_max_tau <- function(series, test) {
   variables <- length(series$active)
-  lags <- seq_len(max(1, min(10, max(3, 3000 %/% variables), max_candidates %/% variables^2)))
+  most <- min(if (test == "hsic") 5 else 10, max(3, 3000 %/% variables), max_candidates %/% variables^2)
+  lags <- seq_len(max(1, most))
   windows <- vapply(lags, window_count, 0, series = series)
   affordable <- windows >= windows[1] / 2 & windows >= pmax(15 * lags, windows_needed(series, lags))
   max(1L, lags[affordable])
 }
 
 tau_evidence <- function(series, max_tau, settings, targets, threads) {
-  max_tau <- max_tau %||% default_max_tau(series)
+  test <- test_table[[settings$test, "chooses_tau"]]
+  max_tau <- max_tau %||% default_max_tau(series, test)
   check_enough_rows(series, max_tau)
-  found <- run_search(series, max_tau, search_settings(settings$test), targets, NULL, threads)
+  found <- run_search(series, max_tau, search_settings(test), targets, NULL, threads)
   candidates <- found$candidates
   cells <- which(candidates$p_value <= clear_evidence)
   ends <- candidate_ends(candidates, cells)

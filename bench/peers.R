@@ -11,3 +11,14 @@ if (has("bnlearn")) {
     }
   })
 }
+
+z <- matrix(rnorm(2000), 1000)
+x <- rowSums(z) + rnorm(1000)
+y <- z[, 1]^2 + rnorm(1000)
+kernel_test <- function() ci_test(x, y, z, test = "hsic")
+if (has("RCIT")) compare("One kernel test", "RCoT", kernel_test, function() RCIT::RCoT(x, y, z))
+if (has("kpcalg")) {
+  compare("One kernel test", "kpcalg hsic.perm", kernel_test, function() {
+    kpcalg::kernelCItest(1, 2, 3:4, list(data = cbind(x, y, z), ic.method = "hsic.perm"))
+  })
+}

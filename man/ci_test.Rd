@@ -4,14 +4,19 @@
 \alias{ci_test}
 \title{Test conditional independence}
 \usage{
-ci_test(x, y, z = NULL, test = "fisher_z")
+ci_test(x, y, z = NULL, test = "fisher_z", permutations = 0)
 }
 \arguments{
-\item{x, y}{(numeric vector) The two variables.}
+\item{x, y}{(vector) The two variables.}
 
 \item{z}{(vector, matrix, data frame or \code{NULL}) The conditions.}
 
-\item{test}{(string) The conditional independence test: \code{"fisher_z"}, for linear effects.}
+\item{test}{(string or function) The conditional independence test: \code{"fisher_z"} for linear effects,
+\code{"hsic"} for any effect, \code{"g2"} for categories, or your own \verb{function(x, y, z)}. See \code{\link[=ci_test]{ci_test()}}.}
+
+\item{permutations}{(integer) If above 0, the p-value is \code{(b + 1) / (permutations + 1)}, where \code{b}
+shuffles of \code{x} among rows with similar \code{z} give as much evidence as the data. Use it below
+about 100 rows.}
 }
 \value{
 An \code{htest}. Its statistic and p-value are \code{NA}, with a warning, where the test cannot be
@@ -21,14 +26,30 @@ computed.
 Tests whether \code{x} and \code{y} are independent given \code{z}. Rows count as independent observations, and
 incomplete ones are dropped. The guards that \code{\link[=cits]{cits()}} adds for time series do not apply.
 }
-\details{
+\section{Tests}{
+
 \code{"fisher_z"} compares \code{sqrt(N - k - 3) * atanh(r)} with the normal distribution, on both sides.
 \code{r} is the partial correlation, and \code{k} the rank of \code{z}.
+
+\code{"hsic"} measures the normalised conditional cross-covariance of Gaussian-kernel features, in low
+rank. It has five chi-squared parts: a linear and a nonlinear effect of \code{x} on the mean of \code{y},
+effects on its spread and on its shape, and an interaction with \code{z}. The statistic is their sum,
+and the p-value their Cauchy combination. It draws no random numbers, and its time is linear in
+the rows. Give the suspected effect as \code{y}.
+
+\code{"g2"} is the likelihood-ratio test on the tables of \code{x} and \code{y} within each combination of \code{z}.
+A table with expected counts of 10 or more adds its usual degrees of freedom. A sparser one adds
+the exact mean of its statistic under independence.
+
+Your own \verb{function(x, y, z)} gets two vectors and a matrix, or \code{NULL} where there are no conditions.
+It returns a p-value, or \code{NA} if it has none, and the statistic is \code{-log10} of that. In the
+stepwise search \code{z} also holds the guards' terms, and a slow \code{x} comes without its level.
 }
+
 \examples{
 cause <- rnorm(200)
-a <- cause + rnorm(200)
-b <- cause + rnorm(200)
-ci_test(a, b)
+a <- cause^2 + rnorm(200)
+b <- cause^2 + rnorm(200)
 ci_test(a, b, cause)
+ci_test(a, b, cause, test = "hsic")
 }

@@ -27,7 +27,8 @@ cits(
 
 \item{tau}{(integer or \code{NULL}) The longest lag of an edge. \code{NULL} leaves it to \code{\link[=select_tau]{select_tau()}}.}
 
-\item{test}{(string) The conditional independence test: \code{"fisher_z"}, for linear effects.}
+\item{test}{(string or function) The conditional independence test: \code{"fisher_z"} for linear effects,
+\code{"hsic"} for any effect, \code{"g2"} for categories, or your own \verb{function(x, y, z)}. See \code{\link[=ci_test]{ci_test()}}.}
 
 \item{alpha}{(number) The false discovery rate, or the level of each test where nothing is
 adjusted.}
@@ -50,7 +51,9 @@ in columns \code{from}, \code{to} and optionally \code{lag}. Without a lag, an e
 or required at its strongest. The source of a forbidden edge can still be conditioned on.}
 
 \item{threshold}{(number or \code{NULL}) Keep an edge when its absolute statistic exceeds this, in
-place of \code{alpha} and \code{adjust}. Fisher's statistic is \code{sqrt(N - k - 3) * atanh(r)}.}
+place of \code{alpha} and \code{adjust}. Fisher's statistic is \code{sqrt(N - k - 3) * atanh(r)}. With
+\code{test = "hsic"} the statistic becomes \code{\link[=hsic_statistic]{hsic_statistic()}}, as in the paper's equation 9: it is slow,
+unguarded and without p-values.}
 
 \item{threads}{(integer or \code{NULL}) \code{NULL} uses \code{\link[parallelly:availableCores]{parallelly::availableCores()}}. The result does
 not depend on it.}
@@ -83,9 +86,12 @@ variable with a memory drives several recorded ones.
 
 \section{Limits}{
 
-The exhaustive search takes windows of up to 30 nodes: 10 variables at \code{tau = 1}, or 6 at
-\code{tau = 2}. The stepwise search takes up to 100 million candidates (variables squared times \code{tau})
-and 250 parents per variable.
+The exhaustive search takes windows of up to 30 nodes with Fisher's z: 10 variables at \code{tau = 1},
+or 6 at \code{tau = 2}. The other tests take 18 nodes, your own 15, and HSIC with a threshold 12.
+
+The stepwise search takes up to 100 million candidates (variables squared times \code{tau}) and 250
+parents per variable. HSIC takes up to 100 million cells of data, or 2,000 windows with a
+threshold.
 }
 
 \examples{
@@ -94,6 +100,7 @@ fit <- cits(catchment)
 fit
 separating_set(fit, "rain", "lake", lag = 2)
 
+cits(catchment, tau = 2, test = "hsic")
 cits(catchment[1:5], tau = 1, search = "exhaustive")
 }
 \references{

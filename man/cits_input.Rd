@@ -35,6 +35,12 @@ A constant or empty column stays in the graph as an isolated node. Infinite valu
 duplicate names are errors.
 }
 
+\section{Categories}{
+
+\code{test = "g2"} takes factors, text, logicals and numbers with up to 64 distinct values as symbols.
+The other tests need numbers.
+}
+
 \section{Conditions}{
 
 Errors have the class \code{cits_error} and a narrower one, such as \code{cits_error_time}. Warnings and

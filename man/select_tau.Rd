@@ -18,10 +18,11 @@ select_tau(
 \item{x}{(data frame, matrix, \code{ts}, list or array) The series, one column per variable. See
 \link{cits_input}.}
 
-\item{max_tau}{(integer or \code{NULL}) The deepest lag to try. \code{NULL} tries 10, or fewer where the
+\item{max_tau}{(integer or \code{NULL}) The deepest lag to try. \code{NULL} tries 10 (5 with HSIC), or fewer where the
 series or its trials are short, or where there are over 300 variables.}
 
-\item{test}{(string) The conditional independence test: \code{"fisher_z"}, for linear effects.}
+\item{test}{(string or function) The conditional independence test: \code{"fisher_z"} for linear effects,
+\code{"hsic"} for any effect, \code{"g2"} for categories, or your own \verb{function(x, y, z)}. See \code{\link[=ci_test]{ci_test()}}.}
 
 \item{time, trial}{(string, vector or \code{NULL}) Each row's time, and the recording it belongs to: a
 column name, or one value per row.}
@@ -44,6 +45,8 @@ evidence of an edge. Unlike an information criterion, it sees one edge among man
 A lag's p-value combines those of its candidates by Simes' method and is multiplied by \code{max_tau}.
 Below 0.01 is clear evidence. The self edges of a variable whose own memory outlasts \code{max_tau}
 do not count, because \code{\link[=cits]{cits()}} conditions on such a memory at any \code{tau}.
+
+With your own test function, Fisher's z makes the choice.
 }
 \examples{
 select_tau(read.csv(system.file("extdata", "catchment.csv", package = "cits")))

@@ -2,7 +2,7 @@
 
 #include "calls.h"
 #include "search/search.h"
-#include "tests/oracle.h"
+#include "tests/settings.h"
 
 /* Every search's result starts with these elements. */
 #define SHARED_NAMES "statistic", "p_value", "collinear"
@@ -15,6 +15,7 @@ static const ci_test *read_test(SEXP arguments) {
 }
 
 static const oracle_graph *read_graph(job *work, SEXP edges) {
+  if (Rf_isNull(edges)) return NULL;
   oracle_graph *graph = NEW(work, oracle_graph, 1);
   *graph = (oracle_graph){.variables = Rf_asInteger(field(edges, "variables")),
                           .n_edges = Rf_length(field(edges, "lag")),
@@ -25,19 +26,37 @@ static const oracle_graph *read_graph(job *work, SEXP edges) {
   return graph;
 }
 
+/* An error in the user's function jumps straight out, and with_job() frees the memory. */
+static double call_user_test(void *function, const double *values, int rows, int count) {
+  SEXP data = PROTECT(Rf_allocMatrix(REALSXP, rows, count));
+  memcpy(REAL(data), values, (size_t)rows * count * sizeof(double));
+  const double p_value = Rf_asReal(PROTECT(Rf_eval(PROTECT(Rf_lang2(function, data)), R_BaseEnv)));
+  UNPROTECT(3);
+  return p_value;
+}
+
+static const test_setting *read_test_setting(job *work, SEXP arguments) {
+  test_setting *setting = NEW(work, test_setting, 1);
+  *setting = (test_setting){.graph = read_graph(work, field(arguments, "graph")),
+                            .user_test = call_user_test,
+                            .function = field(arguments, "user_test"),
+                            .epsilon = Rf_asReal(field(arguments, "epsilon")),
+                            .bandwidth = Rf_asReal(field(arguments, "bandwidth"))};
+  return setting;
+}
+
 static search_request read_request(job *work, SEXP arguments, SEXP result) {
   SEXP targets = field(arguments, "targets"), rules = field(arguments, "rules");
   search_request request = {.test = read_test(arguments),
+                            .setting = read_test_setting(work, arguments),
                             .tau = Rf_asInteger(field(arguments, "tau")),
                             .n_targets = Rf_length(targets),
                             .targets = zero_based(work, targets),
                             .rules = Rf_isNull(rules) ? NULL : RAW(rules),
                             .alpha = Rf_asReal(field(arguments, "alpha")),
                             .threshold = Rf_asReal(field(arguments, "threshold"))};
-  if (Rf_isNull(field(arguments, "series"))) {
-    const oracle_graph *graph = read_graph(work, field(arguments, "graph"));
-    request.setting = graph;
-    request.variables = graph->variables;
+  if (request.setting->graph) {
+    request.variables = request.setting->graph->variables;
   } else {
     table *raw = NEW(work, table, 1);
     *raw = read_table(work, field(arguments, "series"));
@@ -60,6 +79,8 @@ static void mark_untested(const search_request *request) {
       const size_t at = result_index(request, target, c);
       if (isnan(request->statistic[at]) || rule_for(request, target, c) == FORBIDDEN)
         request->statistic[at] = request->p_value[at] = NA_REAL;
+      else if (isnan(request->p_value[at]))
+        request->p_value[at] = NA_REAL;
     }
 }
 
@@ -136,10 +157,13 @@ SEXP call_exhaustive(job *work, SEXP arguments) {
 SEXP call_single_test(job *work, SEXP arguments) {
   const ci_test *test = read_test(arguments);
   const table raw = read_table(work, field(arguments, "series"));
-  const evidence found = test_once(work, test, &raw, NULL);
-  SEXP result = PROTECT(Rf_mkNamed(REALSXP, (const char *[]){"statistic", "p_value", ""}));
+  const evidence found = test_once(work, test, &raw, read_test_setting(work, arguments));
+  SEXP result =
+      PROTECT(Rf_mkNamed(REALSXP, (const char *[]){"statistic", "p_value", "strength", "df", ""}));
   REAL(result)[0] = found.statistic;
   REAL(result)[1] = test->p_value(found.strength);
+  REAL(result)[2] = found.strength;
+  REAL(result)[3] = found.df;
   UNPROTECT(1);
   return result;
 }

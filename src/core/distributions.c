@@ -1,6 +1,7 @@
 #include "distributions.h"
 
 #include <Rmath.h>
+#include <stdbool.h>
 
 double normal_two_sided(double score) { return erfc(score * M_SQRT1_2); }
 
@@ -8,4 +9,41 @@ double normal_two_sided_quantile(double p_value) { return qnorm(p_value / 2, 0, 
 
 double f_upper_tail(double ratio, double numerator_df, double denominator_df) {
   return pf(ratio, numerator_df, denominator_df, 0, 0);
+}
+
+double normal_quantile(double probability) { return qnorm(probability, 0, 1, 1, 0); }
+
+/* Stirling's series, because lgamma() writes to a global. */
+static double log_gamma(double x) {
+  double product = 1;
+  while (x < 12) product *= x++;
+  const double inverse_square = 1 / (x * x);
+  const double series =
+      1.0 / 12 -
+      inverse_square * (1.0 / 360 - inverse_square * (1.0 / 1260 - inverse_square / 1680));
+  return (x - 0.5) * log(x) - x + M_LN_SQRT_2PI + series / x - log(product);
+}
+
+double chi_squared_log_tail(double statistic, double freedom) {
+  const double shape = freedom / 2, x = statistic / 2, precision = 1e-14;
+  if (!(x > 0)) return 0;
+  const double log_front = shape * log(x) - x - log_gamma(shape);
+  if (x < shape + 1) {
+    double term = 1 / shape, sum = term;
+    for (int k = 1; term > precision * sum; k++) sum += term *= x / (shape + k);
+    return log1p(-sum * exp(log_front));
+  }
+  /* Legendre's continued fraction, by its convergents, which are rescaled at each step. */
+  double numerator_before = 0, denominator_before = 1 / (x + 1 - shape), value = denominator_before;
+  for (int k = 1; k < 100000; k++) {
+    const double a = k * (shape - k), b = x + 2 * k + 1 - shape;
+    const double scale = 1 / (b + a * denominator_before),
+                 next = (b * value + a * numerator_before) * scale;
+    numerator_before = value * scale;
+    denominator_before = scale;
+    const bool has_settled = fabs(next - value) <= precision * next;
+    value = next;
+    if (has_settled) break;
+  }
+  return log_front + log(value);
 }

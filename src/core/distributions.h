@@ -5,7 +5,11 @@
 /* Any thread. */
 double normal_two_sided(double score);
 
+/* The logarithm of the chi-squared upper tail. It stays accurate where the tail underflows. */
+double chi_squared_log_tail(double statistic, double freedom);
+
 /* Main thread only. */
+double normal_quantile(double probability);
 double normal_two_sided_quantile(double p_value);
 double f_upper_tail(double ratio, double numerator_df, double denominator_df);
 

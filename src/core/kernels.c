@@ -3,7 +3,8 @@
 #include <math.h>
 #include <stdint.h>
 
-enum { TILE_A = 4, TILE_B = 3, CHUNK = 512, COMBINE_WIDTH = 4 };
+enum { TILE_A = 4, TILE_B = 3, CHUNK = 512, PANEL = 120 };
+enum { LONG_CHUNK = 2048, STREAMS = 8, COMBINE_WIDTH = 4 };
 typedef double pair __attribute__((vector_size(16)));
 #define UNROLL _Pragma("GCC unroll 8")
 

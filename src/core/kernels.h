@@ -25,7 +25,7 @@ typedef struct {
   columns a, b;
   const double *weight; /* NULL weighs every row 1 */
   int begin, end;
-  bool lower_only; /* entries with j > i may be skipped */
+  bool lower_only; /* a is the end of b, and entries above the diagonal may be skipped */
   double *out;
   size_t stride;
 } product;

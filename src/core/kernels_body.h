@@ -20,6 +20,9 @@ TARGET static inline void NAME(tile)(const double *packed, const double *const *
   VECTOR sum[TILE_A][TILE_B] = {{{0}}};
   for (int t = 0; t < length; t += LANES) {
     const VECTOR b0 = LOAD(b[0] + t), b1 = LOAD(b[1] + t), b2 = LOAD(b[2] + t);
+    /* Short runs of many columns defeat the hardware prefetcher. */
+    UNROLL
+    for (int j = TILE_B; j < 2 * TILE_B; j++) __builtin_prefetch(b[j] + t, 0, 2);
     UNROLL
     for (int i = 0; i < TILE_A; i++) {
       VECTOR a = LOAD(packed + (size_t)t * TILE_A + (size_t)i * LANES);
@@ -49,51 +52,71 @@ TARGET static inline void NAME(pack)(const product *task, int first, int begin, 
   }
 }
 
-TARGET static void NAME(cross_products)(const product *task) {
+TARGET static void NAME(cross_panel)(const product *task, int begin, int length, int first,
+                                     int end) {
   _Alignas(64) double packed[TILE_A * CHUNK];
-  for (int begin = task->begin; begin < task->end; begin += CHUNK) {
-    const int length = smaller(CHUNK, task->end - begin);
-    for (int i = 0; i < task->a.count; i += TILE_A) {
-      NAME(pack)(task, i, begin, length, packed);
-      const int height = smaller(TILE_A, task->a.count - i);
-      const int b_end = task->lower_only ? smaller(i + height, task->b.count) : task->b.count;
-      for (int j = 0; j < b_end; j += TILE_B) {
-        const double *b[TILE_B];
-        double sums[TILE_A][TILE_B];
-        for (int k = 0; k < TILE_B; k++) b[k] = task->b.column[smaller(j + k, b_end - 1)] + begin;
-        NAME(tile)(packed, b, length, sums);
-        for (int row = 0; row < height; row++)
-          for (int k = 0; k < smaller(TILE_B, b_end - j); k++)
-            task->out[(i + row) * task->stride + j + k] += sums[row][k];
-      }
+  for (int i = 0; i < task->a.count; i += TILE_A) {
+    const int height = smaller(TILE_A, task->a.count - i);
+    const int b_end =
+        task->lower_only ? smaller(task->b.count - task->a.count + i + height, end) : end;
+    if (b_end > first) NAME(pack)(task, i, begin, length, packed);
+    for (int j = first; j < b_end; j += TILE_B) {
+      const double *b[2 * TILE_B]; /* this tile's columns, and the next one's */
+      double sums[TILE_A][TILE_B];
+      for (int k = 0; k < 2 * TILE_B; k++) b[k] = task->b.column[smaller(j + k, b_end - 1)] + begin;
+      NAME(tile)(packed, b, length, sums);
+      for (int row = 0; row < height; row++)
+        for (int k = 0; k < smaller(TILE_B, b_end - j); k++)
+          task->out[(i + row) * task->stride + j + k] += sums[row][k];
     }
   }
 }
 
-/* Sums `width` neighbouring vectors at once, so that the additions overlap. */
+/* A panel of b stays in the second-level cache while every tile of a passes over it. */
+TARGET static void NAME(cross_products)(const product *task) {
+  for (int first = 0; first < task->b.count; first += PANEL)
+    for (int begin = task->begin; begin < task->end; begin += CHUNK) NAME(cross_panel)
+  (task, begin, smaller(CHUNK, task->end - begin), first, smaller(first + PANEL, task->b.count));
+}
+
+/* Adds up to STREAMS columns to `sum`, on `width` neighbouring vectors so that additions overlap.
+ */
 TARGET static inline __attribute__((always_inline)) void
-NAME(combine_at)(columns from, const double *coefficient, const double *weight, int t, int width,
-                 double *out) {
-  VECTOR sum[COMBINE_WIDTH] = {{0}};
+NAME(add_columns)(columns from, const double *coefficient, int t, int width, bool is_first,
+                  double *sum) {
+  VECTOR part[COMBINE_WIDTH] = {{0}};
   for (int i = 0; i < from.count; i++) {
     UNROLL
     for (int k = 0; k < width; k++)
-      sum[k] += coefficient[i] * LOAD(from.column[i] + t + (size_t)k * LANES);
+      part[k] += coefficient[i] * LOAD(from.column[i] + t + (size_t)k * LANES);
   }
   UNROLL
   for (int k = 0; k < width; k++) {
-    const int at = t + k * LANES;
-    if (weight) sum[k] *= LOAD(weight + at);
-    STORE(out + at) = sum[k];
+    if (!is_first) part[k] += LOAD(sum + (size_t)k * LANES);
+    STORE(sum + (size_t)k * LANES) = part[k];
   }
 }
 
+/* The prefetcher follows only a few columns at once. */
 TARGET static void NAME(combine)(columns from, const double *coefficient, const double *weight,
                                  int length, double *out) {
-  int t = 0;
-  for (; t + COMBINE_WIDTH * LANES <= length; t += COMBINE_WIDTH * LANES)
-    NAME(combine_at)(from, coefficient, weight, t, COMBINE_WIDTH, out);
-  for (; t < length; t += LANES) NAME(combine_at)(from, coefficient, weight, t, 1, out);
+  _Alignas(64) double sum[LONG_CHUNK];
+  for (int begin = 0; begin < length; begin += LONG_CHUNK) {
+    const int size = smaller(LONG_CHUNK, length - begin);
+    for (int i = 0; i == 0 || i < from.count; i += STREAMS) {
+      const columns group = {from.column + i, smaller(STREAMS, from.count - i)};
+      int t = 0;
+      for (; t + COMBINE_WIDTH * LANES <= size; t += COMBINE_WIDTH * LANES)
+        NAME(add_columns)(group, coefficient + i, begin + t, COMBINE_WIDTH, i == 0, sum + t);
+      for (; t < size; t += LANES)
+        NAME(add_columns)(group, coefficient + i, begin + t, 1, i == 0, sum + t);
+    }
+    for (int t = 0; t < size; t += LANES) {
+      VECTOR value = LOAD(sum + t);
+      if (weight) value *= LOAD(weight + begin + t);
+      STORE(out + begin + t) = value;
+    }
+  }
 }
 
 TARGET static void NAME(multiply)(const double *a, const double *b, int length, double *out) {

@@ -35,9 +35,9 @@ moments *moments_new(job *work, const series *data) {
   *self = (moments){data, shared, NEW(work, int, data->n_columns), NULL};
   int n_rows = shared;
   for (int j = 0; j < data->n_columns; j++) {
-    if (j >= shared && data->column[j].reach >= 0) n_rows++;
+    if (j >= shared) n_rows++;
     self->lag_one[j] = n_rows;
-    n_rows += larger(data->column[j].reach, 0);
+    n_rows += data->column[j].reach;
   }
   self->rows = NEW(work, double, (size_t)n_rows *shared);
   panel_plan plan = {work,

@@ -88,15 +88,4 @@ double projection_explained(const projection *self, int a, int b) {
   return sum;
 }
 
-void projection_export(const projection *self, int except, regression *fit) {
-  fit->size = 0;
-  for (int i = 0; i < self->settled; i++) {
-    if (i == except) continue;
-    double *row = triangle_row(fit->factor, fit->size);
-    for (int j = 0; j <= i; j++)
-      if (j != except) *row++ = cholesky_cross(self->factor, i, j);
-    regression_add(fit, self->basis.view[i]);
-  }
-}
-
 int projection_rank(const projection *self) { return cholesky_rank(self->factor, self->settled); }

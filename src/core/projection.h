@@ -47,9 +47,6 @@ void projection_reduce(projection *self, int which, const double *row, double *o
 /* The cross-product of two tracked columns that the basis accounts for. */
 double projection_explained(const projection *self, int a, int b);
 
-/* Starts a regression with the basis, less the column `except`, and with their cross-products. */
-void projection_export(const projection *self, int except, regression *fit);
-
 int projection_rank(const projection *self);
 
 #endif

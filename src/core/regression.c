@@ -15,12 +15,16 @@ static double row_dot(const double *a, const double *b, int length) {
   return sum;
 }
 
-void cholesky_row(triangle factor, int i) {
-  double *row = triangle_row(factor, i);
-  for (int j = 0; j < i; j++) {
+static void solve_forward(triangle factor, int size, double *row) {
+  for (int j = 0; j < size; j++) {
     const double *above = triangle_row(factor, j);
     row[j] = above[j] > 0 ? (row[j] - row_dot(row, above, j)) / above[j] : 0;
   }
+}
+
+void cholesky_row(triangle factor, int i) {
+  double *row = triangle_row(factor, i);
+  solve_forward(factor, i, row);
   const double left = row[i] - row_dot(row, row, i);
   row[i] = left > COLLINEAR_SHARE * row[i] ? sqrt(left) : 0;
 }
@@ -31,10 +35,6 @@ void cholesky_coefficients(triangle factor, int size, double *row) {
     row[j] = pivot[j] > 0 ? row[j] / pivot[j] : 0;
     for (int k = 0; k < j; k++) row[k] -= row[j] * pivot[k];
   }
-}
-
-double cholesky_cross(triangle factor, int i, int j) {
-  return row_dot(triangle_row(factor, i), triangle_row(factor, j), smaller(i, j) + 1);
 }
 
 int cholesky_rank(triangle factor, int size) {
@@ -59,14 +59,30 @@ void regression_cross(regression *self, const sample *windows, int known) {
                                     .b = {self->column, self->size},
                                     .weight = windows->weight,
                                     .end = windows->data->length,
-                                    .lower_only = known == 0,
+                                    .lower_only = true,
                                     .out = out,
                                     .stride = self->factor.stride});
 }
 
 void regression_fit(regression *self, const sample *windows, int known) {
   regression_cross(self, windows, known);
-  for (int i = 0; i < self->size; i++) cholesky_row(self->factor, i);
+  for (int i = known; i < self->size; i++) cholesky_row(self->factor, i);
+}
+
+void regression_subset(regression *self, columns from, triangle factor, const bool *keep) {
+  self->size = 0;
+  for (int i = 0; i < from.count; i++) {
+    if (!keep[i]) continue;
+    double *row = triangle_row(self->factor, self->size);
+    if (self->size == i) {
+      memcpy(row, triangle_row(factor, i), (i + 1) * sizeof(double));
+    } else {
+      for (int j = 0; j <= i; j++)
+        if (keep[j]) *row++ = row_dot(triangle_row(factor, i), triangle_row(factor, j), j + 1);
+      cholesky_row(self->factor, self->size);
+    }
+    regression_add(self, from.column[i]);
+  }
 }
 
 const double *regression_coefficients(regression *self, int column, int predictors) {
@@ -75,13 +91,21 @@ const double *regression_coefficients(regression *self, int column, int predicto
   return self->coefficient;
 }
 
-void regression_residual(regression *self, int column, int predictors, double *out) {
-  regression_coefficients(self, column, predictors);
-  for (int j = 0; j < predictors; j++) self->coefficient[j] = -self->coefficient[j];
-  const double *displaced = self->column[predictors];
-  self->column[predictors] = self->column[column];
-  self->coefficient[predictors] = 1;
-  kernels.combine((columns){self->column, predictors + 1}, self->coefficient, self->windows->weight,
+void regression_vector(regression *self, int size, double *out) {
+  cholesky_coefficients(self->factor, size, self->coefficient);
+  kernels.combine((columns){self->column, size}, self->coefficient, self->windows->weight,
                   self->windows->data->length, out);
-  self->column[predictors] = displaced;
+}
+
+double regression_leverage(regression *self, int predictors, int row) {
+  double *solved = self->coefficient;
+  for (int j = 0; j < predictors; j++) solved[j] = self->column[j][row];
+  solve_forward(self->factor, predictors, solved);
+  return row_dot(solved, solved, predictors);
+}
+
+void regression_residual(regression *self, int column, int predictors, double *out) {
+  for (int j = 0; j <= column; j++)
+    self->coefficient[j] = j < predictors ? 0 : triangle_row(self->factor, column)[j];
+  regression_vector(self, column + 1, out);
 }

@@ -25,9 +25,6 @@ void cholesky_row(triangle factor, int i);
 /* Replaces the first `size` entries of a row of the factor with its regression coefficients. */
 void cholesky_coefficients(triangle factor, int size, double *row);
 
-/* The cross-product of two columns, from their factor. */
-double cholesky_cross(triangle factor, int i, int j);
-
 /* The rank of the first `size` columns. */
 int cholesky_rank(triangle factor, int size);
 
@@ -51,15 +48,24 @@ static inline void regression_require(regression *self, sample *windows, node at
   sample_require(windows, at);
 }
 
-/* Leaves the columns' cross-products in `factor`, which already holds those of the first `known`.
- */
+/* Leaves the cross-products of the columns from `known` on in `factor`. */
 void regression_cross(regression *self, const sample *windows, int known);
 
-/* Leaves their Cholesky factor there. */
+/* Extends the Cholesky factor of the first `known` columns to all. */
 void regression_fit(regression *self, const sample *windows, int known);
+
+/* Starts from the columns of another factor that `keep` marks, without reading the data. */
+void regression_subset(regression *self, columns from, triangle factor, const bool *keep);
 
 /* Regresses a column on the first `predictors`. The result lasts until the next call. */
 const double *regression_coefficients(regression *self, int column, int predictors);
+
+/* The vector whose first `size` coordinates on the orthonormalised columns are in `coefficient`. */
+void regression_vector(regression *self, int size, double *out);
+
+/* The weight of a row in its own fit by the first `predictors` columns. */
+double regression_leverage(regression *self, int predictors, int row);
+
 void regression_residual(regression *self, int column, int predictors, double *out);
 
 #endif

@@ -37,3 +37,10 @@ void sample_copy(sample *self, const sample *from) {
   self->n_dropped = from->n_dropped;
   self->count = from->count;
 }
+
+int sample_gather(const sample *self, const double *view, double *out) {
+  int count = 0;
+  for (int t = 0; t < self->data->raw.rows; t++)
+    if (self->weight[t] > 0) out[count++] = view[t];
+  return count;
+}

@@ -19,6 +19,9 @@ void sample_reset(sample *self, int depth);
 /* Drops the windows in which a node is missing. */
 void sample_require(sample *self, node at);
 
+/* Copies the usable windows' entries of a view, and returns how many. */
+int sample_gather(const sample *self, const double *view, double *out);
+
 void sample_copy(sample *self, const sample *from);
 
 #endif

@@ -88,10 +88,13 @@ series *series_new(job *work, const table *raw, int tau) {
   return self;
 }
 
-int series_append(job *work, series *self, int reach) {
-  double *values = NEW(work, double, column_stride(self));
+double *series_vector(job *work, const series *self) {
+  return NEW(work, double, column_stride(self)) + padded(self->max_lag);
+}
+
+int series_append(job *work, series *self) {
   self->column[self->n_columns] =
-      (series_column){.values = values + padded(self->max_lag), .reach = reach};
+      (series_column){.values = series_vector(work, self), .reach = self->tau};
   return self->n_columns++;
 }
 

@@ -26,7 +26,7 @@ typedef struct {
   int *missing;
   int n_missing;
   double scale;
-  int reach; /* the deepest lag that can be in a conditioning set; -1 for none */
+  int reach; /* the deepest lag that can be in a conditioning set */
 } series_column;
 
 /* Columns: variables, covariates, the intercept, the trend, then any that guards append. */
@@ -41,8 +41,11 @@ typedef struct {
 
 series *series_new(job *work, const table *raw, int tau);
 
+/* Zeros, with the length of a view and room for its lags. */
+double *series_vector(job *work, const series *self);
+
 /* Adds a column of zeros, at most one per variable, and returns its number. */
-int series_append(job *work, series *self, int reach);
+int series_append(job *work, series *self);
 
 /* Centres and scales a column's observed values in place. */
 void series_standardise(const series *self, series_column *column);

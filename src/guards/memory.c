@@ -153,7 +153,7 @@ static void level_task(void *context, int task, int worker) {
   (void)worker;
   const memory_work *self = context;
   const memory *own = &self->result[task];
-  if (own->slow)
+  if (own->drifts)
     fill_levels(self->data, task, &SHORT_HORIZON, 1, &self->data->column[own->level].values);
 }
 
@@ -168,15 +168,13 @@ memory *measure_memory(job *work, series *data) {
     memory_worker *own = &self.workers[i];
     own->windows = sample_new(work, data);
     own->fit = regression_new(work, FIXED_TERMS + data->max_lag + HORIZONS + 1);
-    for (int h = 0; h < HORIZONS; h++)
-      own->level[h] = NEW(work, double, data->tau + data->length) + data->tau;
+    for (int h = 0; h < HORIZONS; h++) own->level[h] = series_vector(work, data);
   }
   const double cells = (double)data->length * variables;
   job_run(work, "Own past", variables, 100 * cells, memory_task, &self);
   for (int j = 0; j < variables; j++) {
     data->column[j].reach = self.result[j].order;
-    if (self.result[j].slow)
-      self.result[j].level = series_append(work, data, self.result[j].drifts ? data->tau : -1);
+    if (self.result[j].drifts) self.result[j].level = series_append(work, data);
   }
   job_run(work, "Own past", variables, cells, level_task, &self);
   return self.result;
@@ -192,9 +190,23 @@ int memory_controls(const memory *all, const series *data, int target, node *con
   return count;
 }
 
-const double *source_view(const series *data, node source, const node *level, double *buffer) {
-  if (!level) return series_view(data, source);
-  const double *parts[] = {series_view(data, source), series_view(data, *level)};
-  kernels.combine((columns){parts, 2}, (const double[]){1, -1}, NULL, data->length, buffer);
-  return buffer;
+void running_level(const sample *windows, const double *values, double *level) {
+  const table *raw = &windows->data->raw;
+  double mean = 0, seen = 0;
+  for (int t = 0; t < raw->rows; t++) {
+    if (raw->time[t] == 0) seen = 0;
+    if (windows->weight[t] == 0) {
+      level[t] = 0;
+      continue;
+    }
+    const double value = values[t], step = ++seen < SHORT_HORIZON ? 1 / seen : 1 / SHORT_HORIZON;
+    level[t] = seen > 1 ? mean : 0;
+    mean = (1 - step) * mean + step * value;
+  }
+}
+
+void less_level(const sample *windows, const double *values, double *out) {
+  running_level(windows, values, out);
+  kernels.combine((columns){(const double *[]){values, out}, 2}, (const double[]){1, -1},
+                  windows->weight, windows->data->length, out);
 }

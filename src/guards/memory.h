@@ -3,13 +3,13 @@
 #ifndef CITS_MEMORY_H
 #define CITS_MEMORY_H
 
-#include "../core/series.h"
+#include "../core/sample.h"
 
 typedef struct {
   int order;   /* how many of its own lags predict it; tau or more */
   bool drifts; /* its level predicts it beyond those lags */
   bool slow;   /* it drifts or wanders, so only its departures from its level count as evidence */
-  int level;   /* the column that holds a slow variable's level */
+  int level;   /* the column that holds a drifting variable's level */
 } memory;
 
 /* One entry per variable. Appends the level columns to the series. */
@@ -20,14 +20,11 @@ enum { MAX_CONTROLS = MAX_MEMORY + 3 };
 /* What every test on a target conditions on, besides variables' lags up to tau. */
 int memory_controls(const memory *all, const series *data, int target, node *controls);
 
-/* Whether a source is tested less its level, and that level's node. */
-static inline bool memory_source_level(const memory *all, node source, int target, node *level) {
-  *level = (node){all[source.column].level, source.lag};
-  return source.column != target && all[source.column].slow;
-}
+/* The level of a vector over the usable windows. It starts from 0 in each trial. */
+void running_level(const sample *windows, const double *values, double *level);
 
-/* A source, less its level if it has one. Only then is `buffer` used. */
-const double *source_view(const series *data, node source, const node *level, double *buffer);
+/* A vector less its level. `out` must be another vector. */
+void less_level(const sample *windows, const double *values, double *out);
 
 /* The only level in a conditioning set is the target's. */
 static inline bool is_own_past(const series *data, node at, node target) {

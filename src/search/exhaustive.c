@@ -32,7 +32,7 @@ static evidence test_subset(edge_walk *self, int size, int next) {
   if (size > 0) self->members[self->n_fixed + size - 1] = self->pool[next];
   self->given.n_members = self->n_fixed + size;
   test->set_condition(self->worker, &self->given);
-  return test->test(self->worker, self->candidate, NULL);
+  return test->test(self->worker, self->candidate, false);
 }
 
 /* Tests a subset, then its extensions up to `limit` nodes. True means stop. */
@@ -65,7 +65,7 @@ static void edge_task(void *context, int task, int worker) {
                     .worker = search->workers[worker],
                     .members = search->members + (size_t)worker * search->task.n_nodes,
                     .candidate = candidate,
-                    .weakest = {NAN, INFINITY},
+                    .weakest = {NAN, INFINITY, 0},
                     .poll_mask = request->test->walk ? 0xffff : 0};
   for (int i = 0; i < search->task.n_nodes; i++) {
     if (i >= search->window_nodes)

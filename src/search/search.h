@@ -12,7 +12,7 @@ enum { FORBIDDEN = 1, REQUIRED = 2 };
 
 typedef struct {
   const ci_test *test;
-  const void *setting;
+  const test_setting *setting;
   const table *raw; /* NULL for an oracle */
   int variables, covariates, tau;
   int n_targets;

@@ -4,8 +4,8 @@
 #include "search.h"
 
 enum { MAX_PARENTS = 250, MAX_ADMISSIONS = 2, WINDOWS_PER_MEMBER = 3 };
-/* The expected number of chance admissions per target. */
-static const double CHANCE_ADMISSIONS = 0.5;
+/* The expected number of chance admissions per target; fewer where each one is costly. */
+static const double CHANCE_ADMISSIONS = 0.5, COSTLY_CHANCE_ADMISSIONS = 0.15;
 static const double TIE = 1e-7;
 
 typedef struct {
@@ -53,11 +53,9 @@ static bool has_sibling(const boundary *self, int candidate) {
 
 static evidence guarded_test(const boundary *self, int candidate) {
   const memory *own_past = self->search->result.own_past;
-  node level;
-  const bool with_level = own_past && !has_sibling(self, candidate) &&
-                          memory_source_level(own_past, self->search->task.nodes[candidate],
-                                              self->given.target.column, &level);
-  return test_of(self)->test(self->own->test, candidate, with_level ? &level : NULL);
+  const bool is_slow = own_past && own_past[self->search->task.nodes[candidate].column].slow &&
+                       !is_own(self, candidate) && !has_sibling(self, candidate);
+  return test_of(self)->test(self->own->test, candidate, is_slow);
 }
 
 static evidence screen(const boundary *self, int candidate) {
@@ -100,7 +98,9 @@ static boundary start_boundary(const stepwise_work *search, int index, int worke
   for (int i = candidate_count(search->request); i < search->task.n_nodes; i++)
     add_member(&self, i);
   for (int c = 0; c < candidate_count(search->request); c++)
-    if (rule_for(search->request, index, c) == REQUIRED || (own_past && is_own(&self, c)))
+    if (rule_for(search->request, index, c) == REQUIRED ||
+        (own_past && is_own(&self, c) &&
+         (c < search->request->variables || !search->request->test->stratifies)))
       add_member(&self, c);
   self.n_fixed = self.given.n_members;
   return self;
@@ -144,9 +144,9 @@ static double bar_for(const boundary *self, int candidate) {
 static bool should_stop(const boundary *self) { return job_stopped(self->search->task.work); }
 
 static bool admit_one(boundary *self) {
-  const bool is_slow = !test_of(self)->screen;
+  const bool is_costly = !test_of(self)->screen;
   for (int c = 0; c < candidate_count(self->search->request); c++) {
-    if (is_slow && should_stop(self)) return false;
+    if (is_costly && should_stop(self)) return false;
     self->own->strength[c] = is_on_offer(self, c) ? screen(self, c).strength : 0;
   }
   for (int c; (c = take_strongest(self, self->search->admit)) >= 0 && !should_stop(self);) {
@@ -181,11 +181,10 @@ static bool admit_pair(boundary *self) {
   return false;
 }
 
-/* Looks at the members before `end`. */
-static bool drop_weakest(boundary *self, int end, double least) {
+static bool drop_weakest(boundary *self, double least) {
   int *members = self->own->members;
   int weakest = -1;
-  for (int i = self->n_fixed; i < end; i++) {
+  for (int i = self->n_fixed; i < self->given.n_members; i++) {
     const double strength = screen(self, members[i]).strength;
     if (strength >= least) continue;
     weakest = i;
@@ -197,19 +196,26 @@ static bool drop_weakest(boundary *self, int end, double least) {
   return true;
 }
 
+/* Returns whether any member left. */
+static bool shrink(boundary *self, double least) {
+  const int before = self->given.n_members;
+  while (drop_weakest(self, least) && !should_stop(self)) {}
+  return self->given.n_members < before;
+}
+
 static void test_all(const boundary *self) {
   const int covariates = self->search->task.n_nodes - candidate_count(self->search->request);
   stepwise_target *result = &self->search->result.target[self->index];
   result->n_members = self->given.n_members - covariates;
   memcpy(result->members, self->given.members + covariates, result->n_members * sizeof(int));
   const search_request *request = self->search->request;
-  const bool is_slow = !test_of(self)->screen;
+  const bool is_costly = !test_of(self)->screen;
   for (int c = 0; c < candidate_count(request); c++) {
     evidence found = screen(self, c);
-    const bool needs_guards = !is_slow && found.strength > self->search->admit;
+    const bool needs_guards = !is_costly && found.strength > self->search->admit;
     if (needs_guards) found = guarded_test(self, c);
     record(request, self->index, c, found);
-    if ((is_slow || needs_guards) && should_stop(self)) return;
+    if ((is_costly || needs_guards) && should_stop(self)) return;
   }
 }
 
@@ -220,9 +226,10 @@ static void target_task(void *context, int task, int worker) {
   apply_condition(&self);
   while (!should_stop(&self)) {
     result->full = self.given.n_members - self.n_fixed >= search->max_parents;
-    if (result->full || !(admit_one(&self) || admit_pair(&self))) break;
-    apply_condition(&self);
-    while (drop_weakest(&self, self.given.n_members - 1, search->admit)) {}
+    if (!result->full && (admit_one(&self) || admit_pair(&self)))
+      apply_condition(&self);
+    else if (!shrink(&self, search->admit))
+      break;
   }
   test_all(&self);
 }
@@ -240,14 +247,13 @@ static void prune_task(void *context, int task, int worker) {
   const stepwise_work *search = context;
   const search_request *request = search->request;
   boundary self = resume_boundary(search, task, worker);
-  bool has_weak = false, has_dropped = false;
+  bool has_weak = false;
   for (int i = self.n_fixed; i < self.given.n_members; i++)
     has_weak |=
         request->p_value[result_index(request, task, self.given.members[i])] > search->guard_cross;
   if (!has_weak) return;
   apply_condition(&self);
-  while (drop_weakest(&self, self.given.n_members, search->keep)) has_dropped = true;
-  if (has_dropped) test_all(&self);
+  if (shrink(&self, search->keep)) test_all(&self);
 }
 
 /* The largest p-value that a cross edge could have and still pass the adjustment. */
@@ -325,17 +331,22 @@ static void allocate_search(job *work, stepwise_work *search) {
     search->result.target[i].members = NEW(work, int, task->max_members);
 }
 
+static double strength_for(const search_request *request, double level) {
+  return request->test->strength_at ? request->test->strength_at(level) : request->threshold;
+}
+
 stepwise_result stepwise_search(job *work, const search_request *request,
                                 const stepwise_options *options) {
   const ci_test *test = request->test;
   const double candidates = candidate_count(request);
-  const double admit_level = fmin(CHANCE_ADMISSIONS / candidates, 0.05);
+  const double admit_level =
+      fmin((test->cost > 1 ? COSTLY_CHANCE_ADMISSIONS : CHANCE_ADMISSIONS) / candidates, 0.05);
   stepwise_work search = {
       .request = request,
       .options = options,
       .task = {.work = work, .setting = request->setting, .collinear = request->collinear},
-      .admit = test->strength_at(admit_level),
-      .admit_strictly = test->strength_at(admit_level / (10.0 * request->variables)),
+      .admit = strength_for(request, admit_level),
+      .admit_strictly = strength_for(request, admit_level / (10.0 * request->variables)),
       .guarded_up_to = admit_level,
       .guard_self = test->p_value(significant_strength(request))};
   search.task.nodes = list_nodes(work, request, request->tau, false, &search.task.n_nodes);
@@ -354,7 +365,7 @@ stepwise_result stepwise_search(job *work, const search_request *request,
   job_run(work, "Parents", request->n_targets, operations, target_task, &search);
   search.guard_cross =
       fmax(passing_bound(&search), request->alpha / (candidates * request->n_targets));
-  if (search.guard_cross < admit_level) {
+  if (test->strength_at && search.guard_cross < admit_level) {
     search.keep = test->strength_at(search.guard_cross);
     job_run(work, "Pruning", request->n_targets, operations / 10, prune_task, &search);
   }

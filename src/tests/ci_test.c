@@ -2,11 +2,10 @@
 
 #include <string.h>
 
-extern const ci_test fisher_z_test, oracle_test;
+extern const ci_test fisher_z_test, hsic_test, exact_hsic_test, g2_test, custom_test, oracle_test;
 
 static const ci_test *const TESTS[] = {
-    &fisher_z_test,
-    &oracle_test,
+    &fisher_z_test, &hsic_test, &exact_hsic_test, &g2_test, &custom_test, &oracle_test,
 };
 
 const ci_test *find_test(const char *name) {
@@ -17,13 +16,28 @@ const ci_test *find_test(const char *name) {
 
 void **start_workers(const ci_test *test, const problem *task) {
   const void *prepared = test->prepare ? test->prepare(task) : NULL;
-  if (test->calls_r) task->work->threads = 1;
+  if (test->main_thread_only) task->work->threads = 1;
   void **workers = NEW(task->work, void *, task->work->threads);
   for (int i = 0; i < task->work->threads; i++) workers[i] = test->new_worker(task, prepared);
   return workers;
 }
 
-evidence test_once(job *work, const ci_test *test, const table *raw, const void *setting) {
+typedef struct {
+  const ci_test *test;
+  void *worker;
+  const condition *given;
+  evidence found;
+} single_test;
+
+static void single_task(void *context, int task, int worker) {
+  (void)task;
+  (void)worker;
+  single_test *self = context;
+  self->test->set_condition(self->worker, self->given);
+  self->found = self->test->test(self->worker, 0, false);
+}
+
+evidence test_once(job *work, const ci_test *test, const table *raw, const test_setting *setting) {
   node *nodes = NEW(work, node, raw->variables);
   int *members = NEW(work, int, raw->variables);
   for (int j = 0; j < raw->variables; j++) {
@@ -44,9 +58,34 @@ evidence test_once(job *work, const ci_test *test, const table *raw, const void 
                            .n_controls = 1,
                            .members = members + 2,
                            .n_members = raw->variables - 2};
-  void *worker = test->new_worker(&task, test->prepare ? test->prepare(&task) : NULL);
-  test->set_condition(worker, &given);
-  return test->test(worker, 0, NULL);
+  single_test run = {.test = test, .worker = start_workers(test, &task)[0], .given = &given};
+  job_run(work, "Test", 1, 0, single_task, &run);
+  return run.found;
+}
+
+static bool any_gaps(const problem *task, const int *members, int count) {
+  for (int i = 0; i < count; i++)
+    if (series_has_gaps(task->data, task->nodes[members[i]])) return true;
+  return false;
+}
+
+condition_tracker tracker_new(const problem *task) {
+  return (condition_tracker){{-1, 0}, NEW(task->work, int, task->max_members), 0};
+}
+
+int track_condition(condition_tracker *last, const problem *task, const condition *given) {
+  int kept = 0;
+  while (kept < smaller(last->n_members, given->n_members) &&
+         last->members[kept] == given->members[kept])
+    kept++;
+  if (!same_node(last->target, given->target) ||
+      any_gaps(task, last->members + kept, last->n_members - kept) ||
+      any_gaps(task, given->members + kept, given->n_members - kept))
+    kept = -1;
+  last->target = given->target;
+  last->n_members = given->n_members;
+  memcpy(last->members, given->members, given->n_members * sizeof(int));
+  return kept;
 }
 
 int member_position(const condition *given, int candidate) {
@@ -61,4 +100,9 @@ void condition_windows(const condition *given, const problem *task, sample *wind
   for (int i = 0; i < given->n_controls; i++) sample_require(windows, given->controls[i]);
   for (int i = 0; i < given->n_members; i++)
     sample_require(windows, task->nodes[given->members[i]]);
+}
+
+void test_windows(const condition *given, const problem *task, int candidate, sample *windows) {
+  condition_windows(given, task, windows);
+  sample_require(windows, task->nodes[candidate]);
 }

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "../core/sample.h"
+#include "settings.h"
 
 /* The nodes that a search may test or condition on. Tests know them by their index here. */
 typedef struct {
@@ -13,10 +14,10 @@ typedef struct {
   const node *nodes;
   int n_nodes;
   int max_members, max_controls;
-  int max_pool;        /* the most nodes that a walk chooses from; 0 without walks */
-  bool plain;          /* the textbook test, without guards */
-  const void *setting; /* what the caller gave this test */
-  int *collinear;      /* NULL, or flags on the variables that a test may set */
+  int max_pool; /* the most nodes that a walk chooses from; 0 without walks */
+  bool plain;   /* the textbook test, without guards */
+  const test_setting *setting;
+  int *collinear; /* NULL, or flags on the variables that a test may set */
 } problem;
 
 /* A target, and what it is conditioned on. */
@@ -32,23 +33,25 @@ typedef struct {
 typedef struct {
   double statistic;
   double strength; /* grows with the evidence; NaN when the test cannot be computed */
+  double df;       /* 0 unless the statistic has degrees of freedom to report */
 } evidence;
 
-#define UNTESTABLE ((evidence){NAN, NAN})
+#define UNTESTABLE ((evidence){NAN, NAN, 0})
 
 /* A test's functions. A member of the condition is always tested given the other members. */
 typedef struct {
   const char *name;
-  bool calls_r;                          /* so it runs on the main thread only */
-  double cost;                           /* rough operations per row and candidate */
-  double (*strength_at)(double p_value); /* main thread only */
+  bool main_thread_only; /* it calls R or LAPACK */
+  double cost;           /* rough operations per row and candidate */
+  bool stratifies; /* each member splits the sample, so only the first own lag is always one */
+  double (*strength_at)(double p_value); /* main thread only; NULL for a test without p-values */
   double (*p_value)(double strength);
   void *(*prepare)(const problem *task);
   void *(*new_worker)(const problem *task, const void *prepared);
   /* `given` must stay as it is until the next call. */
   void (*set_condition)(void *worker, const condition *given);
-  /* The full test, of the candidate less its `level` where one is given. */
-  evidence (*test)(void *worker, int candidate, const node *level);
+  /* The full test. Of a slow candidate, only the departures from its level count. */
+  evidence (*test)(void *worker, int candidate, bool is_slow);
 
   /* The rest is optional. */
   /* A quick test without guards. Where it is absent, `test` serves. */
@@ -63,6 +66,10 @@ typedef struct {
   evidence (*walk)(void *worker, int size, int next, double enough);
 } ci_test;
 
+/* For tests whose strength is minus the logarithm of their p-value. */
+static inline double surprise_at(double p_value) { return -log(p_value); }
+static inline double p_from_surprise(double strength) { return exp(-strength); }
+
 /* NULL for an unknown name. */
 const ci_test *find_test(const char *name);
 
@@ -70,12 +77,26 @@ const ci_test *find_test(const char *name);
 void **start_workers(const ci_test *test, const problem *task);
 
 /* The plain test of a table's first two columns given the rest. */
-evidence test_once(job *work, const ci_test *test, const table *raw, const void *setting);
+evidence test_once(job *work, const ci_test *test, const table *raw, const test_setting *setting);
+
+/* Remembers the last condition, so that a test can keep the work it did for it. */
+typedef struct {
+  node target;
+  int *members, n_members;
+} condition_tracker;
+
+condition_tracker tracker_new(const problem *task);
+
+/* How many members lead both the last condition and this one; -1 if the windows differ. */
+int track_condition(condition_tracker *last, const problem *task, const condition *given);
 
 /* The place of a node among the members, or -1. */
 int member_position(const condition *given, int candidate);
 
 /* The windows in which the target, the controls and the members are all observed. */
 void condition_windows(const condition *given, const problem *task, sample *windows);
+
+/* The same, where a candidate is observed too. */
+void test_windows(const condition *given, const problem *task, int candidate, sample *windows);
 
 #endif

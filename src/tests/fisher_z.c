@@ -12,18 +12,17 @@
 typedef struct {
   const problem *task;
   const moments *known;
-  const condition *given;
-  node target;
+  condition_tracker last;
   sample windows, narrowed;
-  projection onto; /* tracks the nodes, then the target */
-  int *position;   /* of each node in the basis; 0, the intercept's, for none */
-  int *members, n_members;
+  projection onto;               /* tracks the nodes, then the target */
+  int *position;                 /* of each node in the basis; 0, the intercept's, for none */
   double *square, *target_cross; /* per tracked column */
   double *left, *residual_cross; /* the same for their residuals */
   double *scratch, *coefficient;
   double residual_square, root_df;
+  bool *keep;
   regression fit;
-  double *target_residual, *source_residual;
+  double *target_residual, *source_residual, *products;
   elimination subsets;
   node *walk_nodes;
   int n_fixed;
@@ -39,7 +38,7 @@ static evidence fisher_z(double cross, double source, double target, double root
   const double r = fmin(fabs(cross) / sqrt(source * target), 1 - COLLINEAR_SHARE);
   if (!(root_df >= 1 && target > 0)) return UNTESTABLE;
   const double z = root_df * 0.5 * log((1 + r) / (1 - r));
-  return (evidence){copysign(z, cross), z};
+  return (evidence){copysign(z, cross), z, 0};
 }
 
 static void *prepare(const problem *task) {
@@ -54,20 +53,22 @@ static void *new_worker(const problem *task, const void *prepared) {
   fisher_worker *self = NEW(work, fisher_worker, 1);
   *self = (fisher_worker){.task = task,
                           .known = prepared,
-                          .target = NO_NODE,
+                          .last = tracker_new(task),
                           .windows = sample_new(work, task->data),
                           .narrowed = sample_new(work, task->data),
                           .onto = projection_new(work, prepared, task->n_nodes + 1, capacity),
                           .position = NEW(work, int, width),
-                          .members = NEW(work, int, capacity),
+
                           .square = NEW(work, double, width),
                           .target_cross = NEW(work, double, width),
                           .left = NEW(work, double, width),
                           .residual_cross = NEW(work, double, width),
                           .scratch = NEW(work, double, larger(width, capacity)),
                           .coefficient = NEW(work, double, capacity),
+                          .keep = NEW(work, bool, capacity),
                           .fit = regression_new(work, capacity + 3),
                           .target_residual = NEW(work, double, task->data->length),
+                          .products = NEW(work, double, task->data->length),
                           .source_residual = NEW(work, double, task->data->length)};
   self->onto.windows = &self->windows;
   if (task->max_pool > 0) {
@@ -86,7 +87,6 @@ static void add_to_basis(fisher_worker *self, node at) {
 static void restart(fisher_worker *self, const condition *given) {
   column_list *tracked = &self->onto.tracked;
   const int last = self->task->n_nodes;
-  self->target = given->target;
   condition_windows(given, self->task, &self->windows);
   tracked->count = last;
   column_list_add(tracked, series_view(self->task->data, given->target), given->target);
@@ -98,32 +98,17 @@ static void restart(fisher_worker *self, const condition *given) {
   for (int i = 0; i < given->n_controls; i++) add_to_basis(self, given->controls[i]);
 }
 
-static bool any_gaps(const problem *task, const int *members, int count) {
-  for (int i = 0; i < count; i++)
-    if (series_has_gaps(task->data, task->nodes[members[i]])) return true;
-  return false;
-}
-
-/* Keeps the work done for the members that lead both the old condition and the new. */
 static void update_basis(fisher_worker *self, const condition *given) {
-  int kept = 0;
-  while (kept < smaller(self->n_members, given->n_members) &&
-         self->members[kept] == given->members[kept])
-    kept++;
-  if (!same_node(self->target, given->target) ||
-      any_gaps(self->task, self->members + kept, self->n_members - kept) ||
-      any_gaps(self->task, given->members + kept, given->n_members - kept)) {
-    restart(self, given);
-    kept = 0;
-  }
-  projection_truncate(&self->onto, given->n_controls + kept);
-  for (int i = kept; i < self->n_members; i++) self->position[self->members[i]] = 0;
-  for (int i = kept; i < given->n_members; i++) {
-    self->members[i] = given->members[i];
+  for (int i = 0; i < self->last.n_members; i++) self->position[self->last.members[i]] = 0;
+  for (int i = 0; i < given->n_members; i++)
     self->position[given->members[i]] = given->n_controls + i;
+  const int kept = track_condition(&self->last, self->task, given);
+  if (kept < 0)
+    restart(self, given);
+  else
+    projection_truncate(&self->onto, given->n_controls + kept);
+  for (int i = larger(kept, 0); i < given->n_members; i++)
     add_to_basis(self, self->task->nodes[given->members[i]]);
-  }
-  self->n_members = given->n_members;
   projection_settle(&self->onto);
 }
 
@@ -131,7 +116,6 @@ static void set_condition(void *worker, const condition *given) {
   fisher_worker *self = worker;
   projection *onto = &self->onto;
   const int last = self->task->n_nodes;
-  self->given = given;
   update_basis(self, given);
 
   projection_reduce(onto, last, self->target_cross, self->residual_cross);
@@ -195,23 +179,29 @@ static evidence screen_beside(void *worker, int candidate, int other) {
 static double persistence(const fisher_worker *self) {
   double sum = 0;
   for (int j = 0; j < self->onto.basis.count; j++)
-    if (is_own_past(self->task->data, self->onto.basis.at[j], self->target))
+    if (is_own_past(self->task->data, self->onto.basis.at[j], self->last.target))
       sum += self->coefficient[j];
   return sum;
 }
 
-static evidence guard(fisher_worker *self, evidence plain, node at) {
+static evidence guard(fisher_worker *self, evidence plain, node at, bool is_slow) {
   regression *fit = &self->fit;
   const int source = fit->size - 2;
   regression_residual(fit, source + 1, source, self->target_residual);
   regression_residual(fit, source, source, self->source_residual);
-  const residual_pair pair = {self->target_residual, self->source_residual, fit->windows,
-                              at.column == self->target.column ? NAN : persistence(self)};
+  const residual_pair pair = {.target = self->target_residual,
+                              .source = self->source_residual,
+                              .scratch = self->products,
+                              .fit = fit,
+                              .conditions = source,
+                              .persistence =
+                                  at.column == self->last.target.column ? NAN : persistence(self),
+                              .slow_source = is_slow ? fit->column[source] : NULL};
   const double z = guarded_score(&pair, plain.strength);
-  return (evidence){copysign(z, plain.statistic), z};
+  return (evidence){copysign(z, plain.statistic), z, 0};
 }
 
-static evidence test(void *worker, int candidate, const node *level) {
+static evidence test(void *worker, int candidate, bool is_slow) {
   fisher_worker *self = worker;
   const series *data = self->task->data;
   const node at = self->task->nodes[candidate];
@@ -222,10 +212,13 @@ static evidence test(void *worker, int candidate, const node *level) {
     windows = &self->narrowed;
   }
   regression *fit = &self->fit;
-  projection_export(&self->onto, self->position[candidate] ? self->position[candidate] : -1, fit);
+  for (int j = 0; j < self->onto.settled; j++)
+    self->keep[j] = j == 0 || j != self->position[candidate];
+  regression_subset(fit, (columns){self->onto.basis.view, self->onto.settled}, self->onto.factor,
+                    self->keep);
   const int source = fit->size;
-  regression_add(fit, source_view(data, at, level, self->source_residual));
-  regression_add(fit, series_view(data, self->target));
+  regression_add(fit, series_view(data, at));
+  regression_add(fit, series_view(data, self->last.target));
   regression_fit(fit, windows, windows == &self->windows ? source : 0);
 
   const double spread = triangle_row(fit->factor, source)[source];
@@ -235,7 +228,7 @@ static evidence test(void *worker, int candidate, const node *level) {
   const double df = degrees_of_freedom(data, windows->count, cholesky_rank(fit->factor, source));
   const evidence plain = fisher_z(
       last[source], 1, fmax(left, COLLINEAR_SHARE * self->square[self->task->n_nodes]), sqrt(df));
-  return self->task->plain || isnan(plain.strength) ? plain : guard(self, plain, at);
+  return self->task->plain || isnan(plain.strength) ? plain : guard(self, plain, at, is_slow);
 }
 
 static void start_walk(void *worker, const condition *fixed, int candidate, const int *pool,
@@ -265,7 +258,7 @@ static evidence walk(void *worker, int size, int next, double enough) {
   if (!(source > subsets->least)) return UNTESTABLE;
   /* |r| (1 + r^2 / 3) is at most atanh |r|, and spares most logarithms. */
   const double square = last[at] * last[at] / (source * target), growth = 1 + square / 3;
-  if (df * square * growth * growth > enough * enough) return (evidence){INFINITY, INFINITY};
+  if (df * square * growth * growth > enough * enough) return (evidence){INFINITY, INFINITY, 0};
   return fisher_z(last[at], source, target, sqrt(df));
 }
 

@@ -1,6 +1,4 @@
 /* d-separation in a known graph: strength 1 for connected nodes, 0 for separated ones. */
-#include "oracle.h"
-
 #include <string.h>
 
 #include "ci_test.h"
@@ -35,7 +33,7 @@ static size_t node_count(const oracle_graph *graph) {
 
 static void *new_worker(const problem *task, const void *prepared) {
   (void)prepared;
-  const oracle_graph *graph = task->setting;
+  const oracle_graph *graph = task->setting->graph;
   oracle_worker *self = NEW(task->work, oracle_worker, 1);
   *self = (oracle_worker){.task = task,
                           .graph = graph,
@@ -89,16 +87,16 @@ static bool is_adjacent(const oracle_graph *graph, node source, node target) {
   return false;
 }
 
-static evidence test(void *worker, int candidate, const node *level) {
-  (void)level;
+static evidence test(void *worker, int candidate, bool is_slow) {
+  (void)is_slow;
   oracle_worker *self = worker;
   const node at = self->task->nodes[candidate];
-  if (is_adjacent(self->graph, at, self->given->target)) return (evidence){1, 1};
+  if (is_adjacent(self->graph, at, self->given->target)) return (evidence){1, 1, 0};
   const bool is_member = member_position(self->given, candidate) >= 0;
   if (is_member || !self->marks_current) mark_connected(self, candidate);
   self->marks_current = !is_member;
   const double connected = (*mark_of(self, at) & (FROM_CHILD | FROM_PARENT)) != 0;
-  return (evidence){connected, connected};
+  return (evidence){connected, connected, 0};
 }
 
 const ci_test oracle_test = {.name = "oracle",
