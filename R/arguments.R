@@ -54,3 +54,8 @@ match_variables <- function(value, variables, name = deparse(substitute(value)))
   }
   found
 }
+
+check_each <- function(values, check, ..., name = deparse(substitute(values))) {
+  if (!is.atomic(values) || length(values) == 0) abort_argument(name, "a vector of values", values)
+  for (value in values) check(value, ..., name = name)
+}

@@ -79,8 +79,7 @@ cits <- function(x, tau = NULL, test = "fisher_z", alpha = 0.05, search = "stepw
   edges <- select_edges(found, settings, rules)
   weights <- fit_weights(series, tau, edges, targets, threads)
   warn_about_search(found, series$variables, weights$determined, edges)
-  # A slope on the codes of unordered categories means nothing.
-  edges$weight <- replace(weights$weight, series$nominal[edges$from] | series$nominal[edges$to], NA)
+  edges$weight <- weights$weight
   new_graph(
     "CITS", series$variables, tau, edges,
     settings = settings[names(settings) != "user_test"], candidates = found$candidates, separation = found$separation,
@@ -133,8 +132,10 @@ fit_weights <- function(series, tau, edges, targets, threads) {
     first = c(0L, cumsum(tabulate(edges$to[live], length(place))[targets])),
     from = place[edges$from[live]], lag = edges$lag[live], threads = threads
   )
+  weight <- replace(numeric(length(edges$to)), live, fit$weight)
   list(
-    weight = replace(numeric(length(edges$to)), live, fit$weight),
+    # A slope on the codes of unordered categories means nothing.
+    weight = replace(weight, series$nominal[edges$from] | series$nominal[edges$to], NA),
     windows = fit$windows, determined = targets[fit$determined]
   )
 }
@@ -157,10 +158,14 @@ warn_about_search <- function(found, variables, determined, edges) {
   if (length(found$full)) {
     warn("limit", "The search ran out of room for parents of {.field {found$full}}.")
   }
-  if (found$untestable > 0 && !length(c(found$collinear, determined))) {
+  if (!length(c(found$collinear, determined))) warn_untestable(found$untestable)
+}
+
+warn_untestable <- function(count) {
+  if (count > 0) {
     warn(
-      "untestable", "{found$untestable} candidate edge{?s} could not be tested: too few complete
-                     windows, or collinear lags.",
+      "untestable", "{count} candidate edge{?s} could not be tested: too few complete windows, or
+                     collinear columns.",
       i = "{.code as.data.frame(fit, all = TRUE)} marks them as untestable."
     )
   }

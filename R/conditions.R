@@ -19,3 +19,5 @@ inform <- function(kind, ..., env = parent.frame()) {
 with_commas <- function(count) format(count, big.mark = ",", scientific = FALSE, trim = TRUE)
 
 counted <- function(count, noun) paste0(with_commas(count), " ", noun, if (count != 1) "s")
+
+quietly <- function(code) suppressMessages(suppressWarnings(code, "cits_warning"), "cits_message")

@@ -1,8 +1,12 @@
-# From the candidates' p-values to edges. Candidates are [from, lag, target] arrays.
+# From the candidates' p-values to edges. Candidates are [from, lag, target] arrays. A method
+# that tests each pair once has one layer of lags, and a `chosen_lag` per pair.
 
 candidate_ends <- function(candidates, cells) {
   place <- arrayInd(cells, dim(candidates$p_value))
-  list(from = place[, 1], to = candidates$targets[place[, 3]], lag = candidates$lags[place[, 2]])
+  list(
+    from = place[, 1], to = candidates$targets[place[, 3]],
+    lag = candidates$chosen_lag[cells] %||% candidates$lags[place[, 2]]
+  )
 }
 
 self_cells <- function(candidates) {
@@ -39,9 +43,10 @@ select_edges <- function(found, settings, rules = NULL) {
   adjusted <- adjusted_p(candidates, cells, settings$adjust)
   passes <- if (by_level) adjusted <= settings$alpha else abs(candidates$statistic) > settings$threshold
   kept <- union(which(passes), required)
-  cells <- cells[kept]
-  c(candidate_ends(candidates, cells), list(
-    statistic = candidates$statistic[cells], p_value = candidates$p_value[cells],
-    p_adjusted = adjusted[kept]
-  ))
+  describe_edges(candidates, cells[kept], adjusted[kept])
+}
+
+describe_edges <- function(candidates, cells, adjusted) {
+  measures <- list(statistic = candidates$statistic[cells], p_value = candidates$p_value[cells], p_adjusted = adjusted)
+  c(candidate_ends(candidates, cells), measures)
 }

@@ -28,7 +28,8 @@ as.data.frame.cits_graph <- function(x, row.names = NULL, # nolint: object_name_
 candidate_cells <- function(graph, from, to, lag) {
   size <- dim(graph$candidates$p_value)
   target <- match(to, graph$variables[graph$candidates$targets])
-  match(from, graph$variables) + size[1] * (match(lag, graph$candidates$lags) - 1 + size[2] * (target - 1))
+  layer <- if (is.null(graph$candidates$chosen_lag)) match(lag, graph$candidates$lags) else 1
+  match(from, graph$variables) + size[1] * (layer - 1 + size[2] * (target - 1))
 }
 
 #' @rdname cits_graph
@@ -47,7 +48,7 @@ as.matrix.cits_graph <- function(x, weighted = FALSE, ...) {
 #' @export
 coef.cits_graph <- function(object, ...) {
   edges <- object$edges
-  names <- list(from = object$variables, to = object$variables, lag = seq_len(object$tau))
+  names <- list(from = object$variables, to = object$variables, lag = graph_lags(object))
   weights <- array(0, unname(lengths(names)), names)
   weights[cbind(match(edges$from, names$from), match(edges$to, names$to), match(edges$lag, names$lag))] <- edges$weight
   weights

@@ -18,7 +18,8 @@
 #' * `as.data.frame()` and `tidy()`: one row per edge, with `from`, `to`, `lag`, `weight`,
 #'   `statistic`, `p_value` and `p_adjusted`.
 #' * `as.matrix()`: the rolled graph as a `[from, to]` matrix.
-#' * `coef()`: the weights as a `[from, to, lag]` array.
+#' * `coef()`: the weights as a `[from, to, lag]` array. It starts at lag 0 for the methods that
+#'   have such edges.
 #' * `nobs()`: the windows used. Where gaps make that differ between targets, their mean.
 #' * `glance()`: one row with the settings and counts.
 #' * `summary()`: the same with each variable's degrees and the guards applied, for printing.
@@ -49,6 +50,15 @@ new_graph <- function(method, variables, tau, edges, ...) {
     edges = list2DF(table), ...
   )
   structure(graph, class = "cits_graph")
+}
+
+graph_lags <- function(graph) seq(min(graph$candidates$lags, graph$edges$lag, graph$tau, 1), graph$tau)
+
+# An edge within one time step that is listed in both directions.
+is_undirected <- function(edges, variables, concurrent = edges$lag == 0) {
+  from <- match(edges$from, variables)
+  to <- match(edges$to, variables)
+  concurrent & from != to & paste(to, from) %in% paste(from, to)[concurrent]
 }
 
 check_graph <- function(fit, name = deparse(substitute(fit))) {

@@ -176,6 +176,14 @@ check_orientation <- function(frame) {
   }
 }
 
+gap_advice <- function(series) {
+  gaps <- colSums(is.na(series$values[, series$active, drop = FALSE]))
+  if (any(gaps > 0)) {
+    emptiest <- gsub("([{}])", "\\1\\1", series$variables[series$usable][which.max(gaps)])
+    paste("Column", emptiest, "has the most gaps. The default search of {.fn cits} works around them.")
+  }
+}
+
 window_count <- function(series, tau) sum(series$age >= tau)
 
 windows_needed <- function(series, tau) 10 + tau + (tau + 1) * length(colnames(series$covariates))

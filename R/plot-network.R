@@ -30,12 +30,12 @@ read_layout <- function(layout, variables) {
   points[per_variable(nrow(points), rownames(points), variables, "layout"), , drop = FALSE]
 }
 
-# An edge within one time step that runs both ways is one undirected line.
+# Gives each edge its bend. An undirected one is drawn once.
 shape_edges <- function(edges, variables, at) {
   from <- match(edges$from, variables)
   to <- match(edges$to, variables)
   mutual <- from != to & paste(to, from) %in% paste(from, to)
-  edges$undirected <- mutual & edges$lags == "0"
+  edges$undirected <- is_undirected(edges, variables, edges$lags == "0")
   # A lone edge bends towards the centre, clear of the nodes between its ends on a circle.
   inward <- ifelse(Im(Conj(at[from]) * at[to]) > 0, -1, 1)
   edges$bend <- ifelse(mutual & !edges$undirected, 0.16, 0.3 * inward / (1 + Mod(at[to] - at[from])^2))
@@ -66,7 +66,7 @@ plot_network <- function(graph, edges, layout, groups, labels) {
   room <- if (labels && has_loops) min(0.03 * max(nchar(variables, "width")), 0.6) else 0
   diagram(range(Re(at)) + c(-1, 1) * (max(reach) + room), range(Im(at)) + c(-1, 1) * (max(reach) + 0.05)) +
     (if (nrow(edges)) arrow_layers(paths, edges, head, size)) +
-    disc_layers(at, radius, groups, looped & !has_loops) +
+    disc_layers(at, radius, groups, ifelse(looped & !has_loops, "grey10", "grey60")) +
     (if (show_lags) lag_labels(paths, edges, size)) +
     (if (labels) name_labels(at, if (has_loops) outward else 1i, reach, variables)) +
     ggplot2::labs(caption = paste(c(

@@ -42,7 +42,6 @@ arrow_layers <- function(paths, edges, head, size) {
   }
   shafts <- ggplot2::aes(.data$x, .data$y, group = .data$edge, colour = .data$kind)
   heads <- points(parts$head)
-  key <- ggplot2::guide_legend(override.aes = list(linewidth = 1), order = 1)
   weighted <- length(strength) > 0 && !anyNA(strength)
   list(
     if (weighted) {
@@ -58,24 +57,20 @@ arrow_layers <- function(paths, edges, head, size) {
       ggplot2::aes(.data$x, .data$y, group = .data$edge), heads,
       fill = edge_colours[heads$kind]
     ),
-    ggplot2::scale_colour_manual(
-      NULL,
-      values = edge_colours, limits = intersect(names(edge_colours), edges$kind),
-      guide = if (all(edges$kind == "edge")) "none" else key
-    )
+    kind_scale(ggplot2::scale_colour_manual, edges$kind)
   )
 }
 
-disc_layers <- function(at, radius, groups = NULL, ringed = FALSE) {
+disc_layers <- function(at, radius, groups, border) {
   corners <- 24
   outline <- outer(radius * exp(2i * pi * seq_len(corners) / corners), at, "+")
   node <- c(col(outline))
   discs <- as_points(outline, node = node, group = (groups %||% factor(rep(1, length(at))))[node])
-  palette <- if (is.null(groups)) "grey85" else group_palette(nlevels(groups))
+  palette <- if (is.null(groups)) "grey80" else group_palette(nlevels(groups))
   list(
     ggplot2::geom_polygon(
       ggplot2::aes(.data$x, .data$y, group = .data$node, fill = .data$group), discs,
-      colour = ifelse(rep_len(ringed, length(at)), "grey10", "grey60")[node], linewidth = 0.35
+      colour = rep_len(border, length(at))[node], linewidth = 0.35
     ),
     ggplot2::scale_fill_manual(NULL, values = palette, guide = if (is.null(groups)) "none" else "legend")
   )

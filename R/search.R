@@ -25,13 +25,7 @@ run_search <- function(series, tau, settings, targets, rules, threads, graph = N
   untestable <- if (anyNA(found$statistic)) sum(is.na(found$statistic)) else 0
   untestable <- untestable - sum(grid[usable, , live] == rule_codes[["forbidden"]])
   for (name in intersect(c("statistic", "p_value", "subsets"), names(found))) {
-    if (all(usable)) {
-      dim(found[[name]]) <- c(length(usable), tau, length(targets))
-    } else {
-      whole <- array(NA, c(length(usable), tau, length(targets)))
-      whole[usable, , live] <- found[[name]]
-      found[[name]] <- whole
-    }
+    found[[name]] <- over_variables(found[[name]], usable, tau, live)
   }
   list(
     candidates = list(
@@ -52,6 +46,16 @@ run_search <- function(series, tau, settings, targets, rules, threads, graph = N
     collinear = names[found$collinear], full = series$variables[targets[live]][found$full],
     untestable = untestable, windows = found$windows, tests = found$tests
   )
+}
+
+# Values for the usable sources and targets, as a [from, lag, target] array over all of them.
+over_variables <- function(values, usable, lags, live = usable, fill = NA) {
+  if (all(usable)) {
+    return(`dim<-`(values, c(length(usable), lags, length(live))))
+  }
+  whole <- array(fill, c(length(usable), lags, length(live)))
+  whole[usable, , live] <- values
+  whole
 }
 
 check_search_size <- function(variables, tau, settings) {
@@ -101,11 +105,7 @@ check_disjoint_windows <- function(windows, series, tau) {
   if (windows >= needed && windows >= possible / 2) {
     return(invisible())
   }
-  gaps <- colSums(is.na(series$values[, series$active, drop = FALSE]))
-  emptiest <- series$variables[series$usable][which.max(gaps)]
-  advice <- if (windows < possible) {
-    "Column {.field {emptiest}} has the most gaps. The stepwise search works around them."
-  }
+  advice <- gap_advice(series)
   if (windows < needed) {
     abort(
       "rows", "The exhaustive search needs {needed} complete windows of {width} steps

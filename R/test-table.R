@@ -5,9 +5,10 @@ test_table <- rbind(
   g2 = list("G-squared", "G2", 18, "g2"),
   custom = list("Custom", "-log10 p", 15, "fisher_z"),
   exact_hsic = list("Exact HSIC", "H", 12, "hsic"),
+  f = list("F", "F", NA, NA),
   oracle = list("d-separation", "connected", 24, NA)
 )
-internal_tests <- c("custom", "exact_hsic", "oracle")
+internal_tests <- c("custom", "exact_hsic", "f", "oracle")
 
 test_name <- function(test) {
   if (is.function(test)) "custom" else check_choice(test, setdiff(rownames(test_table), internal_tests))

@@ -28,7 +28,7 @@ compare <- function(work, peer, ours, theirs) {
 }
 
 has <- function(package) {
-  found <- requireNamespace(package, quietly = TRUE)
+  found <- suppressWarnings(suppressMessages(require(package, character.only = TRUE, quietly = TRUE)))
   if (!found) cat(package, "is not installed: skipped\n")
   found
 }

@@ -22,3 +22,26 @@ if (has("kpcalg")) {
     kpcalg::kernelCItest(1, 2, 3:4, list(data = cbind(x, y, z), ic.method = "hsic.perm"))
   })
 }
+
+for (size in list(c(1000, 20), c(2000, 200))) {
+  set.seed(1)
+  # Each variable follows two earlier ones within the time step.
+  x <- matrix(rnorm(prod(size)), size[1])
+  for (j in 3:size[2]) x[, j] <- x[, j] + x[, sample(j - 1, 2)] %*% c(0.5, -0.4)
+  work <- sprintf("PC on %d rows x %d variables", size[1], size[2])
+  ours <- function() pc_graph(x, alpha = 0.01)
+  if (has("pcalg")) {
+    compare(work, "pcalg's skeleton alone", ours, function() {
+      pcalg::skeleton(list(C = cor(x), n = size[1]), pcalg::gaussCItest, 0.01, p = size[2], method = "stable.fast")
+    })
+    theirs <- pcalg::skeleton(list(C = cor(x), n = size[1]), pcalg::gaussCItest, 0.01, p = size[2])
+    skeleton <- as.matrix(ours())
+    cat("  pairs on which the skeletons differ:", sum((skeleton | t(skeleton)) != as(theirs@graph, "matrix")) / 2, "\n")
+  }
+  if (has("bnlearn")) {
+    compare(
+      work, "bnlearn", ours,
+      function() suppressWarnings(bnlearn::pc.stable(as.data.frame(x), test = "zf", alpha = 0.01))
+    )
+  }
+}

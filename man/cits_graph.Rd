@@ -46,7 +46,8 @@ p-value, and nothing is known about it.}
 \item \code{as.data.frame()} and \code{tidy()}: one row per edge, with \code{from}, \code{to}, \code{lag}, \code{weight},
 \code{statistic}, \code{p_value} and \code{p_adjusted}.
 \item \code{as.matrix()}: the rolled graph as a \verb{[from, to]} matrix.
-\item \code{coef()}: the weights as a \verb{[from, to, lag]} array.
+\item \code{coef()}: the weights as a \verb{[from, to, lag]} array. It starts at lag 0 for the methods that
+have such edges.
 \item \code{nobs()}: the windows used. Where gaps make that differ between targets, their mean.
 \item \code{glance()}: one row with the settings and counts.
 \item \code{summary()}: the same with each variable's degrees and the guards applied, for printing.

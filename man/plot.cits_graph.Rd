@@ -5,14 +5,27 @@
 \alias{autoplot.cits_graph}
 \title{Plot a graph}
 \usage{
-\method{plot}{cits_graph}(x, ...)
+\method{plot}{cits_graph}(x, type = "network", ...)
 
-autoplot.cits_graph(object, layout = NULL, groups = NULL, labels = NULL, ...)
+autoplot.cits_graph(
+  object,
+  type = c("network", "unrolled", "matrix"),
+  truth = NULL,
+  layout = NULL,
+  groups = NULL,
+  labels = NULL,
+  ...
+)
 }
 \arguments{
 \item{x, object}{(\code{cits_graph}) A graph.}
 
+\item{type}{(string) The view.}
+
 \item{...}{Passed from \code{plot()} to \code{autoplot()}.}
+
+\item{truth}{(\code{cits_graph} or \code{NULL}) A true graph, in any form that \code{\link[=score_graph]{score_graph()}} takes. Colour then
+tells found, false and missed edges apart.}
 
 \item{layout}{(matrix, data frame or \code{NULL}) Two columns of coordinates with one row per variable,
 matched by row name where there are any. \code{NULL} gives a circle for up to 24 variables, and a
@@ -27,10 +40,20 @@ order or named by variable.}
 A ggplot. \code{plot()} draws it, and returns it invisibly.
 }
 \description{
-Draws the rolled graph. Colour gives an edge's sign, width its absolute weight, and the label its
-lags. A loop is a self edge. Above 24 variables a dark ring stands for the loop.
+Three views of a graph, in colours that readers with colour blindness can tell apart.
+}
+\details{
+\itemize{
+\item \code{"network"}: the rolled graph. Colour gives an edge's sign, width its absolute weight, and the
+label its lags. A loop is a self edge; above 24 variables a dark ring stands for it.
+\item \code{"unrolled"}: one column of nodes per time step, with the edges into the present.
+\item \code{"matrix"}: a heat map of the rolled weights, with sources as rows. The colours saturate at the
+95th percentile of the cross edges' absolute weights. It is the clearest view of a large graph.
+}
 }
 \examples{
 fit <- cits(read.csv(system.file("extdata", "catchment.csv", package = "cits")), tau = 2)
 plot(fit)
+plot(fit, "unrolled")
+plot(fit, "matrix", groups = c("sky", "water", "water", "water", "sky"))
 }

@@ -4,14 +4,15 @@
 \alias{separating_set}
 \title{Explain why an edge is absent}
 \usage{
-separating_set(fit, from, to, lag = 1)
+separating_set(fit, from, to, lag = NULL)
 }
 \arguments{
 \item{fit}{(\code{cits_graph}) A graph.}
 
 \item{from, to}{(string or integer) The source and the target.}
 
-\item{lag}{(integer) How many steps the source lies before the target.}
+\item{lag}{(integer or \code{NULL}) How many steps the source lies before the target. \code{NULL} means 1, or
+0 for \code{\link[=pc_graph]{pc_graph()}}.}
 }
 \value{
 A data frame with the \code{variable} and \code{lag} of each member of the set, and the test's

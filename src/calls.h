@@ -3,9 +3,17 @@
 #define CITS_CALLS_H
 
 #include "bridge.h"
+#include "tests/ci_test.h"
 
-#define FOR_EACH_CALL(apply)                                                                       \
-  apply(profile) apply(stepwise) apply(exhaustive) apply(weights) apply(single_test) apply(layout)
+/* clang-format off */
+#define FOR_EACH_CALL(apply) \
+  apply(profile) apply(weights) apply(layout) apply(simulate) \
+  apply(single_test) apply(stepwise) apply(exhaustive) \
+  apply(granger) apply(partial_correlations) apply(pc)
+/* clang-format on */
+
+const ci_test *read_test(SEXP arguments);
+const test_setting *read_test_setting(job *work, SEXP arguments);
 
 #define DECLARE_CALL(name) SEXP call_##name(job *work, SEXP arguments);
 FOR_EACH_CALL(DECLARE_CALL)

@@ -15,7 +15,7 @@ static double row_dot(const double *a, const double *b, int length) {
   return sum;
 }
 
-static void solve_forward(triangle factor, int size, double *row) {
+void cholesky_solve(triangle factor, int size, double *row) {
   for (int j = 0; j < size; j++) {
     const double *above = triangle_row(factor, j);
     row[j] = above[j] > 0 ? (row[j] - row_dot(row, above, j)) / above[j] : 0;
@@ -24,7 +24,7 @@ static void solve_forward(triangle factor, int size, double *row) {
 
 void cholesky_row(triangle factor, int i) {
   double *row = triangle_row(factor, i);
-  solve_forward(factor, i, row);
+  cholesky_solve(factor, i, row);
   const double left = row[i] - row_dot(row, row, i);
   row[i] = left > COLLINEAR_SHARE * row[i] ? sqrt(left) : 0;
 }
@@ -100,7 +100,7 @@ void regression_vector(regression *self, int size, double *out) {
 double regression_leverage(regression *self, int predictors, int row) {
   double *solved = self->coefficient;
   for (int j = 0; j < predictors; j++) solved[j] = self->column[j][row];
-  solve_forward(self->factor, predictors, solved);
+  cholesky_solve(self->factor, predictors, solved);
   return row_dot(solved, solved, predictors);
 }
 

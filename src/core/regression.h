@@ -18,6 +18,9 @@ triangle triangle_new(job *work, int size);
 
 static inline double *triangle_row(triangle self, int i) { return self.entry + i * self.stride; }
 
+/* Turns a column's cross-products with the first `size` into its coordinates on them. */
+void cholesky_solve(triangle factor, int size, double *row);
+
 /* Turns row i of the cross-products into row i of the factor. A collinear column gets a zero
  * diagonal, and later rows ignore it. */
 void cholesky_row(triangle factor, int i);

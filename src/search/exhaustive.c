@@ -99,24 +99,16 @@ exhaustive_result exhaustive_search(job *work, const search_request *request, in
   const int width = 2 * request->tau + 1, window_nodes = request->variables * width;
   int n_nodes;
   node *nodes = list_nodes(work, request, width - 1, true, &n_nodes);
-  const series *data = NULL;
+  problem task = {.work = work, .nodes = nodes, .n_nodes = n_nodes, .setting = request->setting};
   if (request->raw) {
     const table windows = disjoint_windows(work, request->raw, width, nodes, n_nodes);
     if (windows.rows < n_nodes + 2) return refuse_shortage(request, windows.rows);
-    data = series_new(work, &windows, 0);
-    for (int i = 0; i < n_nodes; i++) nodes[i] = (node){i, 0};
+    task = plain_problem(work, &windows, request->setting);
   }
+  task.max_pool = window_nodes;
+  task.collinear = NEW(work, int, n_nodes);
   exhaustive_work search = {.request = request,
-                            .task = {.work = work,
-                                     .data = data,
-                                     .nodes = nodes,
-                                     .n_nodes = n_nodes,
-                                     .max_members = n_nodes,
-                                     .max_controls = 1,
-                                     .max_pool = window_nodes,
-                                     .plain = true,
-                                     .setting = request->setting,
-                                     .collinear = NEW(work, int, n_nodes)},
+                            .task = task,
                             .window_nodes = window_nodes,
                             .significant = significant_strength(request),
                             .members = NEW(work, int, (size_t)work->threads *n_nodes),
@@ -126,7 +118,7 @@ exhaustive_result exhaustive_search(job *work, const search_request *request, in
   for (int i = 0; i < window_nodes; i++)
     request->collinear[i % request->variables] |= search.task.collinear[i];
 
-  const int rows = data ? data->raw.rows : 0;
+  const int rows = task.data ? task.data->raw.rows : 0;
   const double per_test = request->test->walk ? 30 : request->test->cost * (rows + 1) * n_nodes;
   job_run(work, "Subsets", request->n_targets * candidate_count(request),
           ldexp(per_test * request->n_targets, window_nodes - 2), edge_task, &search);

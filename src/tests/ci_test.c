@@ -37,23 +37,25 @@ static void single_task(void *context, int task, int worker) {
   self->found = self->test->test(self->worker, 0, false);
 }
 
-evidence test_once(job *work, const ci_test *test, const table *raw, const test_setting *setting) {
+problem plain_problem(job *work, const table *raw, const test_setting *setting) {
   node *nodes = NEW(work, node, raw->variables);
+  for (int j = 0; j < raw->variables; j++) nodes[j] = (node){j, 0};
+  return (problem){.work = work,
+                   .data = series_new(work, raw, 0),
+                   .nodes = nodes,
+                   .n_nodes = raw->variables,
+                   .max_members = raw->variables,
+                   .max_controls = 1,
+                   .plain = true,
+                   .setting = setting};
+}
+
+evidence test_once(job *work, const ci_test *test, const table *raw, const test_setting *setting) {
+  const problem task = plain_problem(work, raw, setting);
   int *members = NEW(work, int, raw->variables);
-  for (int j = 0; j < raw->variables; j++) {
-    nodes[j] = (node){j, 0};
-    members[j] = j;
-  }
-  const problem task = {.work = work,
-                        .data = series_new(work, raw, 0),
-                        .nodes = nodes,
-                        .n_nodes = raw->variables,
-                        .max_members = raw->variables,
-                        .max_controls = 1,
-                        .plain = true,
-                        .setting = setting};
+  for (int j = 0; j < raw->variables; j++) members[j] = j;
   const node intercept = series_intercept(task.data);
-  const condition given = {.target = nodes[1],
+  const condition given = {.target = task.nodes[1],
                            .controls = &intercept,
                            .n_controls = 1,
                            .members = members + 2,

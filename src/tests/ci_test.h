@@ -76,6 +76,9 @@ const ci_test *find_test(const char *name);
 /* One worker per thread. */
 void **start_workers(const ci_test *test, const problem *task);
 
+/* Plain tests on a table whose rows are observations: each column is a node. */
+problem plain_problem(job *work, const table *raw, const test_setting *setting);
+
 /* The plain test of a table's first two columns given the rest. */
 evidence test_once(job *work, const ci_test *test, const table *raw, const test_setting *setting);
 

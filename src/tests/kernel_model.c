@@ -141,10 +141,10 @@ static void add_interplay_probes(kernel_model *self, const condition *given, int
   for (int i = 0; i < given->n_members; i++) {
     const int member = given->members[i];
     if (member == left_out || feature_count(self, member) == 0) continue;
-    double *product = self->probe[self->probes];
+    double *probe = self->probe[self->probes];
     kernels.multiply(self->probe[MEAN_PROBE], member_feature(self, member, 0),
-                     self->task->data->length, product);
-    add_probe(self, self->probes++, product);
+                     self->task->data->length, probe);
+    add_probe(self, self->probes++, probe);
   }
 }
 

@@ -1,0 +1,131 @@
+#' Baselines to compare CITS with
+#'
+#' Textbook methods, on the same input and with the same result class as [cits()], but without its
+#' guards.
+#'
+#' `granger_graph()` makes one F test per pair, on all `tau` lags of the source. The `"multivariate"`
+#' test is given every variable's past, and the `"pairwise"` one the target's own, so it has no self
+#' edges. An edge is listed once, at the lag with the largest standardised coefficient.
+#'
+#' `pc_graph()` ignores time, and treats rows as independent. Its edges have lag 0, and one that it
+#' cannot orient is listed in both directions. The result does not depend on the columns' order: the
+#' skeleton is PC-stable's, colliders follow each pair's most separating set, and Meek's rules are
+#' applied in rounds. A p-value is the largest that the pair met.
+#'
+#' `tpc_graph()`, Time-Aware PC, runs the same search on windows of `tau + 1` steps that start
+#' `2 * (tau + 1)` apart, points edges forward in time, and rolls them up. It does not resample.
+#'
+#' `partial_cor_graph()` joins the variables that correlate given all others, at lag 0. It is
+#' undirected, and its weights are the partial correlations.
+#'
+#' All but pairwise Granger use only the windows in which nothing is missing. They take up to 4,000
+#' nodes (variables times lags), and PC 2,000. PC stops with an error where one size of set would
+#' take more than about a minute.
+#'
+#' @inheritParams cits
+#' @param tau (integer) The longest lag.
+#' @param type (string) `"multivariate"` or `"pairwise"`.
+#' @param alpha (number) The level of each test, or the false discovery rate with `adjust = "BH"`.
+#' @param adjust (string) How to adjust p-values, as in [cits()].
+#' @param max_conditions (integer) The largest conditioning set that PC tries, at most 30.
+#' @return A [cits_graph].
+#' @examples
+#' series <- simulate_series("linear_2")
+#' granger_graph(series, tau = 1)
+#' tpc_graph(series, tau = 1)
+#' pc_graph(series)
+#' partial_cor_graph(series)
+#' @name baselines
+NULL
+
+max_baseline_nodes <- 4000
+
+#' @rdname baselines
+#' @export
+granger_graph <- function(x, tau = 1, type = c("multivariate", "pairwise"), alpha = 0.05, adjust = "none",
+                          time = NULL, trial = NULL, threads = NULL) {
+  type <- check_choice(type, c("multivariate", "pairwise"))
+  tau <- check_count(tau)
+  settings <- baseline_settings("f", alpha, adjust)
+  threads <- thread_count(threads)
+  series <- as_series(x, time, trial, threads = threads)
+  check_enough_rows(series, tau)
+  count <- length(series$active)
+  check_nodes(as.double(count) * tau, max_baseline_nodes)
+  pairwise <- type == "pairwise"
+  if (!pairwise) check_complete_windows(window_count(series, tau), count * tau + 2, series)
+  found <- run_core(C_granger, series = series, tau = tau, pairwise = pairwise, threads = threads)
+  if (!pairwise) check_complete_windows(found$windows, count * tau + 2, series)
+  p_value <- stats::pf(found$statistic, tau, pmax(found$df, 1), lower.tail = FALSE)
+  candidates <- pair_candidates(series, 1L, found$statistic, p_value, without_self = pairwise)
+  candidates$chosen_lag <- over_variables(found$lag, series$usable, 1, fill = 1L)
+  edges <- select_edges(list(candidates = candidates), settings)
+  name <- if (pairwise) "Pairwise Granger" else "Multivariate Granger"
+  baseline_graph(name, series, tau, edges, settings, candidates, found$windows, threads)
+}
+
+#' @rdname baselines
+#' @export
+partial_cor_graph <- function(x, alpha = 0.05, adjust = "none", time = NULL, trial = NULL, threads = NULL) {
+  settings <- baseline_settings("fisher_z", alpha, adjust)
+  threads <- thread_count(threads)
+  series <- as_series(x, time, trial, threads = threads)
+  count <- length(series$active)
+  check_nodes(count, max_baseline_nodes)
+  check_complete_windows(length(series$age), count + 2, series)
+  found <- run_core(C_partial_correlations, series = series, tau = 0L, threads = threads)
+  check_complete_windows(found$windows, count + 2, series)
+  statistic <- sqrt(found$windows - count - 1) * atanh(pmax(pmin(found$correlation, 1 - 1e-11), 1e-11 - 1))
+  candidates <- pair_candidates(series, 0L, statistic, 2 * stats::pnorm(-abs(statistic)), without_self = TRUE)
+  edges <- select_edges(list(candidates = candidates), settings)
+  edges$weight <- tanh(edges$statistic / sqrt(found$windows - count - 1))
+  baseline_graph(
+    "Partial correlation", series, 0L, edges, settings, candidates, found$windows, threads,
+    undirected = TRUE
+  )
+}
+
+baseline_settings <- function(test, alpha, adjust = "none") {
+  list(test = test, alpha = check_level(alpha), adjust = check_choice(adjust, adjustments), threshold = NA_real_)
+}
+
+check_nodes <- function(nodes, most) {
+  if (nodes > most) {
+    abort("limit", "That is {with_commas(nodes)} nodes (variables times lags). The limit is {with_commas(most)}.")
+  }
+}
+
+check_complete_windows <- function(windows, needed, series) {
+  if (windows < needed) {
+    abort(
+      "rows", "This method needs {needed} complete windows, and {.arg x} has {windows}.",
+      i = gap_advice(series) %||% "Use more data, or {.fn cits}, which needs fewer."
+    )
+  }
+}
+
+# No method tests a variable against itself at lag 0.
+pair_candidates <- function(series, lags, statistic, p_value, without_self) {
+  count <- length(series$variables)
+  spread <- function(values) over_variables(replace(values, is.na(statistic), NA), series$usable, length(lags))
+  candidates <- list(lags = lags, targets = seq_len(count), statistic = spread(statistic), p_value = spread(p_value))
+  if (without_self) {
+    own <- cbind(seq_len(count), 1, seq_len(count))
+    candidates$rules <- replace(array(as.raw(0), dim(candidates$p_value)), own, rule_codes[["forbidden"]])
+    candidates$statistic[own] <- candidates$p_value[own] <- NA
+  }
+  candidates
+}
+
+baseline_graph <- function(method, series, tau, edges, settings, candidates, windows, threads, ...) {
+  edges$weight <- edges$weight %||% fit_weights(series, tau, edges, seq_along(series$variables), threads)$weight
+  graph <- new_graph(
+    method, series$variables, tau, edges,
+    settings = settings[names(settings) != "user_test"], candidates = candidates, sample = describe_sample(
+      series, windows
+    ), ...
+  )
+  untested <- is.na(candidates$statistic) & (candidates$rules %||% 0) != rule_codes[["forbidden"]]
+  warn_untestable(sum(untested[series$usable, , series$usable]))
+  graph
+}
