@@ -25,6 +25,7 @@ describe_graph <- function(graph) {
     ),
     describe_settings(graph$settings),
     describe_windows(graph),
+    if (NROW(graph$pruned) > 0) paste(counted(nrow(graph$pruned), "indirect edge"), "pruned: see $pruned"),
     if (untestable > 0) paste(counted(untestable, "candidate"), "could not be tested")
   )
 }
@@ -105,6 +106,7 @@ describe_adjustments <- function(graph) {
   c(
     line("covariates", graph$sample$covariates),
     if (!is.null(own)) "own lags, a linear trend, persistence and heavy tails (always)",
+    line("own past of", paste0(names(graph$history), " (", graph$history, ")", recycle0 = TRUE)),
     line("means removed by", graph$guards$cycles),
     line("own past beyond tau", own$variable[own$order > graph$tau]),
     line("slow swings or drift", own$variable[own$slow]),

@@ -15,6 +15,7 @@ as.data.frame.cits_graph <- function(x, row.names = NULL, # nolint: object_name_
   status <- c("rejected", "untestable")[1 + is.na(candidates$statistic)]
   status[candidates$rules == rule_codes[["forbidden"]]] <- "forbidden"
   status[edges] <- "edge"
+  status[candidate_cells(x, x$pruned$from, x$pruned$to, x$pruned$lag)] <- "pruned"
   table <- list(
     from = x$variables[ends$from], to = x$variables[ends$to], lag = ends$lag,
     weight = replace(numeric(length(cells)), edges, x$edges$weight),

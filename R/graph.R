@@ -10,7 +10,7 @@
 #'
 #' @param x,object (`cits_graph`) A graph.
 #' @param all (logical) Also list the candidates that are not edges, with a `status` column:
-#'   `"edge"`, `"rejected"`, `"forbidden"` or `"untestable"`. An untestable candidate has no
+#'   `"edge"`, `"rejected"`, `"pruned"`, `"forbidden"` or `"untestable"`. An untestable candidate has no
 #'   p-value, and nothing is known about it.
 #' @param weighted (logical) Give mean weights in place of 0 and 1.
 #' @param row.names,optional,... Unused, except that `tidy()` passes `all` on.

@@ -2,17 +2,18 @@
 
 max_symbols <- 64
 
+# NULL for text that is a reading mistake rather than categories.
+as_word_factor <- function(text) {
+  words <- unique(text[!is_blank(text)])
+  is_number <- looks_numeric(words)
+  if (length(words) <= max_symbols && all(is_number == is_number[1])) factor(text, sort(words, method = "radix"))
+}
+
 # Gives factors and words their codes in `values`, and keeps their levels.
 code_symbols <- function(frame) {
   for (name in intersect(frame$names[frame$kept], names(frame$special))) {
     column <- frame$special[[name]]
-    if (is.character(column)) {
-      column[is_blank(column)] <- NA
-      words <- unique(column[!is.na(column)])
-      # Numbers read as text are a reading mistake, not categories.
-      if (length(words) > max_symbols || any(looks_numeric(words)) && !all(looks_numeric(words))) next
-      column <- factor(column, sort(words, method = "radix"))
-    }
+    if (is.character(column)) column <- as_word_factor(column)
     if (!is.factor(column)) next
     column <- droplevels(column)
     frame$values[, match(name, frame$names)] <- as.integer(column)
@@ -31,7 +32,7 @@ check_symbols <- function(frame) {
       abort(
         "column", "Column {.field {frame$names[column]}} has {count} distinct values, too many for
                    symbols. The limit is {max_symbols}.",
-        i = "Bin it with {.fn cut}, or use {.code test = \"hsic\"}."
+        i = "Bin it with {.fn encode_series}, or use {.code test = \"hsic\"}."
       )
     }
   }

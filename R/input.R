@@ -27,7 +27,7 @@
 #'
 #' @section Categories:
 #' `test = "g2"` takes factors, text, logicals and numbers with up to 64 distinct values as symbols.
-#' The other tests need numbers.
+#' [tensor_graph()] takes them too. The other methods need numbers.
 #'
 #' @section Conditions:
 #' Errors have the class `cits_error` and a narrower one, such as `cits_error_time`. Warnings and
@@ -45,6 +45,8 @@ NULL
 #   trial, age, time   per row: its trial, rows since its segment began (-1 if empty), and
 #               steps since its trial began
 #   cycles      named groupings of the rows whose means the clock may set
+#   levels      of the categories, by name
+# `symbols` is TRUE where only categories will do, and "any" where numbers are welcome too.
 as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads = 1L, symbols = FALSE) {
   frame <- as_frame(x)
   frame <- take_role(frame, "trial", trial)
@@ -53,7 +55,7 @@ as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads =
   check_orientation(frame)
   frame <- find_trial_column(frame)
   frame <- find_date_column(frame)
-  if (symbols) frame <- code_symbols(frame)
+  if (!isFALSE(symbols)) frame <- code_symbols(frame)
   check_numeric(frame)
 
   frame$profile <- profile_columns(frame$values, threads)
@@ -63,14 +65,14 @@ as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads =
     frame$profile <- profile_columns(frame$values, threads)
     frame <- drop_counters(frame)
   }
-  if (symbols) check_symbols(frame) else frame <- mask_glitches(frame)
+  if (isTRUE(symbols)) check_symbols(frame) else frame <- mask_glitches(frame)
   usable <- usable_columns(frame)
   frame$age <- break_at_empty_rows(frame)
   list(
     values = frame$values, variables = frame$names[frame$kept], usable = usable,
     active = frame$kept[usable], covariates = frame$covariates,
     trial = frame$trial, age = frame$age, time = frame$elapsed,
-    cycles = useful_cycles(frame), nominal = frame$names[frame$kept] %in% frame$nominal
+    cycles = useful_cycles(frame), levels = frame$levels, nominal = frame$names[frame$kept] %in% frame$nominal
   )
 }
 

@@ -6,9 +6,10 @@ test_table <- rbind(
   custom = list("Custom", "-log10 p", 15, "fisher_z"),
   exact_hsic = list("Exact HSIC", "H", 12, "hsic"),
   f = list("F", "F", NA, NA),
+  transfer_entropy = list("Transfer entropy", "G", NA, NA),
   oracle = list("d-separation", "connected", 24, NA)
 )
-internal_tests <- c("custom", "exact_hsic", "f", "oracle")
+internal_tests <- c("custom", "exact_hsic", "f", "transfer_entropy", "oracle")
 
 test_name <- function(test) {
   if (is.function(test)) "custom" else check_choice(test, setdiff(rownames(test_table), internal_tests))

@@ -45,3 +45,21 @@ for (size in list(c(1000, 20), c(2000, 200))) {
     )
   }
 }
+
+set.seed(1)
+source <- sample(0:3, 1e6, TRUE)
+target <- ifelse(runif(1e6) < 0.3, c(0L, source[-1e6]), sample(0:3, 1e6, TRUE))
+if (has("rinform")) {
+  peer <- function() rinform::transfer_entropy(source, target, k = 1)
+  compare("Transfer entropy of 1e6 symbols", "rinform", function() cits::transfer_entropy(source, target), peer)
+  cat("  difference:", cits::transfer_entropy(source, target) - peer(), "\n")
+}
+if (has("RTransferEntropy")) {
+  x <- source[1:3000]
+  y <- target[1:3000]
+  peer <- RTransferEntropy::calc_te(x, y, ly = 2, type = "limits", limits = 0:2 + 0.5)
+  compare("Both directions with 300 surrogates on 3,000 rows", "RTransferEntropy", function() {
+    list(transfer_test(x, y, surrogates = 300), transfer_test(y, x, surrogates = 300))
+  }, function() RTransferEntropy::transfer_entropy(x, y, type = "limits", limits = 0:2 + 0.5, quiet = TRUE))
+  cat("  difference:", cits::transfer_entropy(x, y, target_history = 2) - peer, "\n")
+}

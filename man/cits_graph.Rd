@@ -36,7 +36,7 @@
 \item{row.names, optional, ...}{Unused, except that \code{tidy()} passes \code{all} on.}
 
 \item{all}{(logical) Also list the candidates that are not edges, with a \code{status} column:
-\code{"edge"}, \code{"rejected"}, \code{"forbidden"} or \code{"untestable"}. An untestable candidate has no
+\code{"edge"}, \code{"rejected"}, \code{"pruned"}, \code{"forbidden"} or \code{"untestable"}. An untestable candidate has no
 p-value, and nothing is known about it.}
 
 \item{weighted}{(logical) Give mean weights in place of 0 and 1.}

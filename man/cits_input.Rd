@@ -38,7 +38,7 @@ duplicate names are errors.
 \section{Categories}{
 
 \code{test = "g2"} takes factors, text, logicals and numbers with up to 64 distinct values as symbols.
-The other tests need numbers.
+\code{\link[=tensor_graph]{tensor_graph()}} takes them too. The other methods need numbers.
 }
 
 \section{Conditions}{

@@ -37,6 +37,22 @@ table read_table(job *work, SEXP input) {
   return raw;
 }
 
+series *read_series(job *work, SEXP arguments) {
+  const table raw = read_table(work, field(arguments, "series"));
+  return series_new(work, &raw, Rf_asInteger(field(arguments, "tau")));
+}
+
+cycle *read_cycles(job *work, SEXP groups) {
+  cycle *cycles = NEW(work, cycle, Rf_length(groups));
+  for (int i = 0; i < Rf_length(groups); i++) {
+    SEXP group = VECTOR_ELT(groups, i);
+    cycles[i].group = INTEGER_RO(group);
+    for (R_xlen_t t = 0; t < Rf_xlength(group); t++)
+      cycles[i].n_groups = larger(cycles[i].n_groups, cycles[i].group[t]);
+  }
+  return cycles;
+}
+
 typedef struct {
   job work;
   SEXP (*body)(job *work, SEXP arguments);

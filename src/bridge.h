@@ -5,7 +5,7 @@
 #define R_NO_REMAP
 #include <Rinternals.h>
 
-#include "core/series.h"
+#include "guards/cycles.h"
 
 /* R_NilValue where the list has no such name. */
 SEXP field(SEXP list, const char *name);
@@ -18,6 +18,11 @@ int *zero_based(job *work, SEXP indices);
 
 /* Reads a series made by as_series(). */
 table read_table(job *work, SEXP input);
+
+/* The arguments `series` and `tau`, standardised. */
+series *read_series(job *work, SEXP arguments);
+
+cycle *read_cycles(job *work, SEXP groups);
 
 /* Runs `body`, and frees its memory even on an error or an interrupt.
  * `control` holds the thread count and the progress function. */

@@ -2,11 +2,6 @@
 #include "search/linear.h"
 #include "search/pc.h"
 
-static const series *read_series(job *work, SEXP arguments) {
-  const table raw = read_table(work, field(arguments, "series"));
-  return series_new(work, &raw, Rf_asInteger(field(arguments, "tau")));
-}
-
 SEXP call_granger(job *work, SEXP arguments) {
   const series *data = read_series(work, arguments);
   const R_xlen_t cells = (R_xlen_t)data->raw.variables * data->raw.variables;

@@ -46,17 +46,6 @@ static void mark_untested(const search_request *request) {
     }
 }
 
-static cycle *read_cycles(job *work, SEXP groups) {
-  cycle *cycles = NEW(work, cycle, Rf_length(groups));
-  for (int i = 0; i < Rf_length(groups); i++) {
-    SEXP group = VECTOR_ELT(groups, i);
-    cycles[i].group = INTEGER_RO(group);
-    for (R_xlen_t t = 0; t < Rf_xlength(group); t++)
-      cycles[i].n_groups = larger(cycles[i].n_groups, cycles[i].group[t]);
-  }
-  return cycles;
-}
-
 static SEXP describe_memory(const memory *own_past, const int *masked, int variables) {
   SEXP result =
       PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"order", "drifts", "slow", "masked", ""}));

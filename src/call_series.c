@@ -1,6 +1,9 @@
+#include <string.h>
+
 #include "calls.h"
 #include "core/profile.h"
 #include "core/weights.h"
+#include "guards/forecast.h"
 
 enum { PROFILE_FIELDS = 7 };
 
@@ -29,23 +32,48 @@ SEXP call_profile(job *work, SEXP arguments) {
   return result;
 }
 
+/* Leaves room for `spare` nodes in front. */
+static node *read_nodes(job *work, SEXP arguments, int spare) {
+  SEXP lag = field(arguments, "lag");
+  const int *column = zero_based(work, field(arguments, "from"));
+  node *nodes = NEW(work, node, spare + Rf_length(lag));
+  for (int i = 0; i < Rf_length(lag); i++)
+    nodes[spare + i] = (node){column[i], INTEGER_ELT(lag, i)};
+  return nodes;
+}
+
 SEXP call_weights(job *work, SEXP arguments) {
-  const table raw = read_table(work, field(arguments, "series"));
-  SEXP targets = field(arguments, "targets"), from = field(arguments, "from");
-  const int *lag = INTEGER_RO(field(arguments, "lag")), *column = zero_based(work, from);
-  const int n_targets = Rf_length(targets), n_edges = Rf_length(from);
-  node *parent = NEW(work, node, n_edges);
-  for (int i = 0; i < n_edges; i++) parent[i] = (node){column[i], lag[i]};
+  SEXP targets = field(arguments, "targets");
+  const int n_targets = Rf_length(targets), n_edges = Rf_length(field(arguments, "lag"));
   SEXP result =
       PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"weight", "windows", "determined", ""}));
   const weight_plan plan = {n_targets,
                             zero_based(work, targets),
                             INTEGER_RO(field(arguments, "first")),
-                            parent,
+                            read_nodes(work, arguments, 0),
                             REAL(new_element(result, 0, REALSXP, n_edges)),
                             INTEGER(new_element(result, 1, INTSXP, n_targets)),
                             LOGICAL(new_element(result, 2, LGLSXP, n_targets))};
-  fit_weights(work, series_new(work, &raw, Rf_asInteger(field(arguments, "tau"))), &plan);
+  fit_weights(work, read_series(work, arguments), &plan);
   UNPROTECT(1);
+  return result;
+}
+
+/* The first column's forecast from its cycles, the trend and some lagged columns. */
+SEXP call_forecast(job *work, SEXP arguments) {
+  series *data = read_series(work, arguments);
+  SEXP groups = field(field(arguments, "series"), "cycles");
+  remove_cycles(work, data, read_cycles(work, groups), Rf_length(groups));
+  const int count = Rf_length(field(arguments, "lag")) + 2;
+  node *predictors = read_nodes(work, arguments, 2);
+  predictors[0] = series_intercept(data);
+  predictors[1] = series_trend(data);
+  sample windows = sample_new(work, data);
+  regression fit = regression_new(work, count + 1);
+  double *forecast = series_vector(work, data);
+  sample_reset(&windows, data->tau);
+  linear_forecast(&fit, &windows, predictors, count, (node){0, 0}, forecast);
+  SEXP result = Rf_allocVector(REALSXP, data->raw.rows);
+  memcpy(REAL(result), forecast, data->raw.rows * sizeof(double));
   return result;
 }

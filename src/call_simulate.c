@@ -1,4 +1,5 @@
 #include "calls.h"
+#include "simulate/hypergraph.h"
 #include "simulate/structural.h"
 
 #include <R_ext/Random.h>
@@ -22,6 +23,28 @@ SEXP call_simulate(job *work, SEXP arguments) {
   SEXP result = PROTECT(Rf_allocMatrix(REALSXP, rows, model.variables));
   GetRNGstate();
   simulate_structural(work, &model, rows, REAL(result));
+  PutRNGstate();
+  UNPROTECT(1);
+  return result;
+}
+
+SEXP call_simulate_symbols(job *work, SEXP arguments) {
+  SEXP rules = field(arguments, "mechanisms");
+  const int variables = Rf_length(rules), rows = Rf_asInteger(field(arguments, "rows"));
+  mechanism *all = NEW(work, mechanism, variables);
+  for (int j = 0; j < variables; j++) {
+    SEXP rule = VECTOR_ELT(rules, j);
+    all[j] =
+        (mechanism){Rf_length(field(rule, "lag")),     zero_based(work, field(rule, "variable")),
+                    INTEGER_RO(field(rule, "lag")),    INTEGER_RO(field(rule, "levels")),
+                    Rf_length(field(rule, "key")),     REAL_RO(field(rule, "key")),
+                    REAL_RO(field(rule, "cumulative"))};
+  }
+  SEXP result = PROTECT(Rf_allocMatrix(INTSXP, rows, variables));
+  int *out = INTEGER(result);
+  for (R_xlen_t cell = 0; cell < Rf_xlength(result); cell++) out[cell] = 1;
+  GetRNGstate();
+  simulate_hypergraph(work, all, variables, Rf_asInteger(field(arguments, "depth")), rows, out);
   PutRNGstate();
   UNPROTECT(1);
   return result;

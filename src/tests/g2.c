@@ -2,7 +2,7 @@
 #include "../core/contingency.h"
 #include "../core/distributions.h"
 #include "../core/ranks.h"
-#include "../core/regression.h"
+#include "../guards/forecast.h"
 #include "../guards/tails.h"
 #include "ci_test.h"
 
@@ -62,20 +62,13 @@ static void update_forecast(g2_worker *self, const condition *given) {
   self->forecast.levels = 0;
   if (controls < 2) return;
   sample_reset(&self->narrowed, given->depth);
-  self->fit.size = 0;
-  for (int i = 0; i < controls; i++)
-    regression_require(&self->fit, &self->narrowed, given->controls[i]);
-  regression_require(&self->fit, &self->narrowed, given->target);
-  regression_fit(&self->fit, &self->narrowed, 0);
+  linear_forecast(&self->fit, &self->narrowed, given->controls, controls, given->target,
+                  self->scratch);
   const double *last = triangle_row(self->fit.factor, controls), windows = self->narrowed.count;
   const bool has_trend =
       windows * last[1] * last[1] > log(windows) * last[controls] * last[controls];
   if (controls == 2 && !has_trend && data->free_share == 1) return;
-  regression_residual(&self->fit, controls, controls, self->scratch);
-  const double *raw = data->raw.column[given->target.column],
-               scale = data->column[given->target.column].scale;
-  for (int t = 0; t < data->raw.rows; t++) self->scratch[t] = raw[t] - scale * self->scratch[t];
-  rank_rows(&self->order, self->scratch, self->narrowed.weight, data->raw.rows);
+  rank_rows(&self->order, self->scratch, NULL, data->raw.rows);
   self->forecast.levels = ranking_codes(&self->order, QUANTILE_BINS, self->forecast.code);
 }
 

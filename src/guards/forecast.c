@@ -1,0 +1,16 @@
+#include "forecast.h"
+
+#include <math.h>
+
+void linear_forecast(regression *fit, sample *windows, const node *predictors, int count,
+                     node target, double *out) {
+  const series *data = windows->data;
+  fit->size = 0;
+  for (int i = 0; i < count; i++) regression_require(fit, windows, predictors[i]);
+  regression_require(fit, windows, target);
+  regression_fit(fit, windows, 0);
+  regression_residual(fit, count, count, out);
+  const double *raw = data->raw.column[target.column], scale = data->column[target.column].scale;
+  for (int t = 0; t < data->raw.rows; t++)
+    out[t] = windows->weight[t] > 0 ? raw[t] - scale * out[t] : NAN;
+}

@@ -1,0 +1,75 @@
+#include "product_rule.h"
+
+#include <string.h>
+
+#include "../core/regression.h"
+
+typedef struct {
+  int inputs, outputs;
+  double *row_share, *column_share;
+  double *excess;
+  triangle variance;
+} stratum_sums;
+
+/* Adds one table's excess over independence, and that excess's variance given the margins. */
+static void add_table(const stratum_sums *self, const int *table) {
+  const int inputs = self->inputs, outputs = self->outputs, cells = inputs * outputs;
+  double *a = self->row_share, *c = self->column_share, total = 0;
+  for (int cell = 0; cell < cells; cell++) total += table[cell];
+  if (total < 2) return;
+  memset(a, 0, inputs * sizeof(double));
+  memset(c, 0, outputs * sizeof(double));
+  for (int cell = 0; cell < cells; cell++) {
+    a[cell / outputs] += table[cell] / total;
+    c[cell % outputs] += table[cell] / total;
+  }
+  /* The last row and column follow from the others. */
+  for (int i = 0, at = 0; i < inputs - 1; i++)
+    for (int k = 0; k < outputs - 1; k++, at++) {
+      self->excess[at] += table[i * outputs + k] - total * a[i] * c[k];
+      for (int other = 0; other <= at; other++) {
+        const int j = other / (outputs - 1), l = other % (outputs - 1);
+        triangle_row(self->variance, at)[other] +=
+            total * total / (total - 1) * a[i] * ((i == j) - a[j]) * c[k] * ((k == l) - c[l]);
+      }
+    }
+}
+
+product_rule test_product_rule(job *work, const timeline *line, term_list terms, int n_past) {
+  const int pasts = (int)word_count((term_list){terms.item, n_past});
+  const int mediators = (int)word_count((term_list){terms.item + n_past, terms.count - n_past - 2});
+  const int inputs = (int)alphabet_size(terms.item[terms.count - 2].series),
+            outputs = (int)alphabet_size(terms.item[terms.count - 1].series);
+  const size_t cells = (size_t)inputs * outputs;
+  const int size = (inputs - 1) * (outputs - 1);
+  int *table = NEW(work, int, cells *pasts *mediators), *pooled = NEW(work, int, cells *pasts),
+      *scratch = NEW(work, int, outputs);
+  const stratum_sums sums = {inputs,
+                             outputs,
+                             NEW(work, double, inputs),
+                             NEW(work, double, outputs),
+                             NEW(work, double, size),
+                             triangle_new(work, size)};
+  count_words(work, line, terms, table);
+
+  product_rule result = {.with_mediator =
+                             table_information(table, pasts * mediators, inputs, outputs, scratch)};
+  for (int h = 0; h < pasts; h++) {
+    memset(sums.excess, 0, size * sizeof(double));
+    memset(sums.variance.entry, 0, size * sums.variance.stride * sizeof(double));
+    for (int j = 0; j < mediators; j++, table += cells) {
+      add_table(&sums, table);
+      for (size_t cell = 0; cell < cells; cell++) pooled[h * cells + cell] += table[cell];
+    }
+    for (int i = 0; i < size; i++) {
+      /* Shares that should sum to 1 leave rounding noise where the variance is 0. */
+      if (triangle_row(sums.variance, i)[i] < 1e-9) triangle_row(sums.variance, i)[i] = 0;
+      cholesky_row(sums.variance, i);
+    }
+    cholesky_solve(sums.variance, size, sums.excess);
+    for (int i = 0; i < size; i++) result.statistic += sums.excess[i] * sums.excess[i];
+    result.df += cholesky_rank(sums.variance, size);
+  }
+  result.without_mediator = table_information(pooled, pasts, inputs, outputs, scratch);
+  return result;
+}
