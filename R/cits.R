@@ -75,7 +75,7 @@ cits <- function(x, tau = NULL, test = "fisher_z", alpha = 0.05, search = "stepw
   tau <- tau %||% announce_tau(tau_evidence(series, NULL, settings, targets, threads), rules)
   check_enough_rows(series, tau)
 
-  found <- run_search(series, tau, settings, targets, rules, threads)
+  found <- search_with_drive(series, tau, settings, targets, rules, threads)
   edges <- select_edges(found, settings, rules)
   weights <- fit_weights(series, tau, edges, targets, threads)
   warn_about_search(found, series$variables, weights$determined, edges)

@@ -107,6 +107,10 @@ describe_adjustments <- function(graph) {
     line("covariates", graph$sample$covariates),
     if (!is.null(own)) "own lags, a linear trend, persistence and heavy tails (always)",
     line("own past of", paste0(names(graph$history), " (", graph$history, ")", recycle0 = TRUE)),
+    if (isTRUE(
+      graph$guards$population
+    )) "common drive: each edge also had to hold given the population's recent activity",
+    if (isTRUE(graph$guards$baselines)) "baselines that may differ between short trials",
     line("means removed by", graph$guards$cycles),
     line("own past beyond tau", own$variable[own$order > graph$tau]),
     line("slow swings or drift", own$variable[own$slow]),

@@ -135,8 +135,8 @@ useful_cycles <- function(frame) {
   trials <- frame$trial[rows]
   if (trials > 1) {
     cycles$`time in trial` <- frame$elapsed
-    # Removing the means of many short trials would bias the tests by more than their noise.
-    if (trials^2 <= rows) cycles$trial <- frame$trial
+    # Removing the means of many short trials would bias the tests: see src/guards/baselines.h.
+    if (4 * trials^2 <= rows) cycles$trial <- frame$trial
   }
   cycles <- lapply(cycles, function(group) match(group, unique(group)))
   Filter(function(group) length(group) && max(group) > 1 && max(group) <= rows / 2, cycles)

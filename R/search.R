@@ -40,7 +40,7 @@ run_search <- function(series, tau, settings, targets, rules, threads, graph = N
     guards = if (!is.null(found$own_past)) {
       list(
         own_past = list2DF(c(list(variable = names), found$own_past)),
-        cycles = names(series$cycles)[found$cycles]
+        cycles = names(series$cycles)[found$cycles], baselines = found$baselines
       )
     },
     collinear = names[found$collinear], full = series$variables[targets[live]][found$full],

@@ -41,7 +41,7 @@ tau_evidence <- function(series, max_tau, settings, targets, threads) {
   test <- test_table[[settings$test, "chooses_tau"]]
   max_tau <- max_tau %||% default_max_tau(series, test)
   check_enough_rows(series, max_tau)
-  found <- run_search(series, max_tau, search_settings(test), targets, NULL, threads)
+  found <- search_with_drive(series, max_tau, search_settings(test), targets, NULL, threads)
   candidates <- found$candidates
   cells <- which(candidates$p_value <= clear_evidence)
   ends <- candidate_ends(candidates, cells)

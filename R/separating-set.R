@@ -61,6 +61,7 @@ conditioning_set <- function(separation, cell, from, to, lag) {
     bits <- as.logical(intToBits(separation$subsets[cell]))
     return(separation$nodes[which(bits), ])
   }
+  if (cell %in% separation$given_population$cells) separation <- separation$given_population
   set <- separation$boundaries
   set[set$to == to & !(set$variable == from & set$lag == lag), c("variable", "lag")]
 }

@@ -24,7 +24,7 @@ paper_model <- function(terms, ...) {
 random_network <- function(variables, parents, tau) {
   count <- length(numbered(variables))
   parents <- min(check_count(parents, least = 0), count - 1)
-  check_simulation_size(100 * (parents + check_count(tau)), count)
+  check_output_size(100 * (parents + check_count(tau)), count)
   to <- rep(seq_len(count), each = parents)
   steps <- unlist(lapply(seq_len(count), function(i) sample.int(count - 1, parents)))
   lag <- c(rep(1, count), sample.int(tau, length(to), replace = TRUE))

@@ -49,7 +49,7 @@ simulate_series <- function(model, n = 1000, noise = 1, ...) {
   own <- settings[names(settings) != "burn_in"]
   spec <- do.call(build, c(list(noise = noise), if (is.function(model)) list(step = model), own))
   spec$burn_in <- check_count(settings$burn_in %||% spec$burn_in %||% 100, 0, "burn_in")
-  check_simulation_size(as.double(n) + spec$burn_in, length(spec$variables))
+  check_output_size(as.double(n) + spec$burn_in, length(spec$variables))
   run <- if (is.function(model)) run_own_model(spec, n) else run_structural(spec, n)
   if (!all(is.finite(range(run$values)))) {
     abort("diverged", "The model left the finite numbers.", i = "Try weaker coupling, or other noise.")
@@ -66,11 +66,14 @@ true_graph <- function(series) {
     abort("argument", "{.arg series} carries no true graph.", i = "Pass the result of {.fn simulate_series} as it is.")
 }
 
-max_simulated <- 5e8
+max_output_values <- 5e8
 
-check_simulation_size <- function(rows, variables) {
-  if (rows * variables > max_simulated) {
-    abort("limit", "That is {with_commas(rows * variables)} values. The limit is {with_commas(max_simulated)}.")
+check_output_size <- function(rows, variables, ...) {
+  if (rows * variables > max_output_values) {
+    abort(
+      "limit",
+      "That is {with_commas(rows * variables)} values. The limit is {with_commas(max_output_values)}.", ...
+    )
   }
 }
 

@@ -47,7 +47,7 @@ simulate.cits_graph <- function(object, nsim = 1, seed = NULL, n = object$sample
   if (length(empty)) abort("rows", "{.field {empty}} had no complete window, so {?it/they} cannot be simulated.")
   depth <- max(unlist(lapply(object$mechanisms, `[[`, "lag")))
   burn_in <- 200 + 20 * depth
-  check_simulation_size(nsim * (burn_in + check_count(n)), length(object$mechanisms))
+  check_output_size(nsim * (burn_in + check_count(n)), length(object$mechanisms))
   if (!is.null(seed)) set.seed(check_count(seed, least = 0))
   draws <- replicate(nsim, simplify = FALSE, {
     codes <- run_core(C_simulate_symbols, mechanisms = object$mechanisms, depth = depth, rows = burn_in + n)

@@ -63,8 +63,9 @@ static SEXP describe_memory(const memory *own_past, const int *masked, int varia
 }
 
 SEXP call_stepwise(job *work, SEXP arguments) {
-  SEXP result = PROTECT(Rf_mkNamed(
-      VECSXP, (const char *[]){SHARED_NAMES, "members", "full", "cycles", "own_past", ""}));
+  SEXP result =
+      PROTECT(Rf_mkNamed(VECSXP, (const char *[]){SHARED_NAMES, "members", "full", "cycles",
+                                                  "own_past", "baselines", ""}));
   const search_request request = read_request(work, arguments, result);
   SEXP groups = field(field(arguments, "series"), "cycles");
   const stepwise_options options = {.adjusted = Rf_asLogical(field(arguments, "adjusted")),
@@ -83,6 +84,7 @@ SEXP call_stepwise(job *work, SEXP arguments) {
   }
   int *removed = LOGICAL(new_element(result, SHARED_ELEMENTS + 2, LGLSXP, options.n_cycles));
   for (int i = 0; i < options.n_cycles; i++) removed[i] = options.cycles[i].removed;
+  SET_VECTOR_ELT(result, SHARED_ELEMENTS + 4, Rf_ScalarLogical(found.has_short_baselines));
   if (found.own_past)
     SET_VECTOR_ELT(result, SHARED_ELEMENTS + 3,
                    describe_memory(found.own_past, found.masked, request.variables));

@@ -4,6 +4,7 @@
 #include "core/profile.h"
 #include "core/weights.h"
 #include "guards/forecast.h"
+#include "guards/population.h"
 
 enum { PROFILE_FIELDS = 7 };
 
@@ -59,11 +60,16 @@ SEXP call_weights(job *work, SEXP arguments) {
   return result;
 }
 
-/* The first column's forecast from its cycles, the trend and some lagged columns. */
-SEXP call_forecast(job *work, SEXP arguments) {
+static const series *read_series_less_cycles(job *work, SEXP arguments) {
   series *data = read_series(work, arguments);
   SEXP groups = field(field(arguments, "series"), "cycles");
   remove_cycles(work, data, read_cycles(work, groups), Rf_length(groups));
+  return data;
+}
+
+/* The first column's forecast from its cycles, the trend and some lagged columns. */
+SEXP call_forecast(job *work, SEXP arguments) {
+  const series *data = read_series_less_cycles(work, arguments);
   const int count = Rf_length(field(arguments, "lag")) + 2;
   node *predictors = read_nodes(work, arguments, 2);
   predictors[0] = series_intercept(data);
@@ -75,5 +81,13 @@ SEXP call_forecast(job *work, SEXP arguments) {
   linear_forecast(&fit, &windows, predictors, count, (node){0, 0}, forecast);
   SEXP result = Rf_allocVector(REALSXP, data->raw.rows);
   memcpy(REAL(result), forecast, data->raw.rows * sizeof(double));
+  return result;
+}
+
+SEXP call_population(job *work, SEXP arguments) {
+  const series *data = read_series_less_cycles(work, arguments);
+  SEXP result = PROTECT(Rf_allocMatrix(REALSXP, data->raw.rows, 2));
+  population_activity(work, data, REAL(result));
+  UNPROTECT(1);
   return result;
 }

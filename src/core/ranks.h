@@ -33,6 +33,18 @@ static inline int ranking_tie_end(const ranking *self, int begin) {
  * share a code. Returns the number of codes. */
 int ranking_codes(const ranking *self, int bins, int *code);
 
+/* The first place in [begin, end) whose value is at least `least`. */
+static inline int first_at_least(const double *sorted, int begin, int end, double least) {
+  while (begin < end) {
+    const int middle = begin + (end - begin) / 2;
+    if (sorted[middle] < least)
+      begin = middle + 1;
+    else
+      end = middle;
+  }
+  return begin;
+}
+
 /* Whether a column has at most `most` distinct values, up to MAX_SYMBOLS. */
 bool has_few_values(const double *values, int rows, int most);
 

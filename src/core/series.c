@@ -79,6 +79,7 @@ series *series_new(job *work, const table *raw, int tau) {
     self->column[j] = (series_column){
         .values = values + j * column_stride(self) + padded(self->max_lag), .reach = tau};
   for (int t = 0; t < raw->rows; t++) self->column[measured].values[t] = 1;
+  for (int t = 0; raw->time && t < raw->rows; t++) self->trials += raw->time[t] == 0;
   series_column *trend = &self->column[measured + 1];
   if (raw->time) memcpy(trend->values, raw->time, raw->rows * sizeof(double));
   series_standardise(self, trend);

@@ -35,8 +35,10 @@ typedef struct {
   series_column *column;
   int n_columns;
   int tau, max_lag;
-  int length;        /* of every view: the rows, tau more, and padding */
-  double free_share; /* of the degrees of freedom, after removing group means */
+  int length; /* of every view: the rows, tau more, and padding */
+  int trials;
+  bool has_short_baselines; /* see guards/baselines.h */
+  double free_share;        /* of the degrees of freedom, after removing group means */
 } series;
 
 series *series_new(job *work, const table *raw, int tau);

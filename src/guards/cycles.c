@@ -97,7 +97,7 @@ void remove_cycles(job *work, series *data, cycle *cycles, int count) {
   for (int i = 0; i < count; i++) {
     self.pattern = &cycles[i];
     job_run(work, "Cycles", variables, operations, evidence_task, &self);
-    cycles[i].removed = is_clear(&self);
+    cycles[i].removed |= is_clear(&self);
     if (!cycles[i].removed) continue;
     job_run(work, "Cycles", data->n_columns, operations, removal_task, &self);
     data->free_share *= 1 - (cycles[i].n_groups - 1.0) / data->raw.rows;

@@ -7,7 +7,7 @@
 typedef struct {
   const int *group; /* per row, from 1 */
   int n_groups;
-  bool removed;
+  bool removed; /* set it beforehand to insist */
 } cycle;
 
 /* Removes a cycle's group means from every column if any variable clearly follows it. Treating

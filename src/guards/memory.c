@@ -4,12 +4,16 @@
 #include <string.h>
 
 #include "autoregression.h"
+#include "baselines.h"
 
 /* The long horizon only helps to recognise a slow variable. */
 enum { SHORT, LONG, HORIZONS };
 enum { WINDOWS_PER_LAG = 10 };
 static const double SHORT_HORIZON = 10, HORIZONS_PER_SERIES = 25;
 static const double SHARE_OF_WINDOWS_KEPT = 0.6, WANDERING_SHARE = 0.3;
+/* Removing short trials' means makes every deep lag help a little. Smoothing makes them help a lot.
+ */
+static const double SHORT_TRIAL_TERM_COST = 1.15;
 
 typedef struct {
   sample windows;
@@ -123,7 +127,9 @@ static void memory_task(void *context, int task, int worker) {
   fill_levels(data, task, self->horizon, HORIZONS, own->level);
   leftover left = factor_own_past(own, data, task, deepest);
   const double windows = own->windows.count * data->free_share;
-  const double least = COLLINEAR_SHARE * left.variable, term_cost = exp(log(windows) / windows);
+  const double least = COLLINEAR_SHARE * left.variable,
+               term_cost = fmax(exp(log(windows) / windows),
+                                data->has_short_baselines ? SHORT_TRIAL_TERM_COST : 1);
 
   memory chosen = {.order = data->tau};
   for (int j = 0; j < FIXED_TERMS; j++) take_out(&left, own->fit.factor, first_level, j);
@@ -137,7 +143,12 @@ static void memory_task(void *context, int task, int worker) {
       score[h] =
           fmax(left.variable - explained_by_level(&left, h, least), least) * penalty * term_cost;
     const double without = fmax(left.variable, least) * penalty;
-    if (order == data->tau) chosen.slow |= fmin(score[SHORT], score[LONG]) < without;
+    if (order == data->tau) {
+      chosen.slow |= fmin(score[SHORT], score[LONG]) < without;
+      chosen.baseline_score = copysign(
+          sqrt(windows * explained_by_level(&left, LONG, least) / fmax(left.variable, least)),
+          left.cross[LONG]);
+    }
     if (fmin(score[SHORT], without) < best) {
       best = fmin(score[SHORT], without);
       chosen.order = order;
@@ -172,7 +183,12 @@ memory *measure_memory(job *work, series *data) {
   }
   const double cells = (double)data->length * variables;
   job_run(work, "Own past", variables, 100 * cells, memory_task, &self);
+  if (shows_short_baselines(data, self.result)) {
+    remove_baselines(work, data);
+    job_run(work, "Own past", variables, 100 * cells, memory_task, &self);
+  }
   for (int j = 0; j < variables; j++) {
+    if (data->has_short_baselines) self.result[j].drifts = self.result[j].slow = false;
     data->column[j].reach = self.result[j].order;
     if (self.result[j].drifts) self.result[j].level = series_append(work, data);
   }

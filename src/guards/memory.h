@@ -9,7 +9,8 @@ typedef struct {
   int order;   /* how many of its own lags predict it; tau or more */
   bool drifts; /* its level predicts it beyond those lags */
   bool slow;   /* it drifts or wanders, so only its departures from its level count as evidence */
-  int level;   /* the column that holds a drifting variable's level */
+  double baseline_score; /* a normal score for its trial's earlier mean, given lags up to tau */
+  int level;             /* the column that holds a drifting variable's level */
 } memory;
 
 /* One entry per variable. Appends the level columns to the series. */

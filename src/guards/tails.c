@@ -132,8 +132,19 @@ double robust_score(const residual_pair *pair, double score) {
                                MOST_RAISED * score / shrink);
 }
 
+/* The plain score stays only as far as the instrumented pair agrees with it. */
+static double without_baselines(const residual_pair *pair, double score) {
+  const int length = pair->fit->windows->data->length;
+  const baseline_scratch *valid = pair->baselines;
+  instrument_pair(valid, pair->fit, pair->conditions, pair->target, pair->source);
+  kernels.multiply(valid->target, valid->source, length, pair->scratch);
+  const bool agrees = alignment(pair) * kernels.dot(valid->target, valid->source, length) > 0;
+  return agrees ? tilted_score(pair->scratch, length, score) : 0;
+}
+
 double guarded_score(const residual_pair *pair, double score) {
   const int length = pair->fit->windows->data->length;
+  if (pair->fit->windows->data->has_short_baselines) return without_baselines(pair, score);
   if (pair->slow_source) score *= remove_level(pair);
   fill_products(pair);
   const double shrink = shrinkage(pair);

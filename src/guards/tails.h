@@ -3,7 +3,7 @@
 #ifndef CITS_TAILS_H
 #define CITS_TAILS_H
 
-#include "../core/regression.h"
+#include "baselines.h"
 
 /* Both residuals are given the conditioning set, and zero outside the windows. */
 typedef struct {
@@ -14,6 +14,7 @@ typedef struct {
   int conditions;
   double
       persistence; /* the target's coefficients on its own past, summed; NaN to skip that guard */
+  const baseline_scratch *baselines;
   const double *slow_source; /* NULL, or the source before conditioning if it is slow */
 } residual_pair;
 

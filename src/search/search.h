@@ -69,6 +69,7 @@ typedef struct {
   stepwise_target *target;
   const memory *own_past; /* per variable; NULL for an oracle */
   const int *masked;      /* per variable, the rows that its episodes took */
+  bool has_short_baselines;
 } stepwise_result;
 
 stepwise_result stepwise_search(job *work, const search_request *request,

@@ -15,6 +15,7 @@ typedef struct {
   double *strength;          /* per candidate; 0 where it is not on offer */
   unsigned char *admissions; /* per candidate: a limit on them ends every cycle */
   bool *is_member;
+  bool *is_declined; /* the guards refused it earlier in this round of growth */
 } stepwise_worker;
 
 typedef struct {
@@ -130,7 +131,8 @@ static int take_strongest(const boundary *self, double least) {
 }
 
 static bool is_on_offer(const boundary *self, int candidate) {
-  return !self->own->is_member[candidate] && self->own->admissions[candidate] < MAX_ADMISSIONS;
+  return !self->own->is_member[candidate] && !self->own->is_declined[candidate] &&
+         self->own->admissions[candidate] < MAX_ADMISSIONS;
 }
 
 /* A member with many gaps takes windows from every other test, so chance must not admit it. */
@@ -150,7 +152,8 @@ static bool admit_one(boundary *self) {
     self->own->strength[c] = is_on_offer(self, c) ? screen(self, c).strength : 0;
   }
   for (int c; (c = take_strongest(self, self->search->admit)) >= 0 && !should_stop(self);) {
-    if (!(guarded_test(self, c).strength > bar_for(self, c))) continue;
+    self->own->is_declined[c] = !(guarded_test(self, c).strength > bar_for(self, c));
+    if (self->own->is_declined[c]) continue;
     add_member(self, c);
     return true;
   }
@@ -219,17 +222,26 @@ static void test_all(const boundary *self) {
   }
 }
 
+/* Returns whether a candidate was declined given a smaller set than the last. */
+static bool grow(boundary *self) {
+  const int candidates = candidate_count(self->search->request);
+  bool *full = &self->search->result.target[self->index].full, is_outdated = false;
+  memset(self->own->is_declined, 0, candidates * sizeof(bool));
+  for (;;) {
+    *full = self->given.n_members - self->n_fixed >= self->search->max_parents;
+    if (*full || should_stop(self) || !(admit_one(self) || admit_pair(self))) return is_outdated;
+    apply_condition(self);
+    is_outdated = memchr(self->own->is_declined, true, candidates) != NULL;
+  }
+}
+
 static void target_task(void *context, int task, int worker) {
   const stepwise_work *search = context;
-  stepwise_target *result = &search->result.target[task];
   boundary self = start_boundary(search, task, worker);
   apply_condition(&self);
-  while (!should_stop(&self)) {
-    result->full = self.given.n_members - self.n_fixed >= search->max_parents;
-    if (!result->full && (admit_one(&self) || admit_pair(&self)))
-      apply_condition(&self);
-    else if (!shrink(&self, search->admit))
-      break;
+  for (bool is_unsettled = true; is_unsettled && !should_stop(&self);) {
+    is_unsettled = grow(&self);
+    is_unsettled |= shrink(&self, search->admit);
   }
   test_all(&self);
 }
@@ -325,7 +337,8 @@ static void allocate_search(job *work, stepwise_work *search) {
                                            .members = NEW(work, int, task->max_members),
                                            .strength = NEW(work, double, candidates),
                                            .admissions = NEW(work, unsigned char, task->n_nodes),
-                                           .is_member = NEW(work, bool, task->n_nodes)};
+                                           .is_member = NEW(work, bool, task->n_nodes),
+                                           .is_declined = NEW(work, bool, candidates)};
   search->result.target = NEW(work, stepwise_target, request->n_targets);
   for (int i = 0; i < request->n_targets; i++)
     search->result.target[i].members = NEW(work, int, task->max_members);
@@ -355,6 +368,7 @@ stepwise_result stepwise_search(job *work, const search_request *request,
     search.result.masked = mask_episodes(work, data);
     remove_cycles(work, data, options->cycles, options->n_cycles);
     search.result.own_past = measure_memory(work, data);
+    search.result.has_short_baselines = data->has_short_baselines;
     search.task.data = data;
   }
   allocate_search(work, &search);

@@ -5,6 +5,7 @@
 #include <R_ext/Random.h>
 
 #include "../core/kernels.h"
+#include "../core/ranks.h"
 
 enum { ROWS_PER_TASK = 256 };
 
@@ -12,18 +13,6 @@ typedef struct {
   const mechanism *all;
   int variables, depth, rows, *out;
 } hypergraph;
-
-/* The first place in [begin, end) whose value is at least `least`. */
-static int first_at_least(const double *sorted, int begin, int end, double least) {
-  while (begin < end) {
-    const int middle = begin + (end - begin) / 2;
-    if (sorted[middle] < least)
-      begin = middle + 1;
-    else
-      end = middle;
-  }
-  return begin;
-}
 
 /* Narrows the observed words input by input, and stops short of a context that never occurred. */
 static int draw(const hypergraph *self, const mechanism *rule, int row) {

@@ -13,6 +13,7 @@ typedef struct {
   const problem *task;
   const moments *known;
   condition_tracker last;
+  baseline_scratch baselines;
   sample windows, narrowed;
   projection onto;               /* tracks the nodes, then the target */
   int *position;                 /* of each node in the basis; 0, the intercept's, for none */
@@ -22,6 +23,9 @@ typedef struct {
   double residual_square, root_df;
   bool *keep;
   regression fit;
+  node *fit_nodes;
+  double *full_residual;
+  bool has_full_residual;
   double *target_residual, *source_residual, *products;
   elimination subsets;
   node *walk_nodes;
@@ -54,6 +58,7 @@ static void *new_worker(const problem *task, const void *prepared) {
   *self = (fisher_worker){.task = task,
                           .known = prepared,
                           .last = tracker_new(task),
+                          .baselines = baseline_scratch_new(work, task->data, capacity),
                           .windows = sample_new(work, task->data),
                           .narrowed = sample_new(work, task->data),
                           .onto = projection_new(work, prepared, task->n_nodes + 1, capacity),
@@ -66,6 +71,8 @@ static void *new_worker(const problem *task, const void *prepared) {
                           .scratch = NEW(work, double, larger(width, capacity)),
                           .coefficient = NEW(work, double, capacity),
                           .keep = NEW(work, bool, capacity),
+                          .fit_nodes = NEW(work, node, capacity + 2),
+                          .full_residual = series_vector(work, task->data),
                           .fit = regression_new(work, capacity + 3),
                           .target_residual = NEW(work, double, task->data->length),
                           .products = NEW(work, double, task->data->length),
@@ -117,6 +124,7 @@ static void set_condition(void *worker, const condition *given) {
   projection *onto = &self->onto;
   const int last = self->task->n_nodes;
   update_basis(self, given);
+  self->has_full_residual = false;
 
   projection_reduce(onto, last, self->target_cross, self->residual_cross);
   memcpy(self->left, self->square, onto->width * sizeof(double));
@@ -184,51 +192,95 @@ static double persistence(const fisher_worker *self) {
   return sum;
 }
 
-static evidence guard(fisher_worker *self, evidence plain, node at, bool is_slow) {
+/* The target's residual given every member. Each pass over long data counts, so it is kept. */
+static const double *full_residual(fisher_worker *self) {
+  if (self->has_full_residual) return self->full_residual;
+  const projection *onto = &self->onto;
+  const int length = self->task->data->length;
+  kernels.combine((columns){onto->basis.view, onto->settled}, self->coefficient, NULL, length,
+                  self->full_residual);
+  kernels.combine((columns){(const double *[]){series_view(self->task->data, self->last.target),
+                                               self->full_residual},
+                            2},
+                  (const double[]){1, -1}, self->windows.weight, length, self->full_residual);
+  self->has_full_residual = true;
+  return self->full_residual;
+}
+
+static evidence guard(fisher_worker *self, evidence plain, int candidate, bool is_slow) {
   regression *fit = &self->fit;
   const int source = fit->size - 2;
-  regression_residual(fit, source + 1, source, self->target_residual);
+  const double *target = self->target_residual;
   regression_residual(fit, source, source, self->source_residual);
-  const residual_pair pair = {.target = self->target_residual,
+  if (fit->windows != &self->windows) {
+    regression_residual(fit, source + 1, source, self->target_residual);
+  } else if (self->position[candidate]) {
+    kernels.combine((columns){(const double *[]){full_residual(self), self->source_residual}, 2},
+                    (const double[]){1, self->coefficient[self->position[candidate]]}, NULL,
+                    self->task->data->length, self->target_residual);
+  } else {
+    target = full_residual(self);
+  }
+  const bool is_own = self->task->nodes[candidate].column == self->last.target.column;
+  const residual_pair pair = {.target = target,
                               .source = self->source_residual,
                               .scratch = self->products,
                               .fit = fit,
                               .conditions = source,
-                              .persistence =
-                                  at.column == self->last.target.column ? NAN : persistence(self),
+                              .persistence = is_own ? NAN : persistence(self),
+                              .baselines = &self->baselines,
                               .slow_source = is_slow ? fit->column[source] : NULL};
   const double z = guarded_score(&pair, plain.strength);
   return (evidence){copysign(z, plain.statistic), z, 0};
 }
 
+/* Adds a node of the window to the fit, from the moments alone. */
+static void look_up(fisher_worker *self, node at) {
+  regression *fit = &self->fit;
+  double *row = triangle_row(fit->factor, fit->size);
+  self->fit_nodes[fit->size] = at;
+  for (int j = 0; j <= fit->size; j++)
+    row[j] = moments_within(self->known, &self->windows, self->fit_nodes[j], at);
+  cholesky_row(fit->factor, fit->size);
+  regression_add(fit, series_view(self->task->data, at));
+}
+
+/* The columns are the conditioning set, the candidate and the target. */
+static void fit_pair(fisher_worker *self, int candidate) {
+  const projection *onto = &self->onto;
+  const node at = self->task->nodes[candidate];
+  regression *fit = &self->fit;
+  for (int j = 0, kept = 0; j < onto->settled; j++) {
+    self->keep[j] = j == 0 || j != self->position[candidate];
+    if (self->keep[j]) self->fit_nodes[kept++] = onto->basis.at[j];
+  }
+  regression_subset(fit, (columns){onto->basis.view, onto->settled}, onto->factor, self->keep);
+  if (self->position[candidate] || !series_has_gaps(self->task->data, at)) {
+    fit->windows = &self->windows;
+    look_up(self, at);
+    look_up(self, self->last.target);
+    return;
+  }
+  sample_copy(&self->narrowed, &self->windows);
+  regression_require(fit, &self->narrowed, at);
+  regression_require(fit, &self->narrowed, self->last.target);
+  regression_fit(fit, &self->narrowed, 0);
+}
+
 static evidence test(void *worker, int candidate, bool is_slow) {
   fisher_worker *self = worker;
-  const series *data = self->task->data;
-  const node at = self->task->nodes[candidate];
-  const sample *windows = &self->windows;
-  if (series_has_gaps(data, at)) {
-    sample_copy(&self->narrowed, windows);
-    sample_require(&self->narrowed, at);
-    windows = &self->narrowed;
-  }
-  regression *fit = &self->fit;
-  for (int j = 0; j < self->onto.settled; j++)
-    self->keep[j] = j == 0 || j != self->position[candidate];
-  regression_subset(fit, (columns){self->onto.basis.view, self->onto.settled}, self->onto.factor,
-                    self->keep);
-  const int source = fit->size;
-  regression_add(fit, series_view(data, at));
-  regression_add(fit, series_view(data, self->last.target));
-  regression_fit(fit, windows, windows == &self->windows ? source : 0);
-
-  const double spread = triangle_row(fit->factor, source)[source];
+  fit_pair(self, candidate);
+  const regression *fit = &self->fit;
+  const int source = fit->size - 2;
+  if (triangle_row(fit->factor, source)[source] == 0) return UNTESTABLE;
   const double *last = triangle_row(fit->factor, source + 1);
-  if (spread == 0) return UNTESTABLE;
-  const double left = last[source] * last[source] + last[source + 1] * last[source + 1];
-  const double df = degrees_of_freedom(data, windows->count, cholesky_rank(fit->factor, source));
-  const evidence plain = fisher_z(
-      last[source], 1, fmax(left, COLLINEAR_SHARE * self->square[self->task->n_nodes]), sqrt(df));
-  return self->task->plain || isnan(plain.strength) ? plain : guard(self, plain, at, is_slow);
+  const double left = fmax(last[source] * last[source] + last[source + 1] * last[source + 1],
+                           COLLINEAR_SHARE * self->square[self->task->n_nodes]);
+  const double df =
+      degrees_of_freedom(self->task->data, fit->windows->count, cholesky_rank(fit->factor, source));
+  const evidence plain = fisher_z(last[source], 1, left, sqrt(df));
+  return self->task->plain || isnan(plain.strength) ? plain
+                                                    : guard(self, plain, candidate, is_slow);
 }
 
 static void start_walk(void *worker, const condition *fixed, int candidate, const int *pool,

@@ -15,6 +15,7 @@ typedef struct {
   const feature_set *features;
   const condition *given;
   condition_tracker last;
+  baseline_scratch baselines;
   sample windows;
   kernel_model full, reduced;
   int reduced_for;
@@ -65,6 +66,8 @@ static void *new_worker(const problem *task, const void *prepared) {
   *self = (hsic_worker){.task = task,
                         .features = prepared,
                         .last = tracker_new(task),
+                        .baselines =
+                            baseline_scratch_new(work, task->data, kernel_model_capacity(task)),
                         .windows = sample_new(work, task->data),
                         .full = kernel_model_new(task, prepared, true),
                         .probe = series_vector(work, task->data),
@@ -235,6 +238,7 @@ static void guard_component(hsic_worker *self, kernel_model *model, const kernel
                                    .persistence = is_own    ? NAN
                                                   : is_mean ? model->persistence
                                                             : 0,
+                                   .baselines = &self->baselines,
                                    .slow_source = is_slow ? self->unconditioned : NULL};
   const double score =
       (self->task->plain ? robust_score : guarded_score)(&residuals, sqrt(part->statistic));

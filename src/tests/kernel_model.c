@@ -6,14 +6,16 @@ enum { NOBODY = -1, LEAST_MAIN_TERMS = 3, DEEPEST_PRODUCT = 10 };
 /* A search has many tests and wants power. A single test spends more on keeping its level. */
 static const double WINDOWS_PER_TERM = 14, WINDOWS_PER_PLAIN_TERM = 5;
 
-int main_term_capacity(int members) {
-  return larger(members, smaller(members * MAX_FEATURES, MAX_MAIN_TERMS));
+int kernel_model_capacity(const problem *task) {
+  const int main_terms =
+      larger(task->max_members, smaller(task->max_members * MAX_FEATURES, MAX_MAIN_TERMS));
+  return task->max_controls + main_terms + MAX_PRODUCTS + INDEX_TERMS + MAX_PROBES + ECHOES +
+         MAX_FEATURES + 1;
 }
 
 kernel_model kernel_model_new(const problem *task, const feature_set *features, bool is_full) {
   job *work = task->work;
-  const int capacity = task->max_controls + main_term_capacity(task->max_members) + MAX_PRODUCTS +
-                       INDEX_TERMS + MAX_PROBES + ECHOES + MAX_FEATURES + 1;
+  const int capacity = kernel_model_capacity(task);
   kernel_model self = {.task = task,
                        .features = features,
                        .fit = regression_new(work, capacity),

@@ -35,8 +35,8 @@ typedef struct {
 
 kernel_model kernel_model_new(const problem *task, const feature_set *features, bool is_full);
 
-/* The most terms that `members` get for their main effects. */
-int main_term_capacity(int members);
+/* The most columns that a model can have. */
+int kernel_model_capacity(const problem *task);
 
 /* With the same windows as last time, the terms that still lead the model are not read again. */
 void fit_full_model(kernel_model *self, const condition *given, const sample *windows,
