@@ -7,7 +7,8 @@
 #' `"stepwise"` grows and prunes each variable's set of parents, then tests every candidate given
 #' that set. It uses every window, controls the false discovery rate (separately for cross edges
 #' and self edges), and guards against what makes plain tests invent edges: trends, seasons,
-#' smoothing, measurement noise, drift, random walks, rare spikes and shared bursts. [summary()]
+#' smoothing, measurement noise, drift, random walks, rare spikes, shared bursts, baselines that
+#' differ between trials, responses locked to a trial's start and, from 10 variables on, a common drive. [summary()]
 #' tells which guards were needed.
 #'
 #' `"exhaustive"` is Algorithm 2 of the paper: disjoint windows of `2 * tau + 1` steps, and the plain
@@ -17,6 +18,9 @@
 #' @section Assumptions:
 #' The dynamics do not change over time, no cause acts within one time step, and no unrecorded
 #' variable with a memory drives several recorded ones.
+#'
+#' @section Clusters:
+#' The stepwise search of 200 or more targets runs on whatever [future::plan()] is set, with the same result.
 #'
 #' @section Limits:
 #' The exhaustive search takes windows of up to 30 nodes with Fisher's z: 10 variables at `tau = 1`,
@@ -50,7 +54,7 @@
 #'   unguarded and without p-values.
 #' @param threads (integer or `NULL`) `NULL` uses [parallelly::availableCores()]. The result does
 #'   not depend on it.
-#' @return A [cits_graph].
+#' @return A [cits_graph]. It keeps up to about a million values of the data, for [check_assumptions()].
 #' @references Biswas, R., Sripada, S. and Mukherjee, S. (2023). Inferring causality from time
 #'   series data based on structural causal model and its application to neural connectomics.
 #'   \doi{10.48550/arXiv.2312.09604}
@@ -66,25 +70,40 @@
 cits <- function(x, tau = NULL, test = "fisher_z", alpha = 0.05, search = "stepwise", adjust = "BH",
                  time = NULL, trial = NULL, covariates = NULL, targets = NULL, forbidden = NULL,
                  required = NULL, threshold = NULL, threads = NULL) {
-  settings <- search_settings(test, alpha, search, adjust, threshold)
+  plan <- plan_fit(
+    x, tau, test, alpha, search, adjust, time, trial, covariates, targets, forbidden, required, threshold, threads
+  )
+  fit_series(plan$series, plan)
+}
+
+# Everything that a fit needs, checked. The functions that fit many graphs pass their `...` here.
+plan_fit <- function(x, tau, test, alpha, search, adjust, time, trial, covariates, targets, forbidden, required,
+                     threshold, threads, by = NULL) {
+  plan <- list(settings = search_settings(test, alpha, search, adjust, threshold), threads = threads)
   if (!is.null(tau)) tau <- check_count(tau)
   threads <- thread_count(threads)
-  series <- as_series(x, time, trial, covariates, threads, symbols = settings$test == "g2")
-  targets <- target_positions(targets, series$variables)
-  rules <- read_rules(forbidden, required, series$variables)
-  tau <- tau %||% announce_tau(tau_evidence(series, NULL, settings, targets, threads), rules)
-  check_enough_rows(series, tau)
+  series <- as_series(x, time, trial, covariates, threads, symbols = plan$settings$test == "g2", by = by)
+  plan$targets <- target_positions(targets, series$variables)
+  plan$rules <- read_rules(forbidden, required, series$variables)
+  plan$tau <- tau %||% announce_tau(tau_evidence(series, NULL, plan$settings, plan$targets, threads), plan$rules)
+  c(plan, list(series = series))
+}
+formals(plan_fit) <- c(formals(cits), list(by = NULL))
 
-  found <- search_with_drive(series, tau, settings, targets, rules, threads)
-  edges <- select_edges(found, settings, rules)
-  weights <- fit_weights(series, tau, edges, targets, threads)
+fit_series <- function(series, plan) {
+  threads <- thread_count(plan$threads)
+  settings <- plan$settings
+  check_enough_rows(series, plan$tau)
+  found <- search_with_drive(series, plan$tau, settings, plan$targets, plan$rules, threads)
+  edges <- select_edges(found, settings, plan$rules)
+  weights <- fit_weights(series, plan$tau, edges, plan$targets, threads)
   warn_about_search(found, series$variables, weights$determined, edges)
   edges$weight <- weights$weight
   new_graph(
-    "CITS", series$variables, tau, edges,
+    "CITS", series$variables, plan$tau, edges,
     settings = settings[names(settings) != "user_test"], candidates = found$candidates, separation = found$separation,
-    sample = describe_sample(series, found$windows %||% weights$windows), guards = found$guards,
-    tests = found$tests
+    sample = describe_sample(series, found$windows %||% weights$windows), guards = found$guards, tests = found$tests,
+    data = series_excerpt(series)
   )
 }
 

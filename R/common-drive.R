@@ -6,7 +6,9 @@ least_population <- 10
 # An edge must hold both with and without the population's activity. Alone, the first search invents edges between
 # all driven variables, and the second negative ones for those that are driven less than most.
 search_with_drive <- function(series, tau, settings, targets, rules, threads) {
-  found <- run_search(series, tau, settings, targets, rules, threads)
+  first <- search_with_cycles(series, tau, settings, targets, rules, threads)
+  found <- first$found
+  series <- first$series
   applies <- settings$search == "stepwise" && settings$test %in% c("fisher_z", "hsic")
   if (!applies || length(series$active) < least_population || !looks_driven(found$candidates)) {
     return(found)
@@ -25,10 +27,10 @@ search_with_drive <- function(series, tau, settings, targets, rules, threads) {
   found
 }
 
-# In a sparse graph half of the cross p-values are above 0.5. A common drive lowers nearly all.
+# True edges aside, p-values are uniform. A common drive lowers nearly all of them, the large ones too.
 looks_driven <- function(candidates) {
   p <- candidates$p_value[, 1, , drop = FALSE]
   p[cbind(candidates$targets, 1, seq_along(candidates$targets))] <- NA
-  tested <- sum(!is.na(p))
-  tested > 0 && sum(p > 0.5, na.rm = TRUE) / tested < min(0.42, 0.5 - 1.5 / sqrt(tested))
+  large <- sum(p > 0.05, na.rm = TRUE)
+  large < 0.6 * sum(!is.na(p)) || isTRUE(sum(p > 0.525, na.rm = TRUE) / large < min(0.44, 0.5 - 1.25 / sqrt(large)))
 }

@@ -1,17 +1,18 @@
 # The one door to the C core.
 
-run_core <- function(routine, ..., threads = 1L) {
+run_core <- function(routine, ..., arguments = list(...), threads = 1L) {
   control <- list(threads = threads, progress = progress_reporter(environment()))
-  .Call(dontCheck(routine), list(...), control)
+  .Call(dontCheck(routine), arguments, control)
 }
 
-# The core calls the result every 50 ms. The bar ends with `frame`.
+# A function to call with the stage and the fraction done. Short work never loads cli. The bar ends with `frame`.
 progress_reporter <- function(frame) {
-  calls <- 0
+  started <- NULL
   bar <- NULL
   function(stage, fraction) {
-    calls <<- calls + 1
-    if (calls >= 10) {
+    now <- proc.time()[["elapsed"]]
+    started <<- started %||% now
+    if (now - started >= 0.5) {
       bar <<- bar %||% cli::cli_progress_bar("cits", total = 1000, .envir = frame)
       cli::cli_progress_update(id = bar, set = min(999, 1000 * fraction), status = stage)
     }

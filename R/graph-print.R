@@ -69,7 +69,7 @@ format_edges <- function(edges) {
   columns <- list(
     column("from", printable(edges$from), "left"), column("", rep("->", nrow(edges))),
     column("to", printable(edges$to), "left"), column("lag", edges$lag),
-    measure("weight", digits), measure("statistic", digits),
+    measure("frequency", digits), measure("weight", digits), measure("statistic", digits),
     measure("p_adjusted", function(p) ifelse(p < 1e-16 & !is.na(p), "<1e-16", formatC(p, digits = 2, format = "g")))
   )
   paste0(" ", do.call(paste, c(Filter(length, columns), sep = "  ")))

@@ -45,6 +45,7 @@ new_graph <- function(method, variables, tau, edges, ...) {
   for (name in edge_measures) {
     table[[name]] <- as.double(edges[[name]][sorted] %||% rep(NA, length(sorted)))
   }
+  table$frequency <- edges$frequency[sorted]
   graph <- list(
     format = 1L, method = method, variables = variables, tau = as.integer(tau),
     edges = list2DF(table), ...

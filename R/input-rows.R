@@ -35,6 +35,7 @@ select_rows <- function(frame, rows) {
   frame$covariates <- frame$covariates[rows, , drop = FALSE]
   frame$time <- frame$time[rows]
   frame$trial <- frame$trial[rows]
+  frame$group <- frame$group[rows]
   frame$cycles <- lapply(frame$cycles, `[`, rows)
   frame$moved <- TRUE
   frame
@@ -126,17 +127,21 @@ abort_irregular <- function(frame, position, label) {
   )
 }
 
-# A cycle needs repeats to be told from noise.
-useful_cycles <- function(frame) {
-  cycles <- frame$cycles
+clock_cycles <- function(frame) {
   period <- frame$period %||% 1
-  if (period > 1) cycles$season <- floor((frame$elapsed / period * round(period)) + 0.5) %% round(period)
-  rows <- length(frame$trial)
-  trials <- frame$trial[rows]
+  season <- if (period > 1) floor(frame$elapsed / period * round(period) + 0.5) %% round(period)
+  Filter(length, c(frame$cycles, list(season = season)))
+}
+
+# A cycle needs repeats to be told from noise.
+useful_cycles <- function(series) {
+  cycles <- series$clock
+  rows <- length(series$trial)
+  trials <- series$trial[rows]
   if (trials > 1) {
-    cycles$`time in trial` <- frame$elapsed
+    cycles$`time in trial` <- series$time
     # Removing the means of many short trials would bias the tests: see src/guards/baselines.h.
-    if (4 * trials^2 <= rows) cycles$trial <- frame$trial
+    if (4 * trials^2 <= rows) cycles$trial <- series$trial
   }
   cycles <- lapply(cycles, function(group) match(group, unique(group)))
   Filter(function(group) length(group) && max(group) > 1 && max(group) <= rows / 2, cycles)

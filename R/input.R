@@ -44,16 +44,18 @@ NULL
 #   covariates  NULL or a double matrix
 #   trial, age, time   per row: its trial, rows since its segment began (-1 if empty), and
 #               steps since its trial began
-#   cycles      named groupings of the rows whose means the clock may set
+#   clock       the calendar's groupings of the rows; `cycles` holds those and the trials' that are worth testing
+#   group, index   per row, NULL or its `by` label and its time as the user gave it
 #   levels      of the categories, by name
 # `symbols` is TRUE where only categories will do, and "any" where numbers are welcome too.
-as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads = 1L, symbols = FALSE) {
+as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads = 1L, symbols = FALSE, by = NULL) {
   frame <- as_frame(x)
   frame <- take_role(frame, "trial", trial)
   frame <- take_role(frame, "time", time)
   frame <- take_covariates(frame, covariates)
   check_orientation(frame)
   frame <- find_trial_column(frame)
+  frame <- take_groups(frame, by, attr(x, "trials", exact = TRUE))
   frame <- find_date_column(frame)
   if (!isFALSE(symbols)) frame <- code_symbols(frame)
   check_numeric(frame)
@@ -68,12 +70,33 @@ as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads =
   if (isTRUE(symbols)) check_symbols(frame) else frame <- mask_glitches(frame)
   usable <- usable_columns(frame)
   frame$age <- break_at_empty_rows(frame)
-  list(
-    values = frame$values, variables = frame$names[frame$kept], usable = usable,
-    active = frame$kept[usable], covariates = frame$covariates,
-    trial = frame$trial, age = frame$age, time = frame$elapsed,
-    cycles = useful_cycles(frame), levels = frame$levels, nominal = frame$names[frame$kept] %in% frame$nominal
+  series <- list(
+    values = frame$values, variables = frame$names[frame$kept], usable = usable, active = frame$kept[usable],
+    covariates = frame$covariates, trial = frame$trial, age = frame$age, time = frame$elapsed,
+    clock = clock_cycles(frame), levels = frame$levels, nominal = frame$names[frame$kept] %in% frame$nominal,
+    group = frame$group, index = frame$time
   )
+  c(series, list(cycles = useful_cycles(series)))
+}
+
+# No window may cross from one group into another, so each group starts new trials.
+take_groups <- function(frame, by, trials) {
+  if (is.null(by)) {
+    return(frame)
+  }
+  if (is.character(by) && length(by) == 1 && !by %in% frame$names) {
+    if (by == "trial" && !is.null(frame$trial)) by <- frame$trial
+    if (by[1] %in% names(trials)) by <- trials[[by]][match(frame$trial, trials$trial)]
+  }
+  frame <- take_role(frame, "by", by)
+  check_empty_rows(frame, which(is.na(frame$by)), "group", frame$labels$by)
+  frame$group <- if (is.factor(frame$by)) frame$by else factor(frame$by, unique(frame$by))
+  if (identical(frame$by, frame$trial)) {
+    return(frame)
+  }
+  trial <- if (!is.null(frame$trial)) match(frame$trial, unique(frame$trial[!is.na(frame$trial)])) else 0
+  frame$trial <- trial * as.double(nlevels(frame$group)) + as.integer(frame$group)
+  frame
 }
 
 # `value` names a column or holds one entry per row.

@@ -1,27 +1,35 @@
-# Runs jobs on whatever future::plan() is set. Inside a worker, parallelly reports one core, so
-# threads and workers never multiply.
+# Runs jobs on whatever future::plan() is set.
 
-# `run` must be a function of this package: nothing else is sent to the workers. Batches give a
-# progress bar on any backend. Jobs that draw random numbers get a seed each, so that neither the
-# batches nor the workers can change a result.
-map_jobs <- function(jobs, run, ..., label, random = FALSE) {
+# `run` must be a function of this package: only its arguments are sent to the workers. `load` makes a job's data here,
+# just before it is needed. Batches give a progress bar on any backend. Jobs that draw random numbers get a seed each,
+# so that neither the batches nor the workers can change a result.
+map_jobs <- function(jobs, run, ..., label, load = identity, random = FALSE) {
   seeds <- if (random) sample.int(.Machine$integer.max, length(jobs))
   home <- globalenv()
   stream <- home$.Random.seed
   if (random) on.exit(home$.Random.seed <- stream)
-  tasks <- lapply(seq_along(jobs), function(i) list(job = jobs[[i]], seed = seeds[i]))
-  size <- max(ceiling(length(jobs) / 20), 4 * worker_count())
-  results <- list()
-  progress <- cli::cli_progress_bar(label, total = length(jobs))
-  for (batch in split(tasks, (seq_along(tasks) - 1) %/% size)) {
-    results <- c(results, if (!has_workers()) {
-      lapply(batch, run_seeded, run, ...)
+  task <- function(i) list(job = load(jobs[[i]]), seed = seeds[i])
+  size <- if (has_workers()) worker_count() * max(2, min(16, ceiling(length(jobs) / 20 / worker_count()))) else 1
+  results <- vector("list", length(jobs))
+  progress <- progress_reporter(environment())
+  for (batch in split(seq_along(jobs), (seq_along(jobs) - 1) %/% size)) {
+    results[batch] <- if (has_workers()) {
+      future.apply::future_lapply(
+        lapply(batch, task), run_on_worker, run, ..., future.globals = FALSE, future.seed = NULL
+      )
     } else {
-      future.apply::future_lapply(batch, run_seeded, run, ..., future.globals = FALSE, future.seed = NULL)
-    })
-    cli::cli_progress_update(length(batch), id = progress)
+      list(run_seeded(task(batch), run, ...))
+    }
+    progress(label, max(batch) / length(jobs))
   }
   results
+}
+
+# Workers may share a machine, so each takes one thread, or what a scheduler gave it.
+run_on_worker <- function(task, run, ...) {
+  before <- options(mc.cores = parallelly::availableCores(methods = c("Slurm", "PBS", "SGE", "LSF"), default = 1L))
+  on.exit(options(before))
+  run_seeded(task, run, ...)
 }
 
 run_seeded <- function(task, run, ...) {

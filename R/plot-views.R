@@ -77,11 +77,11 @@ plot_matrix <- function(variables, edges, groups, labels) {
     )
 }
 
-matrix_cells <- function(edges) {
+matrix_cells <- function(edges, width = 1, height = 1) {
   if (nrow(edges) == 0) {
     return(NULL)
   }
-  tiles <- function(fill) ggplot2::geom_tile(ggplot2::aes(fill = .data[[fill]]), width = 1, height = 1)
+  tiles <- function(fill) ggplot2::geom_tile(ggplot2::aes(fill = .data[[fill]]), width = width, height = height)
   if (anyNA(edges$weight)) {
     return(list(tiles("kind"), kind_scale(ggplot2::scale_fill_manual, edges$kind)))
   }

@@ -12,14 +12,17 @@ run_search <- function(series, tau, settings, targets, rules, threads, graph = N
   if (is.null(graph)) check_kernel_size(series, settings, tau)
   grid <- rule_grid(rules, length(usable), tau, targets)
   exhaustive <- settings$search == "exhaustive"
-  found <- run_core(
-    if (exhaustive) C_exhaustive else C_stepwise,
+  request <- list(
     series = if (is.null(graph)) series, graph = graph, test = settings$test, user_test = settings$user_test,
-    tau = tau,
-    targets = cumsum(usable)[targets[live]], rules = grid[usable, , live],
+    tau = tau, targets = cumsum(usable)[targets[live]], rules = grid[usable, , live, drop = FALSE],
     alpha = settings$alpha, threshold = settings$threshold, adjusted = settings$adjust != "none",
-    rank = order(order(names, method = "radix")), threads = threads
+    rank = order(order(names, method = "radix"))
   )
+  found <- if (!exhaustive && is_worth_spreading(request)) {
+    spread_search(request)
+  } else {
+    run_core(if (exhaustive) C_exhaustive else C_stepwise, arguments = request, threads = threads)
+  }
   if (exhaustive && is.null(graph)) check_disjoint_windows(found$windows, series, tau)
 
   untestable <- if (anyNA(found$statistic)) sum(is.na(found$statistic)) else 0

@@ -10,14 +10,14 @@ prune_links <- function(links, set, history, settings, max_delay) {
   )
   delay <- matrix(NA, length(set$symbols), length(set$symbols))
   delay[cbind(links$from, links$to)] <- links$lag
-  progress <- cli::cli_progress_bar("Pruning", total = count)
+  progress <- progress_reporter(environment())
   for (own in split(seq_len(count), links$to)) {
     parents <- links[0, ]
     for (i in own[order(-links$bits[own], names(set$symbols)[links$from[own]], method = "radix")]) {
       found <- explain_link(links[i, ], parents, set, history[links$to[i]], delay, settings, max_delay)
       if (is.null(found)) parents <- rbind(parents, links[i, ])
       for (name in names(found)) verdict[[name]][i] <- found[[name]]
-      cli::cli_progress_update(id = progress)
+      progress("Pruning", links$to[i] / length(history))
     }
   }
   verdict

@@ -59,7 +59,7 @@ unguarded and without p-values.}
 not depend on it.}
 }
 \value{
-A \link{cits_graph}.
+A \link{cits_graph}. It keeps up to about a million values of the data, for \code{\link[=check_assumptions]{check_assumptions()}}.
 }
 \description{
 Finds which variables, at which lags, directly drive which others. An edge is absent when some
@@ -70,7 +70,8 @@ set of other observations makes its two ends independent.
 \code{"stepwise"} grows and prunes each variable's set of parents, then tests every candidate given
 that set. It uses every window, controls the false discovery rate (separately for cross edges
 and self edges), and guards against what makes plain tests invent edges: trends, seasons,
-smoothing, measurement noise, drift, random walks, rare spikes and shared bursts. \code{\link[=summary]{summary()}}
+smoothing, measurement noise, drift, random walks, rare spikes, shared bursts, baselines that
+differ between trials, responses locked to a trial's start and, from 10 variables on, a common drive. \code{\link[=summary]{summary()}}
 tells which guards were needed.
 
 \code{"exhaustive"} is Algorithm 2 of the paper: disjoint windows of \code{2 * tau + 1} steps, and the plain
@@ -82,6 +83,11 @@ test, unadjusted, on every subset of a window's other nodes. With \code{p} varia
 
 The dynamics do not change over time, no cause acts within one time step, and no unrecorded
 variable with a memory drives several recorded ones.
+}
+
+\section{Clusters}{
+
+The stepwise search of 200 or more targets runs on whatever \code{\link[future:plan]{future::plan()}} is set, with the same result.
 }
 
 \section{Limits}{

@@ -62,6 +62,31 @@ static SEXP describe_memory(const memory *own_past, const int *masked, int varia
   return result;
 }
 
+/* Puts a first round's results in place, and returns its sets. */
+static const stepwise_target *resume(job *work, SEXP arguments, const search_request *request) {
+  SEXP first = field(arguments, "first_round");
+  if (Rf_isNull(first)) return NULL;
+  const size_t bytes = result_index(request, request->n_targets, 0) * sizeof(double);
+  memcpy(request->statistic, REAL_RO(field(first, "statistic")), bytes);
+  memcpy(request->p_value, REAL_RO(field(first, "p_value")), bytes);
+  stepwise_target *sets = NEW(work, stepwise_target, request->n_targets);
+  for (int i = 0; i < request->n_targets; i++) {
+    SEXP members = VECTOR_ELT(field(first, "members"), i);
+    sets[i] = (stepwise_target){zero_based(work, members), Rf_length(members),
+                                LOGICAL_ELT(field(first, "full"), i)};
+  }
+  return sets;
+}
+
+SEXP call_passing_bound(job *work, SEXP arguments) {
+  SEXP result = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){SHARED_NAMES, ""}));
+  search_request request = read_request(work, arguments, result);
+  request.p_value = REAL(field(arguments, "p_value"));
+  const double bound = passing_bound(&request, Rf_asLogical(field(arguments, "adjusted")));
+  UNPROTECT(1);
+  return Rf_ScalarReal(bound);
+}
+
 SEXP call_stepwise(job *work, SEXP arguments) {
   SEXP result =
       PROTECT(Rf_mkNamed(VECSXP, (const char *[]){SHARED_NAMES, "members", "full", "cycles",
@@ -71,9 +96,13 @@ SEXP call_stepwise(job *work, SEXP arguments) {
   const stepwise_options options = {.adjusted = Rf_asLogical(field(arguments, "adjusted")),
                                     .rank = INTEGER_RO(field(arguments, "rank")),
                                     .cycles = read_cycles(work, groups),
-                                    .n_cycles = Rf_length(groups)};
+                                    .n_cycles = Rf_length(groups),
+                                    .grows_only =
+                                        Rf_asLogical(field(arguments, "grows_only")) == TRUE,
+                                    .resumed = resume(work, arguments, &request),
+                                    .bound = Rf_asReal(field(arguments, "bound"))};
   const stepwise_result found = stepwise_search(work, &request, &options);
-  mark_untested(&request);
+  if (!options.grows_only) mark_untested(&request);
 
   SEXP members = new_element(result, SHARED_ELEMENTS, VECSXP, request.n_targets);
   int *full = LOGICAL(new_element(result, SHARED_ELEMENTS + 1, LGLSXP, request.n_targets));

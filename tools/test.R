@@ -1,4 +1,5 @@
 # Runs the tests against the installed package. An argument picks test files by a pattern.
+Sys.setenv(NOT_CRAN = "true")
 results <- as.data.frame(testthat::test_dir(
   "tests/testthat",
   filter = if (length(commandArgs(TRUE))) commandArgs(TRUE)[1], package = "cits",

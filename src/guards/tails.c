@@ -151,7 +151,7 @@ double guarded_score(const residual_pair *pair, double score) {
   score /= shrink;
   if (!looks_gaussian(pair->target, length, pair->fit->windows->count))
     score = tilted_score(pair->scratch, length, score);
+  if (isnan(pair->persistence)) return shrink * score;
   score = shrink * episode_score(pair->scratch, length, score);
-  if (isnan(pair->persistence)) return score;
   return score / persistence_inflation(pair->source, pair->fit->windows, pair->persistence);
 }

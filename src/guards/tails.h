@@ -12,8 +12,7 @@ typedef struct {
   double *scratch;
   regression *fit; /* its first `conditions` columns are the conditioning set; one more must fit */
   int conditions;
-  double
-      persistence; /* the target's coefficients on its own past, summed; NaN to skip that guard */
+  double persistence; /* the target's coefficients on its own past, summed; NaN for a self edge */
   const baseline_scratch *baselines;
   const double *slow_source; /* NULL, or the source before conditioning if it is slow */
 } residual_pair;

@@ -53,17 +53,24 @@ static inline double significant_strength(const search_request *request) {
 node *list_nodes(job *work, const search_request *request, int deepest, bool concurrent,
                  int *count);
 
-typedef struct {
-  bool adjusted;   /* whether p-values will be adjusted, by Benjamini-Hochberg or more strictly */
-  const int *rank; /* per variable: the lower wins a tie */
-  cycle *cycles;
-  int n_cycles;
-} stepwise_options;
+/* The largest p-value that a cross edge could have and still pass. */
+double passing_bound(const search_request *request, bool adjusted);
 
 typedef struct {
   int *members, n_members; /* the final conditioning set, covariates left out */
   bool full;               /* it stopped growing for want of room */
 } stepwise_target;
+
+typedef struct {
+  bool adjusted;   /* whether p-values will be adjusted, by Benjamini-Hochberg or more strictly */
+  const int *rank; /* per variable: the lower wins a tie */
+  cycle *cycles;
+  int n_cycles;
+  /* A search can be split by targets in two rounds, with the bound of all targets between them. */
+  bool grows_only;
+  const stepwise_target *resumed; /* NULL, or the first round's sets; its results are in place */
+  double bound;
+} stepwise_options;
 
 typedef struct {
   stepwise_target *target;

@@ -6,6 +6,8 @@
 enum { MAX_PARENTS = 250, MAX_ADMISSIONS = 2, WINDOWS_PER_MEMBER = 3 };
 /* The expected number of chance admissions per target; fewer where each one is costly. */
 static const double CHANCE_ADMISSIONS = 0.5, COSTLY_CHANCE_ADMISSIONS = 0.15;
+/* Pruning changes some p-values, and with them the bound, but by far less than this. */
+static const double BOUND_MARGIN = 2;
 static const double TIE = 1e-7;
 
 typedef struct {
@@ -26,8 +28,7 @@ typedef struct {
   stepwise_worker *workers;
   int max_parents;
   double admit, admit_strictly, keep;
-  double guarded_up_to; /* p-values at most this have met the guards */
-  double guard_cross, guard_self;
+  double level, admit_level, bound; /* as p-values; see passing_bound() */
 } stepwise_work;
 
 typedef struct {
@@ -254,52 +255,32 @@ static boundary resume_boundary(const stepwise_work *search, int index, int work
   return self;
 }
 
-/* Chance members lend each other strength, so those that cannot become edges leave the set. */
-static void prune_task(void *context, int task, int worker) {
-  const stepwise_work *search = context;
-  const search_request *request = search->request;
-  boundary self = resume_boundary(search, task, worker);
+/* Chance members lend each other strength, so those that cannot become edges leave the set. Returns
+ * whether the test now holds the condition. */
+static bool prune(boundary *self) {
+  const stepwise_work *search = self->search;
   bool has_weak = false;
-  for (int i = self.n_fixed; i < self.given.n_members; i++)
-    has_weak |=
-        request->p_value[result_index(request, task, self.given.members[i])] > search->guard_cross;
-  if (!has_weak) return;
-  apply_condition(&self);
-  if (shrink(&self, search->keep)) test_all(&self);
+  for (int i = self->n_fixed; search->keep > search->admit && i < self->given.n_members; i++)
+    has_weak |= search->request
+                    ->p_value[result_index(search->request, self->index, self->given.members[i])] >
+                search->bound;
+  if (!has_weak) return false;
+  apply_condition(self);
+  if (shrink(self, search->keep)) test_all(self);
+  return true;
 }
 
-/* The largest p-value that a cross edge could have and still pass the adjustment. */
-static double passing_bound(const stepwise_work *search) {
-  const search_request *request = search->request;
-  double bound = search->guard_self;
-  while (search->options->adjusted) {
-    double family = 0, passing = 0;
-    for (int target = 0; target < request->n_targets; target++)
-      for (int c = 0; c < candidate_count(request); c++) {
-        const double p = request->p_value[result_index(request, target, c)];
-        if (isnan(p) || search->task.nodes[c].column == request->targets[target] ||
-            rule_for(request, target, c) == FORBIDDEN)
-          continue;
-        family++;
-        passing += p <= bound;
-      }
-    const double next = request->alpha * passing / fmax(family, 1);
-    if (next >= bound) break;
-    bound = next;
-  }
-  return bound;
-}
-
-/* Guards the candidates that were too weak to admit and yet could pass. */
-static void late_guard_task(void *context, int task, int worker) {
+/* Prunes, then guards the candidates that were too weak to admit and yet could pass. */
+static void settle_task(void *context, int task, int worker) {
   const stepwise_work *search = context;
   const search_request *request = search->request;
   boundary self = resume_boundary(search, task, worker);
-  bool is_applied = false;
-  for (int c = 0; c < candidate_count(request); c++) {
+  bool is_applied = prune(&self);
+  for (int c = 0; request->test->screen && c < candidate_count(request); c++) {
     const double p = request->p_value[result_index(request, task, c)];
-    if (!(p <= (is_own(&self, c) ? search->guard_self : search->guard_cross))) continue;
-    if (p <= search->guarded_up_to) continue;
+    const double could_pass =
+        is_own(&self, c) ? search->level : fmin(search->level, BOUND_MARGIN * search->bound);
+    if (!(p <= could_pass && p > search->admit_level)) continue;
     if (!is_applied) apply_condition(&self);
     is_applied = true;
     record(request, task, c, guarded_test(&self, c));
@@ -360,8 +341,8 @@ stepwise_result stepwise_search(job *work, const search_request *request,
       .task = {.work = work, .setting = request->setting, .collinear = request->collinear},
       .admit = strength_for(request, admit_level),
       .admit_strictly = strength_for(request, admit_level / (10.0 * request->variables)),
-      .guarded_up_to = admit_level,
-      .guard_self = test->p_value(significant_strength(request))};
+      .admit_level = admit_level,
+      .level = test->p_value(significant_strength(request))};
   search.task.nodes = list_nodes(work, request, request->tau, false, &search.task.n_nodes);
   if (request->raw) {
     series *data = series_new(work, request->raw, request->tau);
@@ -376,16 +357,19 @@ stepwise_result stepwise_search(job *work, const search_request *request,
   const double rows = request->raw ? request->raw->rows : 1;
   const double operations =
       request->n_targets * (candidates * (200 + rows * test->cost) + 50 * rows);
-  job_run(work, "Parents", request->n_targets, operations, target_task, &search);
-  search.guard_cross =
-      fmax(passing_bound(&search), request->alpha / (candidates * request->n_targets));
-  if (test->strength_at && search.guard_cross < admit_level) {
-    search.keep = test->strength_at(search.guard_cross);
-    job_run(work, "Pruning", request->n_targets, operations / 10, prune_task, &search);
+  if (options->resumed) {
+    for (int i = 0; i < request->n_targets; i++) {
+      stepwise_target *target = &search.result.target[i];
+      target->full = options->resumed[i].full;
+      target->n_members = options->resumed[i].n_members;
+      memcpy(target->members, options->resumed[i].members, target->n_members * sizeof(int));
+    }
+  } else {
+    job_run(work, "Parents", request->n_targets, operations, target_task, &search);
   }
-  if (test->screen) {
-    search.guard_cross = passing_bound(&search);
-    job_run(work, "Guards", request->n_targets, operations / 10, late_guard_task, &search);
-  }
+  if (options->grows_only || !test->strength_at) return search.result;
+  search.bound = options->resumed ? options->bound : passing_bound(request, options->adjusted);
+  search.keep = test->strength_at(search.bound);
+  job_run(work, "Guards", request->n_targets, operations / 5, settle_task, &search);
   return search.result;
 }

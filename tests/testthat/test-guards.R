@@ -9,6 +9,8 @@ test_that("unrelated series rarely get an edge", {
     smoothed = columns(function(n) convolve(rpois(n, 0.3), dnorm(-6:6, sd = 1.6), type = "filter")),
     trends = columns(function(n) 5 * seq_len(n) / n + ar_series(n, 0.4)),
     seasons = function() ts(replicate(8, rep_len(2 * rnorm(12), 500) + rnorm(500)), frequency = 12),
+    undated = function() replicate(5, 2 * sin(2 * pi * (1:500 / 12 + runif(1))) + rnorm(500)),
+    hum = function() replicate(5, 2 * sin(2 * pi * (0.06 * 1:2000 + runif(1))) + ar_series(2000, 0.5)),
     volatility = function() exp(0.2 * ar_series(500, 0.95)) * replicate(8, rnorm(500)),
     burst = function() replicate(8, ar_series(500, 0.5) + 15 * (1:500 %in% 200:209)),
     baselines = function() lapply(1:8, function(i) replicate(5, rnorm(80)) + 2 * rnorm(1)),

@@ -1,0 +1,109 @@
+#' Resample a fit
+#'
+#' Repeats the whole search on resampled data, to show how stable each edge is, and gives the weights intervals.
+#'
+#' With 10 or more trials, whole trials are drawn. Otherwise the draws are blocks of consecutive rows, and no window
+#' crosses from one into the next. An interval is the weight plus or minus a t quantile times the spread of its
+#' resampled values, with the fitted parents held fixed. It does not allow for the choice of those parents.
+#'
+#' Resampling noise adds to the data's own, so even a false edge can reach a frequency near a half. The fits run on
+#' whatever [future::plan()] is set, and after [set.seed()] the result is the same on any.
+#'
+#' @param x (data frame, matrix, `ts`, list or array) The series, as for [cits()]. For `plot()`, a result.
+#' @param reps (integer) How many data sets to draw, from 2 to 100,000.
+#' @param block (integer or `NULL`) A block's rows. `NULL` means twice the square root of the rows, and at least
+#'   `10 * tau`. Giving it draws blocks even where there are trials.
+#' @param level (number) The intervals' coverage.
+#' @param ... Passed to [cits()].
+#' @param object (`cits_bootstrap`) A result.
+#' @param edges (integer) The most edges to plot.
+#' @return A list of class `cits_bootstrap` with the `fit` to the data and `edges`, which `as.data.frame()` gives too.
+#'   That has a row per edge of any fit: its `frequency`, and whether it is `in_fit`. An edge of the fit has its
+#'   `weight` there, between `lower` and `upper`. Any other has its mean weight where found.
+#' @seealso [consensus_graph()]
+#' @examples
+#' resampled <- cits_bootstrap(simulate_series("linear_2"), reps = 50, tau = 1)
+#' resampled
+#' plot(resampled)
+#' @export
+cits_bootstrap <- function(x, reps = 200, ..., block = NULL, level = 0.95) {
+  if (check_count(reps, least = 2) > 1e5) abort_argument("reps", "at most 100,000", reps)
+  level <- check_level(level)
+  plan <- plan_fit(x, ...)
+  series <- plan$series
+  fit <- fit_series(series, plan)
+  scheme <- resampling_scheme(series, plan$tau, block)
+  plan$edges <- list(
+    from = match(fit$edges$from, fit$variables), to = match(fit$edges$to, fit$variables),
+    lag = fit$edges$lag
+  )
+  draws <- replicate(reps, sample.int(scheme$choices, scheme$units, replace = TRUE), simplify = FALSE)
+  results <- map_jobs(draws, refit, plan[names(plan) != "series"], label = "Resampling", load = scheme$load)
+  names(results) <- paste("resample", seq_len(reps))
+  failures <- unlist(lapply(results, `[[`, "failure"))
+  report_parts(lapply(results, function(result) list()), failures)
+  results <- results[!names(results) %in% names(failures)]
+
+  found <- edge_frequencies(stack_tables(c(list(fit$edges), lapply(results, `[[`, "edges"))), fit$variables, 1)
+  found$in_fit <- seq_len(nrow(found)) <= nrow(fit$edges)
+  found$frequency <- (found$frequency - found$in_fit) / length(results)
+  found$weight[found$in_fit] <- fit$edges$weight
+  weights <- matrix(unlist(lapply(results, `[[`, "weight")), nrow(fit$edges))
+  spread <- sqrt(rowSums((weights - rowMeans(weights))^2) / (length(results) - 1)) * scheme$scale
+  margin <- c(stats::qt((1 + level) / 2, min(scheme$units, length(results)) - 1) * spread, rep(NA, sum(!found$in_fit)))
+  found[c("lower", "upper")] <- list(found$weight - margin, found$weight + margin)
+  sorted <- order(match(found$from, fit$variables), match(found$to, fit$variables), found$lag)
+  edges <- list2DF(found[sorted, c("from", "to", "lag", "frequency", "in_fit", "weight", "lower", "upper")])
+  structure(
+    list(fit = fit, edges = edges, reps = length(results), level = level, scheme = scheme$name),
+    class = "cits_bootstrap"
+  )
+}
+
+# `units` of `choices` are drawn. `scale` corrects the spread for the few units and the windows that blocks lose.
+resampling_scheme <- function(series, tau, block) {
+  rows <- length(series$age)
+  trials <- series$trial[rows]
+  if (is.null(block) && trials >= 10) {
+    members <- split(seq_len(rows), series$trial)
+    load <- function(draw) {
+      subset_series(series, unlist(members[draw], use.names = FALSE), rep(seq_along(draw), lengths(members)[draw]))
+    }
+    return(list(name = "trials", choices = trials, units = trials, scale = sqrt(trials / (trials - 1)), load = load))
+  }
+  block <- if (is.null(block)) min(max(round(2 * sqrt(rows)), 10 * tau), rows %/% 4) else check_count(block)
+  if (block <= tau || block > rows / 2) abort_argument("block", paste("above tau and at most", rows %/% 2), block)
+  units <- round(rows / block)
+  list(
+    name = paste("blocks of", block, "rows"), choices = rows, units = units,
+    scale = sqrt(units^2 / (units - 1) * (block - tau) / (rows - tau)),
+    load = function(draw) {
+      # Blocks wrap around, so every row is equally likely, and are grouped by trial.
+      drawn <- c(outer(seq_len(block) - 2L, sort(draw), "+")) %% rows + 1L
+      subset_series(series, drawn[order(series$trial[drawn])])
+    }
+  )
+}
+
+refit <- function(series, plan) {
+  result <- fit_part(series, plan)
+  if (!is.null(result$failure)) {
+    return(result)
+  }
+  list(
+    edges = result$graph$edges,
+    weight = fit_weights(series, plan$tau, plan$edges, plan$targets, thread_count(plan$threads))$weight
+  )
+}
+
+#' @export
+as.data.frame.cits_bootstrap <- function(x, ...) x$edges
+
+#' @export
+print.cits_bootstrap <- function(x, ...) {
+  cat(counted(x$reps, "resample"), " of ", x$scheme, ", with ", 100 * x$level, "% intervals\n\n", sep = "")
+  edges <- x$edges[x$edges$in_fit | x$edges$frequency >= 0.5, ]
+  print(utils::head(edges[order(edges$from == edges$to, -edges$frequency), ], 20), row.names = FALSE, digits = 3)
+  if (nrow(edges) > 20) cat("... and", nrow(edges) - 20, "more: see as.data.frame()\n")
+  invisible(x)
+}

@@ -1,0 +1,64 @@
+test_that("bins equal a direct count, with edges in the later bin", {
+  set.seed(1)
+  ticks <- sample(0:9999, 3000, TRUE)
+  unit <- sample(c("n10", "n2", "n1"), 3000, TRUE)
+  counts <- bin_spikes(ticks / 1000, unit, 0.005)
+  expect_named(counts, c("n1", "n2", "n10"))
+  direct <- table(factor(ticks %/% 5, 0:(max(ticks) %/% 5)), unit)
+  expect_equal(as.matrix(counts), unclass(direct)[, names(counts)], ignore_attr = TRUE)
+
+  windows <- data.frame(start = c(7.3, 0.1), stop = c(7.9, 0.427))
+  counts <- bin_spikes(ticks / 1000, unit, 0.01, windows)
+  expect_identical(counts$trial, rep(1:2, c(60, 32)))
+  expect_equal(counts$n2[1:60], tabulate((ticks[unit == "n2"] - 7300) %/% 10 + 1, 60))
+})
+
+test_that("smoothing is a Gaussian filter, and quiet units can be left out", {
+  set.seed(1)
+  time <- c(runif(2000, 0, 10), runif(40, 0, 1))
+  unit <- rep(c(950000001, 7), c(2000, 40))
+  kernel <- prop.table(dnorm(-7:7, sd = 1.6))
+  expect_equal(
+    bin_spikes(time, unit, 0.01, cbind(2, 5), smooth = 0.016)[["950000001"]],
+    c(stats::filter(bin_spikes(time, unit, 0.01)[["950000001"]], kernel))[201:500]
+  )
+  expect_named(bin_spikes(time, unit, 0.01, min_active = 0.25), "950000001")
+  trials <- data.frame(start = 0:9, end = 1:10, stimulus = rep(c("flash", "grating"), c(1, 9)))
+  expect_named(bin_spikes(time, unit, 0.01, trials, min_active = 0.25), c("trial", "7", "950000001"))
+})
+
+test_that("bad spikes are errors", {
+  expect_cits_error(bin_spikes(c(1, NA), 1:2, 0.1), "spikes", "Spike 2")
+  expect_cits_error(bin_spikes(c(1, -1), 1:2, 0.1), "spikes", "before time 0")
+  expect_cits_error(bin_spikes(1e9, 1, 0.001), "limit", "same unit")
+  expect_cits_error(bin_spikes(1:3, 1:3, 1, cbind(1000, 2000)), "spikes", "same unit")
+  expect_cits_error(bin_spikes(1:3, 1:3, 1, cbind(2, 1)), "spikes", "Row 1")
+})
+
+test_that("the shipped recording gives its synapses, by stimulus too", {
+  example <- function(name) read.csv(system.file("extdata", paste0("simulated_", name, ".csv"), package = "cits"))
+  counts <- with(example("spikes"), bin_spikes(time, unit, 0.005, example("trials")))
+  fit <- quiet_cits(counts, 1)
+  expect_gt(score_graph(fit, example("synapses"), self = FALSE)$f1, 0.85)
+  expect_output(print(summary(fit)), "common drive")
+  fits <- suppressMessages(cits_by(counts, "stimulus", tau = 1))
+  expect_identical(vapply(fits, function(graph) as.matrix(graph)["V1_1", "CA1_1"], 0), c(gratings = 0, scenes = 1))
+})
+
+test_that("a hidden drive and short trials' baselines do not become edges", {
+  set.seed(1)
+  drive <- ar_series(3000, 0.7)
+  x <- sapply(runif(20, 0.3, 0.6), function(loading) loading * drive + rnorm(3000))
+  x[-1, 2] <- x[-1, 2] + 0.3 * x[-3000, 1]
+  found <- cross_keys(cits(x, 1))
+  expect_true("V1 V2 1" %in% found)
+  expect_lte(length(found), 3)
+
+  trial <- rep(1:300, each = 10)
+  x <- chain_series(3000)
+  for (size in c(0, 0.5, 3)) {
+    fit <- cits(x + size * rnorm(300)[trial], 2, alpha = 0.01, trial = trial)
+    expect_identical(cross_keys(fit), chain_edges)
+    expect_identical(fit$guards$baselines, size > 0)
+  }
+})
