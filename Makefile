@@ -4,9 +4,10 @@ export R_LIBS := $(LIBRARY)$(if $(R_LIBS),:$(R_LIBS))
 C_FILES := $(wildcard src/*.c src/*/*.c)
 C_HEADERS := $(wildcard src/*.h src/*/*.h)
 C_FLAGS = $(patsubst -I%,-isystem %,$(shell R CMD config --cppflags))
+SANITIZERS := -fsanitize=address,undefined,float-cast-overflow
 STRICT := -std=gnu17 -O2 -Wall -Wextra -pedantic -Werror -Wstrict-prototypes -Wshadow
 
-.PHONY: install demo test document stale lint lint-r lint-c check clean
+.PHONY: install demo test document stale lint lint-r lint-c check sanitize torture interrupt clean
 
 $(LIBRARY):
 	mkdir -p $@
@@ -50,6 +51,25 @@ check: | $(LIBRARY)
 	  _R_CHECK_SYSTEM_CLOCK_=false _R_CHECK_FORCE_SUGGESTS_=false _R_CHECK_CRAN_INCOMING_REMOTE_=false \
 	  R CMD check --as-cran --no-manual cits_*.tar.gz
 	! grep -E '^Status:.*(ERROR|WARNING)' out/cits.Rcheck/00check.log
+
+# The tests under AddressSanitizer and UBSan. R itself leaks by design, so leaks are left to `torture`.
+sanitize: install
+	mkdir -p out/sanitized
+	echo 'CFLAGS = -g -O1 -fno-omit-frame-pointer $(SANITIZERS) -fno-sanitize-recover=all' > out/Makevars
+	echo 'LDFLAGS += $(SANITIZERS)' >> out/Makevars
+	R_MAKEVARS_USER="$(CURDIR)/out/Makevars" \
+	  R CMD INSTALL --preclean --clean --no-test-load --library=out/sanitized .
+	R_LIBS="$(CURDIR)/out/sanitized:$$R_LIBS" ASAN_OPTIONS=detect_leaks=0 \
+	  LD_PRELOAD="$$(gcc -print-file-name=libasan.so)" Rscript tools/test.R $(ONLY)
+
+# Every entry point under gctorture(), then under valgrind.
+torture: install
+	Rscript tools/entry-points.R torture
+	R -d 'valgrind -q --error-exitcode=1 --leak-check=full --show-leak-kinds=definite \
+	  --errors-for-leak-kinds=definite' --vanilla -s -f tools/entry-points.R
+
+interrupt: install
+	Rscript tools/interrupt.R
 
 clean:
 	rm -rf out src/*.o src/*/*.o src/*.so

@@ -6,9 +6,9 @@ abort_argument <- function(name, expected, value) {
   abort("argument", paste0("{.arg {name}} must be {expected}, not ", found, "."))
 }
 
-check_count <- function(value, least = 1, name = deparse(substitute(value))) {
-  if (!is_number(value) || value < least || value != round(value) || value > 2e9) {
-    abort_argument(name, paste("a whole number from", least, "to 2e9"), value)
+check_count <- function(value, least = 1, most = 1e9, name = deparse(substitute(value))) {
+  if (!is_number(value) || value < least || value != round(value) || value > most) {
+    abort_argument(name, paste("a whole number from", least, "to", with_commas(most)), value)
   }
   as.integer(value)
 }

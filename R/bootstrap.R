@@ -27,7 +27,7 @@
 #' plot(resampled)
 #' @export
 cits_bootstrap <- function(x, reps = 200, ..., block = NULL, level = 0.95) {
-  if (check_count(reps, least = 2) > 1e5) abort_argument("reps", "at most 100,000", reps)
+  check_count(reps, 2, 1e5)
   level <- check_level(level)
   plan <- plan_fit(x, ...)
   series <- plan$series

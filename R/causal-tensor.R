@@ -27,8 +27,8 @@ causal_tensor <- function(source, target, delay = 1, source_history = 1, target_
                           trial = NULL, symbols = 4) {
   names <- series_names(substitute(target), substitute(source), fallback = c("target", "source"))
   set <- dense_symbols(symbol_set(list(target = target, source = source), trial, symbols))
-  input <- lagged(2, check_count(delay), check_history(source_history, 1))
-  count_tensor(`[[<-`(set, "names", names), 1, check_history(target_history, 0), input)
+  input <- lagged(2, check_count(delay), check_count(source_history, 1, max_history))
+  count_tensor(`[[<-`(set, "names", names), 1, check_count(target_history, 0, max_history), input)
 }
 
 #' @rdname causal_tensor
@@ -42,8 +42,8 @@ interaction_tensor <- function(first, second, target, delays = c(1, 1), source_h
   if (length(delays) != 2) abort_argument("delays", "two delays", delays)
   set <- dense_symbols(symbol_set(list(target = target, first = first, second = second), trial, symbols))
   count_tensor(
-    `[[<-`(set, "names", names), 1, check_history(target_history, 0),
-    lagged(2:3, delays, check_history(source_history, 1))
+    `[[<-`(set, "names", names), 1, check_count(target_history, 0, max_history),
+    lagged(2:3, delays, check_count(source_history, 1, max_history))
   )
 }
 

@@ -24,7 +24,7 @@
 #' @param x,y (vector) The two variables.
 #' @param z (vector, matrix, data frame or `NULL`) The conditions.
 #' @param permutations (integer) If above 0, the p-value is `(b + 1) / (permutations + 1)`, where `b`
-#'   shuffles of `x` among rows with similar `z` give as much evidence as the data. Use it below
+#'   shuffles of `x` among rows with similar `z` give as much evidence as the data. Up to a million; use it below
 #'   about 100 rows.
 #' @inheritParams cits
 #' @return An `htest`. Its statistic and p-value are `NA`, with a warning, where the test cannot be
@@ -41,7 +41,7 @@ ci_test <- function(x, y, z = NULL, test = "fisher_z", permutations = 0) {
   if (!is.null(z)) name <- paste(name, "given", deparse1(substitute(z)))
   user_test <- if (is.function(test)) checked_user_test(test)
   test <- test_name(test)
-  permutations <- check_count(permutations, least = 0)
+  permutations <- check_count(permutations, least = 0, most = 1e6)
   series <- as_observations(x, y, z, symbols = test == "g2")
   run <- function(series) run_core(C_single_test, series = series, test = test, user_test = user_test)
   found <- run(series)

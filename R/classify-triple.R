@@ -29,8 +29,8 @@
 #' @export
 classify_triple <- function(x, y, z, max_delay = 10, target_history = 1, alpha = 0.01, indirect_share = NULL,
                             trial = NULL, symbols = 4) {
-  delays <- seq_len(check_history(max_delay, 1))
-  history <- check_history(target_history, 0)
+  delays <- seq_len(check_count(max_delay, 1, max_history))
+  history <- check_count(target_history, 0, max_history)
   alpha <- check_level(alpha)
   series <- list(x = x, y = y, z = z)
   set <- dense_symbols(symbol_set(series, trial, symbols))

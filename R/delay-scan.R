@@ -17,7 +17,7 @@
 #' @export
 delay_scan <- function(source, target, max_delay = 10, source_history = 1, target_history = 1, trial = NULL,
                        symbols = 4, surrogates = 199, threads = NULL) {
-  if (check_count(max_delay) > 1e4) abort_argument("max_delay", "at most 10,000", max_delay)
+  check_count(max_delay, most = 1e4)
   delays <- seq_len(max_delay)
   threads <- thread_count(threads)
   task <- transfer_task(source, target, 0, source_history, target_history, NULL, NULL, trial, symbols)

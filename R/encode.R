@@ -14,7 +14,7 @@
 #' encode_series(c(-2, 0, 3), breaks = 0)
 #' @export
 encode_series <- function(x, symbols = 4, method = "quantile", breaks = NULL) {
-  check_alphabet(symbols)
+  check_count(symbols, 2, max_symbols)
   method <- if (is.null(breaks)) check_choice(method, c("quantile", "equal_width", "breaks", "binary")) else "breaks"
   if (method == "breaks" && (!is.numeric(breaks) || length(breaks) == 0 || anyNA(breaks))) {
     abort_argument("breaks", "cut points", breaks)
@@ -32,10 +32,6 @@ encode_series <- function(x, symbols = 4, method = "quantile", breaks = NULL) {
 
 is_measured <- function(column, name) {
   is.numeric(column) && is_plain_number(column) && tolower(name) != "trial" && counter_kind(column, name) == "none"
-}
-
-check_alphabet <- function(symbols, most = max_symbols) {
-  if (check_count(symbols, least = 2) > most) abort_argument("symbols", paste("at most", most), symbols)
 }
 
 encode_values <- function(values, name, symbols = 4, method = "quantile", breaks = NULL) {

@@ -3,18 +3,20 @@
 # A steady cycle needs a long autoregression, so only such variables are searched, after a first fit.
 search_with_cycles <- function(series, tau, settings, targets, rules, threads) {
   found <- run_search(series, tau, settings, targets, rules, threads)
-  order <- found$guards$own_past$order
-  suspects <- utils::head(order(-(order %||% 0), found$guards$own_past$variable %||% "", method = "radix"), 6)
-  suspects <- suspects[order[suspects] >= tau + 2]
+  own <- found$guards$own_past
+  memory <- if (!is.null(own)) own$order + 2 * own$drifts else 0
+  suspects <- utils::head(order(-memory, own$variable %||% "", method = "radix"), min(6, sum(memory >= tau + 2)))
   period <- if (length(suspects) > 0) hidden_period(series, series$active[suspects])
   if (is.null(period)) {
     return(list(found = found, series = series))
   }
-  series$cycles[[paste("a cycle of", period, "steps")]] <- as.integer(series$time %% period) + 1L
+  # A whole period has a group per step. Any other is cut into 32 phases.
+  phase <- if (period == round(period)) series$time %% period else floor(32 * ((series$time / period) %% 1))
+  series$cycles[[paste("a cycle of", signif(period, 4), "steps")]] <- match(phase, unique(phase))
   list(found = run_search(series, tau, settings, targets, rules, threads), series = series)
 }
 
-# The whole number of steps after which the sharpest lines of the spectrum repeat, or NULL.
+# The period of the lowest sharp line in the spectrum, or NULL.
 hidden_period <- function(series, columns) {
   rows <- min(match(TRUE, c(diff(series$time) != 1, TRUE)), 16384)
   if (rows < 64) {
@@ -36,12 +38,11 @@ hidden_period <- function(series, columns) {
   }
   near <- lines[lines <= lines[1] + 3]
   strongest <- which.max(colSums(sharpness[near, , drop = FALSE]))
+  wave <- changes[, strongest] * taper
+  amplitude <- function(frequency) Mod(sum(wave * exp(2i * pi * frequency * seq_along(wave))))
+  peak <- near[which.max(power[near, strongest])]
+  frequency <- stats::optimise(amplitude, (peak + c(-1, 1)) / size, maximum = TRUE, tol = 0.01 / size)$maximum
   # A frequency such as 60 / 1000 takes three turns to meet a whole step again.
-  turns <- expand.grid(offset = -2:2, turns = 1:5)
-  periods <- round(turns$turns * size / mean(near)) + turns$offset
-  fit <- vapply(turns$turns / periods, function(frequency) {
-    Mod(sum(changes[, strongest] * taper * exp(2i * pi * frequency * seq_len(rows - 1))))
-  }, 0)
-  usable <- periods >= 2 & periods <= rows / 3 & abs(turns$turns / periods - mean(near) / size) < 2 / size
-  if (any(usable)) periods[usable & fit >= 0.98 * max(fit[usable])][1]
+  periods <- round(1:5 / frequency)
+  c(periods[abs(1:5 / periods - frequency) * rows < 0.1 & periods <= rows / 6], 1 / frequency)[1]
 }

@@ -12,7 +12,7 @@ model_terms <- function(from, to, weight, link = "identity", lag = 1) {
 }
 
 numbered <- function(variables) {
-  if (check_count(variables) > 1e6) abort("limit", "The limit is a million {.arg variables}.")
+  check_count(variables, most = 1e6)
   paste0("X", seq_len(variables))
 }
 

@@ -48,7 +48,7 @@ simulate_series <- function(model, n = 1000, noise = 1, ...) {
   }
   own <- settings[names(settings) != "burn_in"]
   spec <- do.call(build, c(list(noise = noise), if (is.function(model)) list(step = model), own))
-  spec$burn_in <- check_count(settings$burn_in %||% spec$burn_in %||% 100, 0, "burn_in")
+  spec$burn_in <- check_count(settings$burn_in %||% spec$burn_in %||% 100, 0, 1e7, "burn_in")
   check_output_size(as.double(n) + spec$burn_in, length(spec$variables))
   run <- if (is.function(model)) run_own_model(spec, n) else run_structural(spec, n)
   if (!all(is.finite(range(run$values)))) {

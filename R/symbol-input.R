@@ -25,7 +25,7 @@ as_symbols <- function(values, name, symbols) {
 
 # `series` is a named list. The result has `symbols`, and `age` if there are trials.
 symbol_set <- function(series, trial, symbols) {
-  check_alphabet(symbols)
+  check_count(symbols, 2, max_symbols)
   set <- list(symbols = Map(as_symbols, series, names(series), symbols))
   rows <- lengths(set$symbols)
   if (any(rows != rows[1])) abort("shape", "{.arg {names(series)}} need the same length, not {rows}.")
@@ -83,11 +83,6 @@ run_on_terms <- function(routine, set, terms, ..., depth = max(terms$lag)) {
 }
 
 max_history <- 1000
-
-check_history <- function(value, least, name = deparse(substitute(value))) {
-  if (check_count(value, least, name) > max_history) abort_argument(name, paste("at most", max_history), value)
-  as.integer(value)
-}
 
 max_tensor_cells <- 1e7
 

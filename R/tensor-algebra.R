@@ -110,7 +110,7 @@ check_interaction <- function(interaction) {
 contract_tensor <- function(interaction, keep = 1) {
   check_interaction(interaction)
   inputs <- input_count(interaction)
-  if (check_count(keep) > inputs) abort_argument("keep", paste("at most", inputs), keep)
+  check_count(keep, most = inputs)
   marginal_tensor(interaction, c(keep, inputs + 1), attr(interaction, "delay")[keep])
 }
 

@@ -53,10 +53,10 @@
 #' @export
 tensor_graph <- function(x, max_delay = 10, alpha = 0.05, adjust = "BH", symbols = NULL, target_history = NULL,
                          surrogates = 199, indirect_share = NULL, time = NULL, trial = NULL, threads = NULL) {
-  max_delay <- check_history(max_delay, 1)
+  max_delay <- check_count(max_delay, 1, max_history)
   settings <- baseline_settings("transfer_entropy", alpha, adjust)
-  history <- if (is.null(target_history)) c(1L, 8L) else rep(check_history(target_history, 0), 2)
-  if (check_count(surrogates, least = 20) > 1e6) abort_argument("surrogates", "at most a million", surrogates)
+  history <- if (is.null(target_history)) c(1L, 8L) else rep(check_count(target_history, 0, max_history), 2)
+  check_count(surrogates, 20, 1e6)
   threads <- thread_count(threads)
   series <- as_series(x, time, trial, threads = threads, symbols = "any")
   check_nodes(length(series$active), max_pc_nodes)
@@ -96,7 +96,7 @@ tensor_graph <- function(x, max_delay = 10, alpha = 0.05, adjust = "BH", symbols
 encode_variables <- function(series, symbols) {
   rows <- length(series$age)
   symbols <- symbols %||% (2 + (rows >= 400) + (rows >= 1000))
-  check_alphabet(symbols, max_whole_symbols)
+  check_count(symbols, 2, max_whole_symbols)
   names <- series$variables[series$usable]
   values <- lapply(stats::setNames(series$active, names), function(column) series$values[, column])
   is_few <- function(column) length(unique(column[!is.na(column)])) <= 8

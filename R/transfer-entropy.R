@@ -43,7 +43,7 @@ transfer_entropy <- function(source, target, delay = 1, source_history = 1, targ
   if (inherits(source, "causal_tensor")) {
     return(tensor_information(source))
   }
-  delay <- check_count(delay, least = if (identical(as.double(target_history), 0)) 0 else 1)
+  delay <- check_count(delay, least = min(check_count(target_history, 0, max_history), 1))
   task <- transfer_task(source, target, delay, source_history, target_history, given, given_delay, trial, symbols)
   found <- run_on_terms(C_information, task$set, task$terms, n_past = task$n_past, threads = thread_count(threads))
   check_windows_found(found)
@@ -84,8 +84,8 @@ transfer_test <- function(source, target, delay = 1, source_history = 1, target_
 
 # The series are the target, the source, then the conditions.
 transfer_task <- function(source, target, delay, source_history, target_history, given, given_delay, trial, symbols) {
-  source_history <- check_history(source_history, 1)
-  target_history <- check_history(target_history, 0)
+  source_history <- check_count(source_history, 1, max_history)
+  target_history <- check_count(target_history, 0, max_history)
   given <- as_columns(given)
   past <- lagged(1, 1, target_history)
   if (length(given)) {

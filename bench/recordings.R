@@ -12,9 +12,8 @@ for (smooth in list(NULL, 0.016)) {
   first <- counts[1:750, -1]
   one <- seconds(function() cits(first, 1))
   all <- seconds(function() cits_by(counts, "trial", tau = 1, trial = "trial"))
-  cat(
-    sprintf("179 trials x 68 units x 750 bins%s: %.2f s, %.0f single fits\n", if (length(smooth)) ", smoothed" else "", all, all / one)
-  )
+  kind <- if (length(smooth)) "smoothed" else "counts"
+  cat(sprintf("179 trials x 68 units x 750 bins, %s: %.2f s, %.0f single fits\n", kind, all, all / one))
 }
 
 covered <- function(trials) {
@@ -25,7 +24,6 @@ covered <- function(trials) {
   true$lower <= true$weight.y & true$weight.y <= true$upper
 }
 for (trials in c(1, 20)) {
-  cat(
-    sprintf("95%% intervals with %d trial(s) cover %.1f%%\n", trials, 100 * mean(unlist(replicate(100, covered(trials)))))
-  )
+  coverage <- 100 * mean(unlist(replicate(100, covered(trials))))
+  cat(sprintf("95%% intervals with %d trial(s) cover %.1f%%\n", trials, coverage))
 }

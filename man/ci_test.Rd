@@ -15,7 +15,7 @@ ci_test(x, y, z = NULL, test = "fisher_z", permutations = 0)
 \code{"hsic"} for any effect, \code{"g2"} for categories, or your own \verb{function(x, y, z)}. See \code{\link[=ci_test]{ci_test()}}.}
 
 \item{permutations}{(integer) If above 0, the p-value is \code{(b + 1) / (permutations + 1)}, where \code{b}
-shuffles of \code{x} among rows with similar \code{z} give as much evidence as the data. Use it below
+shuffles of \code{x} among rows with similar \code{z} give as much evidence as the data. Up to a million; use it below
 about 100 rows.}
 }
 \value{

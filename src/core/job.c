@@ -11,6 +11,12 @@
 #define OMP(directive)
 #endif
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size)
+#endif
+
 enum { CACHE_LINE = 64 };
 static const double POLL_SECONDS = 0.05;
 static const double OPERATIONS_PER_THREAD = 5e5;
@@ -61,7 +67,9 @@ void *job_allocate(job *self, size_t count, size_t size) {
   /* The alignment gap holds the link to the previous block. */
   *(void **)block = self->blocks;
   self->blocks = block;
-  return block + CACHE_LINE - (uintptr_t)block % CACHE_LINE;
+  char *aligned = block + CACHE_LINE - (uintptr_t)block % CACHE_LINE;
+  ASAN_POISON_MEMORY_REGION(aligned + count * size, (uintptr_t)block % CACHE_LINE);
+  return aligned;
 }
 
 bool job_stopped(job *self) {

@@ -1,0 +1,7 @@
+test_that("every export has a random case", {
+  expect_setequal(setdiff(getNamespaceExports("cits"), c("tidy", "glance")), unique(names(fuzz_cases())))
+})
+
+test_that("random calls give a result or a classed error", {
+  expect_null(unlist(lapply(1:800, function(seed) fuzz_once(seed, draw = seed <= 80))))
+})

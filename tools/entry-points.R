@@ -1,0 +1,36 @@
+# Reaches every C entry point on small data. With the argument "torture", each runs under gctorture().
+library(cits)
+torture <- "torture" %in% commandArgs(TRUE)
+run_core <- cits:::run_core
+reached <- character()
+assignInNamespace("run_core", ns = "cits", function(routine, ..., arguments = list(...), threads = 1L) {
+  reached <<- union(reached, routine$name)
+  force(arguments)
+  force(threads)
+  gctorture(torture)
+  on.exit(gctorture(FALSE))
+  run_core(routine, arguments = arguments, threads = threads)
+})
+options(mc.cores = 1, cli.progress_show_after = Inf)
+
+set.seed(1)
+x <- simulate_series("linear_1", 200)
+gappy <- replace(x, cbind(c(5, 90), 1:2), NA)
+driven <- sapply(1:12, function(j) rnorm(300)) + c(stats::filter(rnorm(300), 0.7, "recursive"))
+codes <- encode_series(x, 3)
+results <- suppressMessages(list(
+  cits(gappy, 2), cits(gappy, 1, "hsic"), cits(codes, 1, "g2"), cits(x[1:3], 1, search = "exhaustive"), cits(driven, 1),
+  cits(x + rep(rnorm(40, sd = 5), each = 5), 1, trial = rep(1:40, each = 5)), cits_oracle(diag(2)),
+  ci_test(x$X1, x$X3, test = function(x, y, z) 0.5), try(cits(x, 1, function(x, y, z) stop("planned")), silent = TRUE),
+  hsic_statistic(x$X1[1:30], x$X2[1:30], x$X3[1:30]), granger_graph(gappy), granger_graph(gappy, 1, "pairwise"),
+  partial_cor_graph(x), tpc_graph(x), transfer_entropy(x$X1, x$X3, target_history = 9), delay_scan(x$X1, x$X3, 2),
+  classify_triple(codes$X1, codes$X3, codes$X4, 2), simulate(tensor_graph(x, 2), n = 5),
+  bin_spikes(runif(50), rep(1:2, 25), 0.1, smooth = 0.1), cits:::node_positions(NULL, NULL, as.character(1:30), NULL),
+  cits:::spread_search(list(
+    series = cits:::as_series(x), test = "fisher_z", tau = 1L, targets = 1:4, alpha = 0.05, threshold = NA_real_,
+    adjusted = TRUE, rank = 1:4
+  ))
+))
+missed <- setdiff(names(getDLLRegisteredRoutines("cits")$.Call), reached)
+if (length(missed)) stop("not reached: ", toString(missed))
+cat(length(reached), "entry points reached\n")
