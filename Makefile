@@ -5,6 +5,7 @@ C_FILES := $(wildcard src/*.c src/*/*.c)
 C_HEADERS := $(wildcard src/*.h src/*/*.h)
 C_FLAGS = $(patsubst -I%,-isystem %,$(shell R CMD config --cppflags))
 SANITIZERS := -fsanitize=address,undefined,float-cast-overflow
+VALGRIND := valgrind -q --error-exitcode=1 --leak-check=full --show-leak-kinds=definite
 STRICT := -std=gnu17 -O2 -Wall -Wextra -pedantic -Werror -Wstrict-prototypes -Wshadow
 
 .PHONY: install demo test document stale lint lint-r lint-c check sanitize torture interrupt clean
@@ -65,8 +66,7 @@ sanitize: install
 # Every entry point under gctorture(), then under valgrind.
 torture: install
 	Rscript tools/entry-points.R torture
-	R -d 'valgrind -q --error-exitcode=1 --leak-check=full --show-leak-kinds=definite \
-	  --errors-for-leak-kinds=definite' --vanilla -s -f tools/entry-points.R
+	R -d '$(VALGRIND)' --vanilla -s -f tools/entry-points.R
 
 interrupt: install
 	Rscript tools/interrupt.R

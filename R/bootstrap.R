@@ -32,6 +32,7 @@ cits_bootstrap <- function(x, reps = 200, ..., block = NULL, level = 0.95) {
   plan <- plan_fit(x, ...)
   series <- plan$series
   fit <- fit_series(series, plan)
+  plan$driven <- isTRUE(fit$guards$population)
   scheme <- resampling_scheme(series, plan$tau, block)
   plan$edges <- list(
     from = match(fit$edges$from, fit$variables), to = match(fit$edges$to, fit$variables),
@@ -42,6 +43,7 @@ cits_bootstrap <- function(x, reps = 200, ..., block = NULL, level = 0.95) {
   names(results) <- paste("resample", seq_len(reps))
   failures <- unlist(lapply(results, `[[`, "failure"))
   report_parts(lapply(results, function(result) list()), failures)
+  if (length(failures) == reps - 1) abort("groups", "Only one resample could be fitted.", x = "{failures[[1]]}")
   results <- results[!names(results) %in% names(failures)]
 
   found <- edge_frequencies(stack_tables(c(list(fit$edges), lapply(results, `[[`, "edges"))), fit$variables, 1)

@@ -94,7 +94,7 @@ fit_series <- function(series, plan) {
   threads <- thread_count(plan$threads)
   settings <- plan$settings
   check_enough_rows(series, plan$tau)
-  found <- search_with_drive(series, plan$tau, settings, plan$targets, plan$rules, threads)
+  found <- search_with_drive(series, plan$tau, settings, plan$targets, plan$rules, threads, plan$driven)
   edges <- select_edges(found, settings, plan$rules)
   weights <- fit_weights(series, plan$tau, edges, plan$targets, threads)
   warn_about_search(found, series$variables, weights$determined, edges)

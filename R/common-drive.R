@@ -5,12 +5,13 @@ least_population <- 10
 
 # An edge must hold both with and without the population's activity. Alone, the first search invents edges between
 # all driven variables, and the second negative ones for those that are driven less than most.
-search_with_drive <- function(series, tau, settings, targets, rules, threads) {
+# `driven` can impose the answer: resampling widens the p-values as a drive does.
+search_with_drive <- function(series, tau, settings, targets, rules, threads, driven = NULL) {
   first <- search_with_cycles(series, tau, settings, targets, rules, threads)
   found <- first$found
   series <- first$series
   applies <- settings$search == "stepwise" && settings$test %in% c("fisher_z", "hsic")
-  if (!applies || length(series$active) < least_population || !looks_driven(found$candidates)) {
+  if (!applies || length(series$active) < least_population || !(driven %||% looks_driven(found$candidates))) {
     return(found)
   }
   series$covariates <- cbind(series$covariates, run_core(C_population, series = series, tau = 0L, threads = threads))

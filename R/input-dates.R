@@ -34,6 +34,10 @@ find_date_column <- function(frame) {
 }
 
 parse_iso <- function(text, label) {
+  days <- if (all(grepl("^[0-9]{4}-[0-9]{2}-[0-9]{2}$", text, useBytes = TRUE))) as.Date(text, "%Y-%m-%d") else NA
+  if (!anyNA(days)) {
+    return(days)
+  }
   blank <- is_blank(text)
   valid <- grepl(iso_date, text, useBytes = TRUE)
   full <- chartr("/T", "- ", trimws(sub("Z|UTC", "", replace(text, !valid, NA))))

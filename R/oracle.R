@@ -3,7 +3,8 @@
 #' Algorithm 1 of the paper: the search, with d-separation in a known graph in place of a test. It
 #' returns the graph it was given, with a separating set for each absent edge.
 #'
-#' The graph is unrolled over `(p + 2) * tau` steps for `p` variables. The stepwise search takes up
+#' With `p` variables, the exhaustive search unrolls the graph over `(p + 2) * tau` steps, so that its small sets
+#' also block long paths. The stepwise search takes up
 #' to 300 nodes (`p * tau`), and the exhaustive search windows of up to 24 (`p * (2 * tau + 1)`).
 #'
 #' @param graph (`cits_graph`, data frame, matrix or array) The true edges: a table with columns
@@ -26,7 +27,8 @@ cits_oracle <- function(graph, search = "stepwise") {
     abort("limit", "{.arg graph} has {count * graph$tau} lagged nodes. The limit is {max_oracle_nodes}.")
   }
   truth <- list(
-    variables = count, depth = (count + 2L) * graph$tau, lag = graph$edges$lag,
+    variables = count, depth = (2L + if (settings$search == "exhaustive") count else 0L) * graph$tau,
+    lag = graph$edges$lag,
     from = match(graph$edges$from, variables), to = match(graph$edges$to, variables)
   )
   series <- list(variables = variables, usable = rep(TRUE, count))

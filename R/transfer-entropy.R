@@ -43,7 +43,8 @@ transfer_entropy <- function(source, target, delay = 1, source_history = 1, targ
   if (inherits(source, "causal_tensor")) {
     return(tensor_information(source))
   }
-  delay <- check_count(delay, least = min(check_count(target_history, 0, max_history), 1))
+  target_history <- check_count(target_history, 0, max_history)
+  delay <- check_count(delay, least = min(target_history, 1))
   task <- transfer_task(source, target, delay, source_history, target_history, given, given_delay, trial, symbols)
   found <- run_on_terms(C_information, task$set, task$terms, n_past = task$n_past, threads = thread_count(threads))
   check_windows_found(found)

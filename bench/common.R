@@ -1,14 +1,11 @@
 # Shared by the benchmarks, which run from the package's root.
 library(cits)
 
-# Seconds per call: the median of up to five batches.
-seconds <- function(run) {
-  first <- system.time(run())[["elapsed"]]
-  if (first > 3) {
-    return(first)
-  }
-  calls <- ceiling(0.2 / max(first, 0.001))
-  median(replicate(if (first > 0.5) 3 else 5, system.time(for (i in seq_len(calls)) run())[["elapsed"]])) / calls
+# Seconds per call: the median over batches that each last at least `batch` seconds. Slow work runs once.
+seconds <- function(run, batch = 0.2, batches = 5) {
+  elapsed <- function(calls) system.time(for (i in seq_len(calls)) run(), gcFirst = FALSE)[["elapsed"]] / calls
+  first <- elapsed(1)
+  if (first > 10 * batch + 1) first else median(replicate(batches, elapsed(ceiling(batch / max(first, 0.001)))))
 }
 
 # Every variable remembers its last value and follows two others.
@@ -24,7 +21,7 @@ ring_series <- function(n, p, tau) {
 compare <- function(work, peer, ours, theirs) {
   ours <- seconds(ours)
   theirs <- seconds(theirs)
-  cat(sprintf("%s: cits %.3g s, %s %.3g s, %.0f times faster\n", work, ours, peer, theirs, theirs / ours))
+  cat(sprintf("%s: cits %.3g s, %s %.3g s, %.3g times faster\n", work, ours, peer, theirs, theirs / ours))
 }
 
 has <- function(package) {

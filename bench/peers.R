@@ -63,3 +63,14 @@ if (has("RTransferEntropy")) {
   }, function() RTransferEntropy::transfer_entropy(x, y, type = "limits", limits = 0:2 + 0.5, quiet = TRUE))
   cat("  difference:", cits::transfer_entropy(x, y, target_history = 2) - peer, "\n")
 }
+
+for (size in list(c(750, 68, 1), c(5000, 100, 3), c(200000, 20, 3))) {
+  x <- ring_series(size[1], size[2], size[3])
+  work <- sprintf("A whole fit of %d rows x %d variables x %d lags", size[1], size[2], size[3])
+  compare(work, "crossprod(embed())", function() cits(x, size[3]), function() crossprod(embed(x, size[3] + 1)))
+}
+
+for (p in c(4, 8)) {
+  x <- ring_series(3000, p, 1)
+  cat(sprintf("Exhaustive search of %d variables: %.2g s\n", p, seconds(function() cits(x, 1, search = "exhaustive"))))
+}

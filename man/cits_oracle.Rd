@@ -20,7 +20,8 @@ Algorithm 1 of the paper: the search, with d-separation in a known graph in plac
 returns the graph it was given, with a separating set for each absent edge.
 }
 \details{
-The graph is unrolled over \code{(p + 2) * tau} steps for \code{p} variables. The stepwise search takes up
+With \code{p} variables, the exhaustive search unrolls the graph over \code{(p + 2) * tau} steps, so that its small sets
+also block long paths. The stepwise search takes up
 to 300 nodes (\code{p * tau}), and the exhaustive search windows of up to 24 (\code{p * (2 * tau + 1)}).
 }
 \examples{

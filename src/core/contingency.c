@@ -8,6 +8,7 @@
 
 /* From this expected count on, a cell follows the chi-squared theory. */
 static const double DENSE_COUNT = 10;
+enum { REMEMBERED = 1 << 14 };
 
 contingency contingency_new(job *work, int rows) {
   contingency self = {.row = NEW(work, int, rows),
@@ -15,6 +16,7 @@ contingency contingency_new(job *work, int rows) {
                       .end = NEW(work, int, rows + 1),
                       .spare_end = NEW(work, int, rows + 1),
                       .cell = NEW(work, int, MAX_SYMBOLS *MAX_SYMBOLS),
+                      .shares = NEW(work, known_share, REMEMBERED),
                       .log_of = NEW(work, double, rows + 1),
                       .log_factorial = NEW(work, double, rows + 1)};
   for (int k = 1; k <= rows; k++) {
@@ -78,6 +80,15 @@ static double expected_share(const contingency *self, int a, int b, int total) {
   return sum;
 }
 
+/* Sparse strata have few different margins, so most shares are met again and again. */
+static double remembered_share(const contingency *self, int a, int b, int total) {
+  known_share *known =
+      &self->shares[((unsigned)total * 4099U + (unsigned)b * 67U + (unsigned)a) % REMEMBERED];
+  if (known->a != a || known->b != b || known->total != total)
+    *known = (known_share){a, b, total, expected_share(self, a, b, total)};
+  return known->share;
+}
+
 typedef struct {
   int count[MAX_SYMBOLS], seen[MAX_SYMBOLS], n_seen;
 } margin;
@@ -103,7 +114,7 @@ static void score_stratum(contingency *self, const margin *across, const margin 
         found->g_squared +=
             2.0 * *cell *
             (self->log_of[*cell] + self->log_of[total] - self->log_of[a] - self->log_of[b]);
-        found->df += expected_share(self, a, b, total);
+        found->df += remembered_share(self, a, b, total);
       }
       *cell = 0;
     }

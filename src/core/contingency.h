@@ -15,10 +15,16 @@ typedef struct {
 } lagged_symbols;
 
 typedef struct {
+  int a, b, total;
+  double share;
+} known_share;
+
+typedef struct {
   int *row, *spare;     /* the rows, grouped by stratum */
   int *end, *spare_end; /* per stratum */
   int rows, strata;
   int *cell;
+  known_share *shares;
   double *log_of, *log_factorial; /* of 0 to the most rows */
 } contingency;
 

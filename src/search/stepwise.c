@@ -193,7 +193,7 @@ static bool drop_weakest(boundary *self, double least) {
     if (strength >= least) continue;
     weakest = i;
     least = strength;
-    if (isnan(strength)) break;
+    if (!(strength > 0)) break;
   }
   if (weakest < 0) return false;
   remove_member(self, weakest);

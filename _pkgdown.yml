@@ -1,0 +1,26 @@
+destination: out/site
+
+template:
+  bootstrap: 5
+
+reference:
+  - title: CITS
+    contents: [cits, cits_input, select_tau, cits_oracle, check_assumptions]
+  - title: Graphs
+    contents: [cits_graph, plot.cits_graph, separating_set, as.igraph.cits_graph, as.dagitty.cits_graph]
+  - title: Recordings and many fits
+    contents: [bin_spikes, cits_by, cits_bootstrap, graph_set]
+  - title: Independence tests
+    contents: [ci_test, hsic_statistic]
+  - title: Transfer entropy and causal tensors
+    contents:
+      - tensor_graph
+      - encode_series
+      - transfer_entropy
+      - delay_scan
+      - causal_tensor
+      - tensor_algebra
+      - channel_capacity
+      - classify_triple
+  - title: Simulation and baselines
+    contents: [simulate_series, baselines, score_graph, simulation_study]
