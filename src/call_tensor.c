@@ -8,21 +8,21 @@
 /* Factors, logicals and integers are read in place. */
 static const symbol_series *read_symbols(job *work, SEXP arguments, timeline *line) {
   SEXP list = field(arguments, "symbols"), age = field(arguments, "age");
-  symbol_series *series = NEW(work, symbol_series, Rf_length(list));
-  for (int j = 0; j < Rf_length(list); j++) series[j].code = INTEGER_RO(VECTOR_ELT(list, j));
+  symbol_series *symbols = NEW(work, symbol_series, Rf_length(list));
+  for (int j = 0; j < Rf_length(list); j++) symbols[j].code = INTEGER_RO(VECTOR_ELT(list, j));
   *line = (timeline){Rf_length(VECTOR_ELT(list, 0)), Rf_asInteger(field(arguments, "depth")),
                      Rf_isNull(age) ? NULL : INTEGER_RO(age)};
-  measure_symbols(work, series, Rf_length(list), line->rows);
-  return series;
+  measure_symbols(work, symbols, Rf_length(list), line->rows);
+  return symbols;
 }
 
 static term_list read_terms(job *work, SEXP arguments, timeline *line) {
-  const symbol_series *series = read_symbols(work, arguments, line);
+  const symbol_series *symbols = read_symbols(work, arguments, line);
   SEXP lag = field(arguments, "lag");
   const int *which = zero_based(work, field(arguments, "variable"));
   term *terms = NEW(work, term, Rf_length(lag));
   for (int i = 0; i < Rf_length(lag); i++)
-    terms[i] = (term){&series[which[i]], INTEGER_ELT(lag, i)};
+    terms[i] = (term){&symbols[which[i]], INTEGER_ELT(lag, i)};
   return (term_list){terms, Rf_length(lag)};
 }
 
@@ -76,20 +76,15 @@ SEXP call_product_rule(job *work, SEXP arguments) {
 
 SEXP call_scan_pairs(job *work, SEXP arguments) {
   timeline line;
-  const symbol_series *series = read_symbols(work, arguments, &line);
+  const symbol_series *symbols = read_symbols(work, arguments, &line);
   SEXP shifts = field(arguments, "shifts");
   const int *history = INTEGER_RO(field(arguments, "history")),
             variables = Rf_length(field(arguments, "symbols"));
-  const pair_request request = {series,
-                                variables,
-                                line.rows,
-                                line.age,
-                                line.depth,
-                                history[0],
-                                history[1],
-                                INTEGER_RO(shifts),
-                                Rf_length(shifts),
-                                Rf_asReal(field(arguments, "alpha"))};
+  const pair_request request = {symbols,           variables,
+                                line.rows,         line.age,
+                                line.depth,        history[0],
+                                history[1],        INTEGER_RO(shifts),
+                                Rf_length(shifts), Rf_asReal(field(arguments, "alpha"))};
   SEXP result = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"history", "delay", "bits", "windows",
                                                             "df", "mean", "variance", ""}));
   const R_xlen_t cells = (R_xlen_t)variables * variables;

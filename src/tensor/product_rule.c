@@ -12,21 +12,21 @@ typedef struct {
 } stratum_sums;
 
 /* Adds one table's excess over independence, and that excess's variance given the margins. */
-static void add_table(const stratum_sums *self, const int *table) {
+static void add_table(const stratum_sums *self, const int *counts) {
   const int inputs = self->inputs, outputs = self->outputs, cells = inputs * outputs;
   double *a = self->row_share, *c = self->column_share, total = 0;
-  for (int cell = 0; cell < cells; cell++) total += table[cell];
+  for (int cell = 0; cell < cells; cell++) total += counts[cell];
   if (total < 2) return;
   memset(a, 0, inputs * sizeof(double));
   memset(c, 0, outputs * sizeof(double));
   for (int cell = 0; cell < cells; cell++) {
-    a[cell / outputs] += table[cell] / total;
-    c[cell % outputs] += table[cell] / total;
+    a[cell / outputs] += counts[cell] / total;
+    c[cell % outputs] += counts[cell] / total;
   }
   /* The last row and column follow from the others. */
   for (int i = 0, at = 0; i < inputs - 1; i++)
     for (int k = 0; k < outputs - 1; k++, at++) {
-      self->excess[at] += table[i * outputs + k] - total * a[i] * c[k];
+      self->excess[at] += counts[i * outputs + k] - total * a[i] * c[k];
       for (int other = 0; other <= at; other++) {
         const int j = other / (outputs - 1), l = other % (outputs - 1);
         triangle_row(self->variance, at)[other] +=
@@ -42,7 +42,7 @@ product_rule test_product_rule(job *work, const timeline *line, term_list terms,
             outputs = (int)alphabet_size(terms.item[terms.count - 1].series);
   const size_t cells = (size_t)inputs * outputs;
   const int size = (inputs - 1) * (outputs - 1);
-  int *table = NEW(work, int, cells *pasts *mediators), *pooled = NEW(work, int, cells *pasts),
+  int *counts = NEW(work, int, cells *pasts *mediators), *pooled = NEW(work, int, cells *pasts),
       *scratch = NEW(work, int, outputs);
   const stratum_sums sums = {inputs,
                              outputs,
@@ -50,16 +50,16 @@ product_rule test_product_rule(job *work, const timeline *line, term_list terms,
                              NEW(work, double, outputs),
                              NEW(work, double, size),
                              triangle_new(work, size)};
-  count_words(work, line, terms, table);
+  count_words(work, line, terms, counts);
 
-  product_rule result = {.with_mediator =
-                             table_information(table, pasts * mediators, inputs, outputs, scratch)};
+  product_rule result = {
+      .with_mediator = table_information(counts, pasts * mediators, inputs, outputs, scratch)};
   for (int h = 0; h < pasts; h++) {
     memset(sums.excess, 0, size * sizeof(double));
     memset(sums.variance.entry, 0, size * sums.variance.stride * sizeof(double));
-    for (int j = 0; j < mediators; j++, table += cells) {
-      add_table(&sums, table);
-      for (size_t cell = 0; cell < cells; cell++) pooled[h * cells + cell] += table[cell];
+    for (int j = 0; j < mediators; j++, counts += cells) {
+      add_table(&sums, counts);
+      for (size_t cell = 0; cell < cells; cell++) pooled[h * cells + cell] += counts[cell];
     }
     for (int i = 0; i < size; i++) {
       /* Shares that should sum to 1 leave rounding noise where the variance is 0. */

@@ -41,8 +41,8 @@ static void allocate_screen(hsic_worker *self) {
   const int capacity = task->max_controls + task->max_members + MAX_MAIN_TERMS + MAX_PROBES;
   int tracked = 0;
   for (int i = 0; i < task->n_nodes; i++) tracked += self->features[task->nodes[i].column].count;
-  self->onto = projection_new(work, NULL, tracked, capacity);
-  self->onto.windows = &self->windows;
+  projection onto = projection_new(work, NULL, tracked, capacity);
+  onto.windows = &self->windows;
   self->place = job_allocate(work, task->n_nodes, sizeof *self->place);
   self->member_end = NEW(work, int, task->max_members);
   self->gram = job_allocate(work, task->n_nodes, sizeof *self->gram);
@@ -52,12 +52,12 @@ static void allocate_screen(hsic_worker *self) {
     for (int column = 0; column < series_intercept(task->data).column; column++)
       for (int i = 0; k < self->features[column].count && i < task->n_nodes; i++) {
         if (task->nodes[i].column != column) continue;
-        self->place[i][k] = self->onto.tracked.count;
-        column_list_add(&self->onto.tracked, feature_view(self->features, task->nodes[i], k),
-                        NO_NODE);
+        self->place[i][k] = onto.tracked.count;
+        column_list_add(&onto.tracked, feature_view(self->features, task->nodes[i], k), NO_NODE);
       }
-    if (k == 0) self->first_features = self->onto.tracked.count;
+    if (k == 0) self->first_features = onto.tracked.count;
   }
+  self->onto = onto;
 }
 
 static void *new_worker(const problem *task, const void *prepared) {

@@ -14,7 +14,7 @@ enum { LINEAR, NONLINEAR, SPREAD, SHAPE, INTERPLAY, COMPONENTS };
 typedef struct {
   int features, probes;
   /* The residual features' cross-products, and then their factor. */
-  _Alignas(64) double gram[MAX_FEATURES][2 * VECTOR_PADDING];
+  double gram[MAX_FEATURES][2 * VECTOR_PADDING];
   /* Their coordinates on the orthonormalised probes, and then their correlations with those. */
   double cross[MAX_PROBES][MAX_FEATURES];
   bool has_probe[MAX_PROBES];
