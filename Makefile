@@ -6,6 +6,7 @@ C_HEADERS := $(wildcard src/*.h src/*/*.h)
 C_FLAGS = $(patsubst -I%,-isystem %,$(shell R CMD config --cppflags))
 SANITIZERS := -fsanitize=address,undefined,float-cast-overflow
 VALGRIND := valgrind -q --error-exitcode=1 --leak-check=full --show-leak-kinds=definite
+CHECK_FLAGS := --as-cran
 STRICT := -std=gnu17 -O2 -Wall -Wextra -pedantic -Werror -Wstrict-prototypes -Wshadow
 
 .PHONY: install demo test document stale lint lint-r lint-c check sanitize torture interrupt clean
@@ -50,7 +51,7 @@ check: | $(LIBRARY)
 	Rscript tools/dependencies.R Imports Config/Needs/test Config/Needs/check
 	cd out && rm -f cits_*.tar.gz && R CMD build .. && \
 	  _R_CHECK_SYSTEM_CLOCK_=false _R_CHECK_FORCE_SUGGESTS_=false _R_CHECK_CRAN_INCOMING_REMOTE_=false \
-	  R CMD check --as-cran --no-manual cits_*.tar.gz
+	  R CMD check $(CHECK_FLAGS) --no-manual cits_*.tar.gz
 	! grep -E '^Status:.*(ERROR|WARNING)' out/cits.Rcheck/00check.log
 
 # The tests under AddressSanitizer and UBSan. R itself leaks by design, so leaks are left to `torture`.

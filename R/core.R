@@ -2,7 +2,7 @@
 
 run_core <- function(routine, ..., arguments = list(...), threads = 1L) {
   control <- list(threads = threads, progress = progress_reporter(environment()))
-  .Call(dontCheck(routine), arguments, control)
+  .Call(C_run, routine, arguments, control)
 }
 
 # A function to call with the stage and the fraction done. Short work never loads cli. The bar ends with `frame`.

@@ -17,7 +17,7 @@
 #'   edge's weight over time.
 #' @examples
 #' series <- simulate_series("linear_2")
-#' graphs <- graph_set(cits = cits(series, 1), granger = granger_graph(series), tpc = tpc_graph(series))
+#' graphs <- graph_set(cits = cits(series, 1), granger = granger_graph(series))
 #' consensus_graph(graphs)
 #' compare_graphs(graphs)
 #' plot(graphs)

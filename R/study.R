@@ -20,7 +20,7 @@
 #' @return A data frame of class `cits_study`, with a row per fit: `model`, `noise`, `rep`, `method`,
 #'   `alpha`, and the columns of [score_graph()]. `plot()` draws its mean scores against the noise.
 #' @examples
-#' study <- simulation_study("linear_2", c("cits", "granger_pairwise"), noise = 1:2, alpha = 0.05, reps = 5)
+#' study <- simulation_study("linear_2", c("cits", "tpc"), noise = 1:2, alpha = 0.05, reps = 5)
 #' aggregate(combined ~ method, study, mean)
 #' plot(study)
 #' @export

@@ -35,6 +35,7 @@ trial too.
 \examples{
 example <- function(name) read.csv(system.file("extdata", name, package = "cits"))
 spikes <- example("simulated_spikes.csv")
-counts <- bin_spikes(spikes$time, spikes$unit, width = 0.005, trials = example("simulated_trials.csv"))
+trials <- example("simulated_trials.csv")
+counts <- bin_spikes(spikes$time, spikes$unit, width = 0.005, trials = trials)
 cits(counts, tau = 1)
 }

@@ -22,6 +22,8 @@ says so.}
 
 \item{max_delay}{(integer) The longest delay of a link.}
 
+\item{target_history}{(integer) How many samples of a target's past to use.}
+
 \item{alpha}{(number) The level of each rule's test.}
 
 \item{indirect_share}{(number or \code{NULL}) \code{NULL} means 0.25 for binned numbers, and 0 for true

@@ -53,7 +53,7 @@ Runs go to whatever \code{\link[future:plan]{future::plan()}} is set. After \cod
 The tests that a method may choose are HSIC for the two nonlinear models, and Fisher's z otherwise.
 }
 \examples{
-study <- simulation_study("linear_2", c("cits", "granger_pairwise"), noise = 1:2, alpha = 0.05, reps = 5)
+study <- simulation_study("linear_2", c("cits", "tpc"), noise = 1:2, alpha = 0.05, reps = 5)
 aggregate(combined ~ method, study, mean)
 plot(study)
 }

@@ -4,7 +4,7 @@ torture <- "torture" %in% commandArgs(TRUE)
 run_core <- cits:::run_core
 reached <- character()
 assignInNamespace("run_core", ns = "cits", function(routine, ..., arguments = list(...), threads = 1L) {
-  reached <<- union(reached, routine$name)
+  reached <<- union(reached, routine)
   force(arguments)
   force(threads)
   gctorture(torture)
@@ -31,6 +31,8 @@ results <- suppressMessages(list(
     adjusted = TRUE, rank = 1:4
   ))
 ))
-missed <- setdiff(names(getDLLRegisteredRoutines("cits")$.Call), reached)
+header <- readLines("src/calls.h")
+listed <- unlist(regmatches(header, gregexpr("(?<= apply[(])[a-z_]+", header, perl = TRUE)))
+missed <- setdiff(listed, reached)
 if (length(missed)) stop("not reached: ", toString(missed))
 cat(length(reached), "entry points reached\n")
