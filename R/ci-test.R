@@ -108,16 +108,7 @@ as_observations <- function(x, y, z, symbols = FALSE) {
       abort_argument(name, "one variable", parts[[name]])
     }
   }
-  columns <- Map(function(part, name) {
-    frame <- as_frame(part)
-    if (ncol(frame$values) == 1) names(frame$special)[] <- frame$names <- name
-    if (symbols) frame <- code_symbols(frame)
-    check_numeric(frame)
-    frame$profile <- profile_columns(frame$values, 1L)
-    check_finite(frame)
-    if (symbols) check_symbols(frame)
-    frame$values
-  }, parts, names(parts))
+  columns <- Map(observed_columns, parts, names(parts), symbols)
   rows <- vapply(columns, nrow, 0L)
   if (any(rows != rows[1])) {
     abort("shape", "{.arg {names(rows)}} need the same length, not {rows}.")
@@ -131,4 +122,21 @@ as_observations <- function(x, y, z, symbols = FALSE) {
     values = values, active = seq_len(ncol(values)),
     age = integer(nrow(values)), time = numeric(nrow(values))
   )
+}
+
+observed_columns <- function(part, name, symbols) {
+  # Testing is often done in loops, where reading plain numbers would take as long as the test.
+  if (!symbols && is.double(part) && !is.object(part) && length(dim(part)) <= 2 && is.finite(sum(part))) {
+    return(as.matrix(part))
+  }
+  frame <- as_frame(part)
+  if (ncol(frame$values) == 1) names(frame$special)[] <- frame$names <- name
+  if (symbols) frame <- code_symbols(frame)
+  check_numeric(frame)
+  infinite <- which(is.infinite(frame$values))
+  for (column in arrayInd(infinite, dim(frame$values))[, 2]) abort_infinite(
+    frame$values[, column], frame$names[column]
+  )
+  if (symbols) check_symbols(frame)
+  frame$values
 }

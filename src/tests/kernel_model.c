@@ -2,7 +2,7 @@
 
 #include "../guards/memory.h"
 
-enum { NOBODY = -1, LEAST_MAIN_TERMS = 3, DEEPEST_PRODUCT = 10 };
+enum { NOBODY = -1, LEAST_MAIN_TERMS = 3, DEEPEST_PRODUCT = 8 };
 /* A search has many tests and wants power. A single test spends more on keeping its level. */
 static const double WINDOWS_PER_TERM = 14, WINDOWS_PER_PLAIN_TERM = 5;
 
