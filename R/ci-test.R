@@ -124,9 +124,11 @@ as_observations <- function(x, y, z, symbols = FALSE) {
   )
 }
 
+is_finite_numbers <- function(x) is.double(x) && !is.object(x) && length(dim(x)) <= 2 && is.finite(sum(x))
+
 observed_columns <- function(part, name, symbols) {
   # Testing is often done in loops, where reading plain numbers would take as long as the test.
-  if (!symbols && is.double(part) && !is.object(part) && length(dim(part)) <= 2 && is.finite(sum(part))) {
+  if (!symbols && is_finite_numbers(part)) {
     return(as.matrix(part))
   }
   frame <- as_frame(part)

@@ -1,8 +1,15 @@
 # The one door to the C core.
 
 run_core <- function(routine, ..., arguments = list(...), threads = 1L) {
-  control <- list(threads = threads, progress = progress_reporter(environment()))
+  control <- list(threads = threads, progress = progress_reporter(environment()), refuse = abort_memory)
   .Call(C_run, routine, arguments, control)
+}
+
+abort_memory <- function(bytes) {
+  abort(
+    "memory", "This job needs {ceiling(bytes / 2^20)} MB more working memory than is free.",
+    i = "Use fewer variables, rows, lags or threads."
+  )
 }
 
 # A function to call with the stage and the fraction done. Short work never loads cli. The bar ends with `frame`.

@@ -56,7 +56,7 @@ cycle *read_cycles(job *work, SEXP groups) {
 typedef struct {
   job work;
   SEXP (*body)(job *work, SEXP arguments);
-  SEXP arguments, progress, token;
+  SEXP arguments, progress, refuse, token;
   const char *stage;
   double fraction;
   jmp_buf escape;
@@ -89,8 +89,11 @@ static bool poll_r(void *data, const char *stage, double fraction) {
 static void resume_jump(void *data) { R_ContinueUnwind(((host_state *)data)->token); }
 
 static void out_of_memory(void *data, double bytes) {
-  (void)data;
-  Rf_error("cannot allocate %.1f Mb of working memory", bytes / (1 << 20));
+  host_state *state = data;
+  /* R needs some memory to report this, and the call is over. */
+  job_release(&state->work);
+  Rf_eval(PROTECT(Rf_lang2(state->refuse, PROTECT(Rf_ScalarReal(bytes)))), R_BaseEnv);
+  UNPROTECT(2);
 }
 
 static SEXP run_body(void *data) {
@@ -104,6 +107,7 @@ SEXP with_job(SEXP (*body)(job *work, SEXP arguments), SEXP arguments, SEXP cont
   host_state state = {.body = body,
                       .arguments = arguments,
                       .progress = field(control, "progress"),
+                      .refuse = field(control, "refuse"),
                       .token = PROTECT(R_MakeUnwindCont())};
   state.work = job_start((job_host){poll_r, resume_jump, out_of_memory, &state},
                          Rf_asInteger(field(control, "threads")));

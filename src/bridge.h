@@ -25,7 +25,7 @@ series *read_series(job *work, SEXP arguments);
 cycle *read_cycles(job *work, SEXP groups);
 
 /* Runs `body`, and frees its memory even on an error or an interrupt.
- * `control` holds the thread count and the progress function. */
+ * `control` holds the thread count, and functions for progress and for a lack of memory. */
 SEXP with_job(SEXP (*body)(job *work, SEXP arguments), SEXP arguments, SEXP control);
 
 #endif
