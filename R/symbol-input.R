@@ -3,9 +3,14 @@
 # Typed or read as doubles, a few whole numbers are still symbols.
 max_whole_symbols <- 16
 
+# Continuous data fails on its first rows, which spares reading the rest.
+has_few_values <- function(values, most) {
+  is_few <- function(part) length(unique(part[!is.na(part)])) <= most
+  is_few(utils::head(values, 100)) && is_few(values)
+}
+
 is_whole_symbols <- function(values) {
-  is_few <- function(part) length(unique(part[!is.na(part)])) <= max_whole_symbols
-  is_few(utils::head(values, 100)) && all(values == round(values) & abs(values) < 2^31, na.rm = TRUE) && is_few(values)
+  has_few_values(values, max_whole_symbols) && all(values == round(values) & abs(values) < 2^31, na.rm = TRUE)
 }
 
 # A factor, logical or integer vector, which the core reads without a copy.

@@ -99,10 +99,7 @@ encode_variables <- function(series, symbols) {
   check_count(symbols, 2, max_whole_symbols)
   names <- series$variables[series$usable]
   values <- lapply(stats::setNames(series$active, names), function(column) series$values[, column])
-  is_few <- function(column) length(unique(column[!is.na(column)])) <= 8
-  is_cut <- !names %in% names(series$levels) & !vapply(
-    values, function(column) is_few(utils::head(column, 100)) && is_few(column), NA
-  )
+  is_cut <- !names %in% names(series$levels) & !vapply(values, has_few_values, NA, most = 8)
   values[is_cut] <- Map(encode_values, values[is_cut], names[is_cut], symbols)
   set <- dense_symbols(list(symbols = values, age = if (max(series$age) < rows - 1) series$age, is_cut = any(is_cut)))
   for (name in intersect(names, names(series$levels))) {
