@@ -33,6 +33,9 @@ describe_graph <- function(graph) {
     if (isTRUE(graph$model$is_blurred)) {
       "The signals look blurred, so edges had to exceed what leaks along same-step links."
     },
+    if (isTRUE(graph$model$is_moving_average)) {
+      "Indirect paths cancel, so a lagged edge stands for the effect of its source's shock, which goes no further."
+    },
     unlist(lapply(driver_nodes(driven), function(driver) {
       reached <- intersect(graph$variables, driven$to[driven$from == driver])
       paste0("Hidden driver ", printable(driver), " acts on ", name_some(reached))

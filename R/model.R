@@ -16,6 +16,7 @@ new_model <- function(found, series) {
   model$is_panel <- isTRUE(found$panel)
   model$is_blurred <- isTRUE(found$blurred)
   model$is_counted <- isTRUE(found$counted)
+  model$is_moving_average <- isTRUE(found$by_shocks)
   model$drivers <- if (!is.null(found$drivers)) tidy_drivers(found$drivers, model)
   model$spread_driver <- if (!is.null(found[["spread"]])) tidy_spread_driver(found[["spread"]])
   groupings <- c(found$seasons, list(trial = list(level = series$trial, labels = seq_len(max(series$trial)))))

@@ -50,14 +50,14 @@ new_system <- function(fit) {
 }
 
 # Effects pass along the graph's edges, and a variable's own past. Where a variable is not a target, the graph says
-# nothing of its parents, so all pass but the forbidden ones.
+# nothing of its parents, so all pass but the forbidden ones. So they do where shocks act: other terms cancel the paths.
 term_roles <- function(fit) {
   model <- fit$model
   terms <- model$terms
   edge_rows <- function(edges) edge_terms(model, edges$from, edges$to, edges$lag)
   is_cross <- terms$kind == "measured" & terms$index <= length(model$variables) & terms$index != terms$target
   place <- match(model$variables, fit$variables)
-  is_listed <- place[terms$target] %in% fit$candidates$targets
+  is_listed <- place[terms$target] %in% fit$candidates$targets & !isTRUE(model$is_moving_average)
   carries <- !is_cross | seq_along(is_cross) %in% edge_rows(fit$edges)
   unlisted <- which(is_cross & !is_listed)
   if (length(unlisted)) {

@@ -141,6 +141,13 @@ Six or more series of sparse counts that share a drive, such as spikes, are test
 drive, and the print says so. Such a fit finds no same-step edges. \code{hidden = 0} turns this off.
 }
 
+\section{Shocks as causes}{
+
+A variable may follow the surprise in its source, as prices follow news. The effect then goes no further, and the
+equations need terms that only cancel indirect paths. Where the linear fit finds this in series with little memory,
+it says so. Lagged edges and their weights are then those of a moving average, and the other terms are not edges.
+}
+
 \section{Nuisance terms}{
 
 A term enters only where the data shows it. Trends, sinusoids, steps and memory compete with the parents, so a cause

@@ -80,9 +80,9 @@ static SEXP describe_drivers(const driver_fit *fit) {
 }
 
 SEXP call_stepwise(job *work, SEXP arguments) {
-  SEXP result =
-      PROTECT(NAMED_LIST(SEARCH_FIELDS, "absorbed", "panel", "blurred", "counted", "place", "links",
-                         "members", "drivers", "spread", "test", "tested", "screened_rows"));
+  SEXP result = PROTECT(NAMED_LIST(SEARCH_FIELDS, "absorbed", "panel", "blurred", "counted",
+                                   "by_shocks", "place", "links", "members", "drivers", "spread",
+                                   "test", "tested", "screened_rows"));
   const search_request request = read_request(work, arguments, result);
   const fit_plan plan =
       request.raw ? read_plan(work, arguments, request.raw, result) : (fit_plan){0};
@@ -97,6 +97,8 @@ SEXP call_stepwise(job *work, SEXP arguments) {
     put_field(result, "model",
               estimate_with_edges(work, &request, fit.prepared, fit.found->model, place,
                                   fit.residual, edges));
+    if (fit.by_shocks) weigh_moving_average(&request, fit.by_shocks);
+    put_field(result, "by_shocks", Rf_ScalarLogical(fit.by_shocks != NULL));
     put_field(result, "blurred", Rf_ScalarLogical(fit.is_blurred));
     put_field(result, "counted", Rf_ScalarLogical(fit.is_counted));
     put_field(result, "panel", Rf_ScalarLogical(fit.prepared->data->is_panel));

@@ -24,7 +24,7 @@ factor_finder factor_finder_new(job *work, const series *data) {
 }
 
 /* Starts from the best connected variable, so that the columns' order cannot matter. */
-static double power_iteration(const factor_finder *self) {
+double leading_direction(const factor_finder *self) {
   const int variables = self->data->raw.variables, stride = padded(variables);
   double value = -1;
   for (int j = 0; j < variables; j++) {
@@ -62,7 +62,7 @@ static common_factor factor_of(job *work, const factor_finder *self, double *con
   for (int i = 0; i < variables; i++)
     for (int j = 0; j < variables; j++)
       self->correlation[i * stride + j] *= found.weight[i] * found.weight[j];
-  const double value = power_iteration(self) * (1 - (double)removed / variables);
+  const double value = leading_direction(self) * (1 - (double)removed / variables);
   const double root = sqrt(rows) + sqrt(variables - removed);
   const double edge =
       (root * root + EDGE_UNITS * root * cbrt(1 / sqrt(rows) + 1 / sqrt(variables))) / rows;

@@ -22,6 +22,10 @@ typedef struct {
 
 factor_finder factor_finder_new(job *work, const series *data);
 
+/* Leaves the leading eigenvector of `correlation`, whose diagonal has mean 1, in `vector`, and
+ * returns its value. */
+double leading_direction(const factor_finder *self);
+
 /* Looks at single rows, and at sums over stretches, where a slow driver shows better. `removed`
  * directions have been taken out already, which leaves the others a larger share. */
 common_factor leading_factor(job *work, const factor_finder *self, double *const *residual,

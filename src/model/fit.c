@@ -50,9 +50,22 @@ static void search_lagged_terms(fitting *self) {
     search_with_terms(self->terms);
 }
 
-static void finish_linear(fitting *self) {
-  self->result.drivers = search_structure(self->linear, self->terms, self->plan->drivers);
+static void finish_linear(fitting *self, int drivers) {
+  self->result.drivers = search_structure(self->linear, self->terms, drivers);
   settle_search(self->linear, EARLIER_IN_ORDER);
+}
+
+/* Spare drivers stand in for the lags that an autoregression lacks, so it is fitted again without.
+ */
+static bool try_moving_average(fitting *self) {
+  const moving_average *found = find_moving_average(self->linear, self->plan->drivers);
+  if (!found) return false;
+  if (found->factors < count_of(self->result.drivers)) {
+    search_with_known_terms(self->terms, 0);
+    finish_linear(self, found->factors);
+  }
+  record_moving_average(self->linear, self->result.by_shocks = found);
+  return true;
 }
 
 /* Narrows a search to the targets that its budget covers, those with evidence first. */
@@ -138,7 +151,8 @@ static const search *search_data(fitting *self) {
                                         self->request->test, self->linear)
                            : chosen_search(self);
   const bool needs_structure = !other || needs_linear_structure(self, other);
-  if (needs_structure) finish_linear(self);
+  if (needs_structure) finish_linear(self, self->plan->drivers);
+  if (needs_structure && !is_asked && try_moving_average(self)) return self->linear;
   /* A driver that is not Gaussian bends the effects that stood in for it. */
   if (!other || (!is_asked && self->result.drivers &&
                  screen_nonlinear(self->linear, self->terms->residual).count == 0))

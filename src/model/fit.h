@@ -2,6 +2,7 @@
 #ifndef CITS_FIT_H
 #define CITS_FIT_H
 
+#include "search/cancelling.h"
 #include "search/hidden.h"
 #include "search/orient.h"
 
@@ -19,6 +20,7 @@ typedef struct {
   const search *found;
   const driver_fit *drivers, *spread; /* NULL, or those of the mean, and of the spread */
   int screened_rows;                  /* that the choice of a test looked at */
+  const moving_average *by_shocks;    /* NULL, or the network that the lagged tests read */
   link_list links;
   bool is_blurred, is_counted;
   double **residual;

@@ -7,8 +7,6 @@
 #include "order.h"
 #include "orient.h"
 
-/* On three variables a driver and a triangle of edges are the same model. */
-enum { FEWEST_VARIABLES = 4 };
 enum { MAX_ALTERNATIONS = 5, MAX_LOSSES = 3 };
 /* Drivers that no residual hints at are tried on data of up to this many values. */
 static const double CHEAP_CELLS = 2e5;
@@ -176,8 +174,7 @@ static bool has_slow_hint(chooser *self) {
 }
 
 static bool wants_another(chooser *self, int drivers, bool has_won) {
-  if (2 * drivers + FEWEST_VARIABLES > self->linear->request->variables || drivers == MAX_DRIVERS)
-    return false;
+  if (drivers >= most_drivers(self->linear->request->variables)) return false;
   if (self->hint.loaded >= FEWEST_LOADED && is_worth_a_driver(self)) return true;
   /* Edges explain that direction, but may leave another. */
   if (self->hint.loaded > 0) take_hint(self, self->terms->residual, drivers);
@@ -192,7 +189,7 @@ static bool wants_another(chooser *self, int drivers, bool has_won) {
 const driver_fit *search_structure(search *linear, nuisance_search *terms, int wanted) {
   chooser self = {.linear = linear, .terms = terms};
   const int variables = linear->request->variables;
-  const bool may_have_drivers = wanted > 0 || (wanted < 0 && variables >= FEWEST_VARIABLES);
+  const bool may_have_drivers = wanted > 0 || (wanted < 0 && most_drivers(variables) > 0);
   if (may_have_drivers) {
     self.finder = factor_finder_new(linear->work, linear->task.data);
     take_hint(&self, terms->residual, 0);
