@@ -117,7 +117,7 @@
 #' cits(catchment, tau = 2, concurrent = FALSE, hidden = 0, nuisance = "none")
 #' cits(catchment[1:5], tau = 1, search = "exhaustive")
 #' @export
-cits <- function(x, tau = NULL, test = "auto", alpha = 0.05, search = "stepwise", adjust = "BH",
+cits <- function(x, tau = NULL, test = "auto", alpha = 0.05, search = "stepwise", adjust = "local",
                  time = NULL, trial = NULL, covariates = NULL, targets = NULL, forbidden = NULL,
                  required = NULL, threshold = NULL, threads = NULL, concurrent = TRUE, hidden = NULL,
                  nuisance = "auto", variables = NULL, step = NULL, missing = NULL) {

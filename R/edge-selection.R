@@ -17,6 +17,11 @@ self_cells <- function(candidates) {
 # A same-step candidate counts as this share of a lagged one, as in src/search/search.h.
 same_step_weight <- 1 / 4
 
+# Beside clear edges, Benjamini and Hochberg's rule spends its 5% on candidates that are most likely false. So by
+# default those that fail Bonferroni's also need a local rate of at most this many times alpha: about 1 in 3. Even odds
+# would be too lenient, since an edge at the wrong lag errs twice.
+local_rate_ratio <- 7
+
 # Adjusts cross edges as one family and self edges as another. `cells` must hold every p-value below
 # its largest. Leaving out the rest spares a long sort, and changes no result well below that largest.
 adjusted_p <- function(candidates, cells, method) {
@@ -28,21 +33,27 @@ adjusted_p <- function(candidates, cells, method) {
   is_own <- cells %in% own
   cross <- !is_own & !is.na(adjusted)
   is_own <- is_own & !is.na(adjusted)
-  adjusted[is_own] <- stats::p.adjust(adjusted[is_own], method, tested_own)
-  weighted <- adjusted[cross] / cross_weights(candidates, cells[cross], tested - tested_own, method)
-  adjusted[cross] <- pmax(stats::p.adjust(pmin(weighted, 1), method, tested - tested_own), adjusted[cross])
-  adjusted
+  plain <- if (method == "local") "BH" else method
+  adjusted[is_own] <- stats::p.adjust(adjusted[is_own], plain, tested_own)
+  family <- tested - tested_own
+  same_step <- if (method == "none" || !has_both_kinds(candidates)) 0 else sum(!is.na(p[, 1, ]))
+  # The weights of Genovese, Roeder and Wasserman (2006), whose mean over the family is 1.
+  weights <- c(1, same_step_weight) * family / (family - same_step * (1 - same_step_weight))
+  class_of <- function(cells) 1 + (same_step > 0 & (cells - 1) %/% nrow(p) %% length(candidates$lags) == 0)
+  weighted <- pmin(adjusted[cross] / weights[class_of(cells[cross])], 1)
+  overall <- stats::p.adjust(weighted, plain, family)
+  if (method == "local" && any(overall < pmin(family * weighted, 1 / local_rate_ratio))) {
+    bands <- length(score_bands$null)
+    place <- function(cells) score_band(p[cells]) + bands * (class_of(cells) - 1)
+    counts <- matrix(tabulate(place(setdiff(which(p < score_bands$p_value[bands]), own)), 2 * bands), bands)
+    counts[bands, ] <- c(family - same_step, same_step) - colSums(counts)
+    local <- local_rates(counts, c(1, same_step_weight))[place(cells[cross])]
+    overall <- pmin(pmax(overall, local / local_rate_ratio), family * weighted)
+  }
+  replace(adjusted, cross, pmax(overall, adjusted[cross]))
 }
 
-# The weights of Genovese, Roeder and Wasserman (2006), whose mean over the family is 1.
-cross_weights <- function(candidates, cells, family, method) {
-  if (method == "none" || length(candidates$lags) == 1 || candidates$lags[1] > 0) {
-    return(1)
-  }
-  same_step <- sum(!is.na(candidates$p_value[, 1, ]))
-  is_now <- (cells - 1) %/% nrow(candidates$p_value) %% length(candidates$lags) == 0
-  ifelse(is_now, same_step_weight, 1) * family / (family - same_step * (1 - same_step_weight))
-}
+has_both_kinds <- function(candidates) length(candidates$lags) > 1 && candidates$lags[1] == 0
 
 # The edges, with `from` and `to` as positions.
 select_edges <- function(candidates, settings, required = NULL) {

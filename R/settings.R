@@ -4,11 +4,11 @@ adjustments <- c("BH", "BY", "holm", "hochberg", "bonferroni", "fdr", "none")
 nuisance_kinds <- c("trend", "cycles", "steps", "baselines", "memory")
 max_drivers <- 8
 
-search_settings <- function(test, alpha = 0.05, search = "stepwise", adjust = "BH", threshold = NULL,
+search_settings <- function(test, alpha = 0.05, search = "stepwise", adjust = "local", threshold = NULL,
                             concurrent = TRUE, hidden = NULL, nuisance = "auto") {
   search <- check_choice(search, c("stepwise", "exhaustive"))
   settings <- c(read_test(test, alone = search == "exhaustive"), list(
-    search = search, alpha = check_level(alpha), adjust = check_choice(adjust, adjustments),
+    search = search, alpha = check_level(alpha), adjust = check_choice(adjust, c("local", adjustments)),
     threshold = if (is.null(threshold)) NA_real_ else check_positive(threshold),
     concurrent = check_flag(concurrent),
     hidden = if (is.null(hidden)) NA_integer_ else check_count(hidden, 0, max_drivers),
