@@ -8,8 +8,8 @@
 enum { STRETCHES = 64, SHORTEST_STRETCH = 8, LEAST_CLUSTERS = 8, FEWEST_TRIALS = 5 };
 /* An estimated variance replaces the plain one where chance would give it less often than this. */
 static const double SANDWICH_STANDARD_ERRORS = 2, CLUSTER_LEVEL = 0.01;
-/* Fitted to the 0.5% tail between unrelated autoregressions of 100 to 3,000 rows. */
-static const double PERSISTENCE_SLOPE = 14;
+/* Fitted to the 0.1% tail between unrelated autoregressions of 50 to 750 rows. */
+static const double PERSISTENCE_SLOPE = 10, MOST_PERSISTENCE = 1.3;
 /* The normal tail serves where Edgeworth's terms move a score of this size by under 1%. */
 static const double DECISIVE_SCORE = 5, NEGLIGIBLE_SHIFT = 0.01;
 /* No row may hold more than this share of a sum of squares, unless it is within so many standard
@@ -23,14 +23,18 @@ calibrator calibrator_new(job *work, const series *data, int capacity) {
 }
 
 double persistence_ratio(double overlap, double windows) {
-  return 1 + PERSISTENCE_SLOPE * fmin(fabs(overlap), windows) / windows;
+  const double linear = PERSISTENCE_SLOPE * fmin(fabs(overlap), windows) / windows;
+  return 1 + linear / (1 + linear / MOST_PERSISTENCE);
+}
+
+bool persistence_matters(double persistence, double windows) {
+  return !isnan(persistence) && persistence_ratio(1 / fmax(1 - fabs(persistence), 1 / windows),
+                                                  windows) > 1 + NEGLIGIBLE_SHIFT;
 }
 
 static double widening_for(const series *data, const double *x, double persistence,
                            double windows) {
   const double rate = fmax(-1, fmin(persistence, 1));
-  if (persistence_ratio(1 / fmax(1 - fabs(rate), 1 / windows), windows) < 1 + NEGLIGIBLE_SHIFT)
-    return 1;
   const double squares = kernels.dot(x, x, data->length);
   double past = 0, sum = 0;
   for (int t = 0; t < data->raw.rows; t++) {
@@ -192,7 +196,7 @@ static calibrated calibrate_pair(calibrator *self, const contributions *pair, do
                                   : measure_clusters(data, x, y, slope, fitted.xxyy);
   const double spread = is_exact ? 1 : fitted.spread;
   double widening = 1;
-  if (!pair->has_independent_rows && !isnan(pair->persistence))
+  if (!pair->has_independent_rows && persistence_matters(pair->persistence, rows))
     widening =
         widening_for(data, pair->whole_source ? pair->whole_source : x, pair->persistence, rows);
 

@@ -16,8 +16,8 @@ typedef struct {
   /* For a panel: the conditioning columns and then the source, with NULL or their nodes. */
   columns regressors;
   const node *at;
-  /* NULL, or the source before its regression. Many curves of a slow condition leave a residual
-   * that looks less persistent than its bias is. */
+  /* NULL, or the source before its regression on other variables. Slow series fit each other by
+   * chance, which leaves a residual that looks least persistent where its bias is largest. */
   const double *whole_source;
 } contributions;
 
@@ -40,6 +40,9 @@ calibrated calibrate(calibrator *self, const contributions *pair, double score);
 /* A score's variance between persistent series. `overlap` is the sum over k of the source's
  * autocorrelation at lag k, times the target's persistence to the power k - 1. */
 double persistence_ratio(double overlap, double windows);
+
+/* Whether any source could make that ratio differ from 1. False for NaN. */
+bool persistence_matters(double persistence, double windows);
 
 /* How much more the sums of some values vary between stretches than independent rows allow. */
 double stretch_ratio(const sample *windows, const double *values);

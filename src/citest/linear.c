@@ -38,6 +38,7 @@ linear_model linear_model_new(const problem *task, const moments *known) {
       .keep = NEW(work, bool, capacity),
       .source_part = series_vector(work, data),
       .target_part = series_vector(work, data),
+      .whole_part = series_vector(work, data),
       .calibration = calibrator_new(work, data, extended)};
   double *rows = NEW(work, double, (size_t)capacity *width);
   for (int i = 0; i < capacity; i++) self.row[i] = rows + (size_t)i * width;
@@ -200,11 +201,21 @@ double linear_feedback(const linear_model *self, double frequency, double *imagi
   return real;
 }
 
-/* Starts the scratch regression from the basis, less the column at `left_out` if there is one. */
-static void copy_basis(linear_model *self, int left_out) {
+static bool is_other_variable(const linear_model *self, int position, int source) {
+  const int column = self->at[position].column;
+  return is_own_past(self, position) ||
+         (column >= 0 && column < self->task->data->raw.variables && column != source);
+}
+
+enum { ANY_VARIABLE = -1 };
+
+/* Starts the scratch regression from the basis, less the column at `left_out` if there is one, and
+ * less the variables other than `source`. */
+static void copy_basis(linear_model *self, int left_out, int source) {
   const partial *products = &self->products;
   for (int j = 0, kept = 0; j < products->size; j++) {
-    self->keep[j] = j != left_out;
+    self->keep[j] =
+        j != left_out && (source == ANY_VARIABLE || !is_other_variable(self, j, source));
     if (self->keep[j]) self->fit_at[kept++] = self->at[j];
   }
   regression_subset(&self->fit, (columns){self->view, products->size}, products->onto.factor,
@@ -227,7 +238,7 @@ static double *add_tracked(linear_model *self, int column) {
 static void fit_pair(linear_model *self, int candidate, int position) {
   const node at = self->task->nodes[candidate];
   regression *fit = &self->fit;
-  copy_basis(self, position);
+  copy_basis(self, position, ANY_VARIABLE);
   const int source = fit->size;
   self->fit_at[source] = at;
   if (position >= 0 || !series_has_gaps(self->task->data, at)) {
@@ -265,6 +276,16 @@ static double null_persistence(linear_model *self, int position) {
   return sum;
 }
 
+/* It overwrites the scratch regression. */
+static const double *whole_source(linear_model *self, int candidate, int position) {
+  copy_basis(self, position, self->task->nodes[candidate].column);
+  const int source = self->fit.size;
+  add_tracked(self, candidate);
+  cholesky_row(self->fit.factor, source);
+  regression_residual(&self->fit, source, source, self->whole_part);
+  return self->whole_part;
+}
+
 evidence linear_test(linear_model *self, int candidate) {
   const int position = self->products.position[candidate] - 1;
   fit_pair(self, candidate, position);
@@ -280,19 +301,21 @@ evidence linear_test(linear_model *self, int candidate) {
   if (self->task->plain || isnan(plain.strength)) return plain;
   regression_residual(fit, source, source, self->source_part);
   const bool is_own = self->task->nodes[candidate].column == target_of(self).column;
-  const contributions score_of = {.windows = fit->windows,
-                                  .source = self->source_part,
-                                  .target = null_residual(self, position),
-                                  .persistence = is_own ? NAN : null_persistence(self, position),
-                                  .regressors = {fit->column, source + 1},
-                                  .at = self->fit_at};
+  contributions score_of = {.windows = fit->windows,
+                            .source = self->source_part,
+                            .target = null_residual(self, position),
+                            .persistence = is_own ? NAN : null_persistence(self, position),
+                            .regressors = {fit->column, source + 1},
+                            .at = self->fit_at};
+  if (!self->task->data->is_panel && persistence_matters(score_of.persistence, fit->windows->count))
+    score_of.whole_source = whole_source(self, candidate, position);
   const calibrated found = calibrate(&self->calibration, &score_of, plain.statistic);
   return (evidence){found.score, fabs(found.score), 0, found.inflation};
 }
 
 void linear_extend(linear_model *self, const control *extra, int count, double *squares) {
   regression *fit = &self->fit;
-  copy_basis(self, -1);
+  copy_basis(self, -1, ANY_VARIABLE);
   const int size = fit->size;
   for (int i = 0; i <= count; i++) {
     self->fit_at[fit->size] = i < count ? extra[i].at : target_of(self);

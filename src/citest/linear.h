@@ -27,7 +27,7 @@ typedef struct {
   regression fit;
   node *fit_at;
   bool *keep;
-  double *source_part, *target_part;
+  double *source_part, *target_part, *whole_part;
   calibrator calibration;
 } linear_model;
 

@@ -7,9 +7,6 @@
 
 /* The chance that noise earns a target a term of one kind, or keeps one that others have shown. */
 static const double FRESH_LEVEL = 0.001, SHARED_LEVEL = 0.1;
-/* Near a unit root a term's gain follows Dickey and Fuller's law, whose tail is twice as far out.
- */
-static const double MOST_WIDENING = 2;
 /* Smaller shifts abound in long recordings, and the calibration's stretches absorb them. */
 static const double LEAST_STEP_SHARE = 0.005;
 /* The periodogram's gain is rough, so it is followed up from this share of the price. */
@@ -38,8 +35,9 @@ static double fresh_price(const term_worker *self, int width, double choices, do
   const linear_model *model = model_of(self->own);
   double imaginary;
   const double real = linear_feedback(model, frequency, &imaginary);
+  /* Near a unit root a term's gain follows Dickey and Fuller's law, whose tail is farther out. */
   const double widening = persistence_ratio(1 / hypot(1 - real, imaginary), model->windows.count);
-  return chi_squared_quantile(FRESH_LEVEL / choices, width) * fmin(widening, MOST_WIDENING);
+  return chi_squared_quantile(FRESH_LEVEL / choices, width) * widening;
 }
 
 /* The sums of squares after each of the columns. False if the model has no room for them. */
