@@ -9,7 +9,7 @@ enum { STRETCHES = 64, SHORTEST_STRETCH = 8, LEAST_CLUSTERS = 8, FEWEST_TRIALS =
 /* An estimated variance replaces the plain one where chance would give it less often than this. */
 static const double SANDWICH_STANDARD_ERRORS = 2, CLUSTER_LEVEL = 0.01;
 /* Fitted to the 0.1% tail between unrelated autoregressions of 50 to 750 rows. */
-static const double PERSISTENCE_SLOPE = 10, MOST_PERSISTENCE = 1.3;
+static const double PERSISTENCE_SLOPE = 10, MOST_PERSISTENCE = 1.8;
 /* The normal tail serves where Edgeworth's terms move a score of this size by under 1%. */
 static const double DECISIVE_SCORE = 5, NEGLIGIBLE_SHIFT = 0.01;
 /* No row may hold more than this share of a sum of squares, unless it is within so many standard

@@ -53,19 +53,14 @@ static void add_nodes(custom_worker *self, int candidate, bool as_means) {
       add_node(self, self->task->nodes[given->members[i]], as_means);
 }
 
-static double autocorrelation(const series *data, int column) {
-  const double *values = data->column[column].values;
-  return kernels.dot(values, values - 1, data->length) / kernels.dot(values, values, data->length);
-}
-
 /* The test gives no contributions, so only the calibration's allowance for persistence applies. */
 static double widened(const custom_worker *self, node source, double p_value) {
   const series *data = self->task->data;
   const int target = self->given->target.column;
   if (self->task->plain || source.column == target) return p_value;
-  const double own = autocorrelation(data, source.column);
-  const double ratio =
-      persistence_ratio(own / (1 - own * autocorrelation(data, target)), self->windows.count);
+  const double own = series_autocorrelation(data, source.column);
+  const double ratio = persistence_ratio(own / (1 - own * series_autocorrelation(data, target)),
+                                         self->windows.count);
   return ratio > CLEAR_WIDENING ? normal_two_sided(normal_two_sided_quantile(p_value) / sqrt(ratio))
                                 : p_value;
 }

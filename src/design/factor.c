@@ -16,8 +16,13 @@ static const double LONE_RATIO = 2;
 factor_finder factor_finder_new(job *work, const series *data) {
   const size_t variables = data->raw.variables, stride = padded(data->raw.variables);
   const size_t length = padded(data->length / STRETCH + 1);
-  const factor_finder self = {data, NEW(work, double, variables *stride), NEW(work, double, stride),
-                              NEW(work, double, stride), NEW(work, double *, variables)};
+  const factor_finder self = {data,
+                              NEW(work, double, variables *stride),
+                              NEW(work, double, stride),
+                              NEW(work, double, stride),
+                              NEW(work, double *, variables),
+                              series_vector(work, data),
+                              series_vector(work, data)};
   double *sums = NEW(work, double, variables *length);
   for (size_t j = 0; j < variables; j++) self.sums[j] = sums + j * length;
   return self;
@@ -46,6 +51,22 @@ double leading_direction(const factor_finder *self) {
   return value + SHIFT;
 }
 
+/* How much more than 1 / rows the mean pair's correlation varies, as when all spreads rise
+ * together. `unit` scales each variable's sum of squares to 1. */
+static double shared_spread(const factor_finder *self, double *const *values, const double *unit,
+                            int length, double rows) {
+  double *total = memset(self->total, 0, length * sizeof(double)), own = 0, count = 0;
+  for (int j = 0; j < self->data->raw.variables; j++) {
+    kernels.multiply(values[j], values[j], length, self->square);
+    const double share = unit[j] * unit[j];
+    own += share * share * kernels.dot(self->square, self->square, length);
+    kernels.combine((columns){(const double *[]){total, self->square}, 2},
+                    (const double[]){1, share}, NULL, length, total);
+    count += share > 0;
+  }
+  return fmax(rows * (kernels.dot(total, total, length) - own) / fmax(count * (count - 1), 1), 1);
+}
+
 static common_factor factor_of(job *work, const factor_finder *self, double *const *values,
                                int length, double rows, int removed) {
   const int variables = self->data->raw.variables;
@@ -63,6 +84,7 @@ static common_factor factor_of(job *work, const factor_finder *self, double *con
     for (int j = 0; j < variables; j++)
       self->correlation[i * stride + j] *= found.weight[i] * found.weight[j];
   const double value = leading_direction(self) * (1 - (double)removed / variables);
+  rows /= shared_spread(self, values, found.weight, length, rows);
   const double root = sqrt(rows) + sqrt(variables - removed);
   const double edge =
       (root * root + EDGE_UNITS * root * cbrt(1 / sqrt(rows) + 1 / sqrt(variables))) / rows;

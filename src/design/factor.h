@@ -17,7 +17,8 @@ typedef struct {
 typedef struct {
   const series *data;
   double *correlation, *vector, *next;
-  double **sums; /* per variable, over stretches of rows */
+  double **sums;          /* per variable, over stretches of rows */
+  double *square, *total; /* scratch per row */
 } factor_finder;
 
 factor_finder factor_finder_new(job *work, const series *data);

@@ -156,6 +156,7 @@ static void choose_order(memory_worker *own, const series *data, int variable, m
 static void memory_task(void *context, int task, int worker) {
   const memory_work *self = context;
   memory *chosen = &self->result[task];
+  chosen->autocorrelation = series_autocorrelation(self->data, task);
   chosen->first_lag = first_recorded_lag(self->data, task);
   chosen->order = larger(self->data->tau, chosen->first_lag);
   if (self->is_offered && chosen->first_lag == 1)

@@ -9,8 +9,9 @@
 enum { MEAN_HORIZON = 10 };
 
 typedef struct {
-  int first_lag;  /* the shortest at which it is recorded too; 0 if there is none */
-  int order;      /* tau or more */
+  int first_lag;          /* the shortest at which it is recorded too; 0 if there is none */
+  int order;              /* tau or more */
+  double autocorrelation; /* at lag 1 */
   bool is_smooth; /* its memory fades faster than its last value suggests, as after a blur */
   bool drifts;    /* its running mean is on offer */
 } memory;

@@ -67,6 +67,11 @@ static inline const double *series_view(const series *self, node at) {
   return self->column[at.column].values - at.lag;
 }
 
+static inline double series_autocorrelation(const series *self, int column) {
+  const double *values = self->column[column].values;
+  return kernels.dot(values, values - 1, self->length) / kernels.dot(values, values, self->length);
+}
+
 static inline bool series_has_gaps(const series *self, node at) {
   return self->column[at.column].n_missing > 0;
 }

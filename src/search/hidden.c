@@ -75,7 +75,7 @@ static structure remember(const chooser *self, structure found) {
 
 /* A driver that is fitted without a strong same-step link would settle on its two ends. */
 static link_list list_lone_links(const chooser *self) {
-  if (!has_same_step(self->linear->request)) return (link_list){NULL, 0};
+  if (!self->is_lone) return (link_list){NULL, 0};
   const link_list all = list_links(self->linear);
   link_list lone = {all.link, 0};
   for (const same_step_link *next = all.link; next < all.link + all.count; next++)
@@ -186,34 +186,59 @@ static bool wants_another(chooser *self, int drivers, bool has_won) {
   return has_slow_hint(self);
 }
 
-const driver_fit *search_structure(search *linear, nuisance_search *terms, int wanted) {
-  chooser self = {.linear = linear, .terms = terms};
-  const int variables = linear->request->variables;
-  const bool may_have_drivers = wanted > 0 || (wanted < 0 && most_drivers(variables) > 0);
-  if (may_have_drivers) {
-    self.finder = factor_finder_new(linear->work, linear->task.data);
-    take_hint(&self, terms->residual, 0);
-    self.is_lone = lone_pairs(linear->work, &self.finder);
-  }
-  structure best = {.is_rough = add_same_step(&self, may_have_drivers)};
-  if (may_have_drivers) self.lone_links = list_lone_links(&self);
-  for (int j = 0; j < variables; j++) best.score += score_of(&linear->model[j]);
-  /* Edges can explain the other drivers while too few are in, so a step that loses is not the end.
-   */
+static double total_score(const search *linear) {
+  double score = 0;
+  for (int j = 0; j < linear->request->variables; j++) score += score_of(&linear->model[j]);
+  return score;
+}
+
+static bool wants_more(chooser *self, int wanted, const driver_fit *fit, bool has_won) {
+  return wanted < 0 ? wants_another(self, count_of(fit), has_won) : count_of(fit) < wanted;
+}
+
+/* Edges can explain the other drivers while too few are in, so a step that loses is not the end. */
+static structure choose_drivers(chooser *self, structure best, int wanted) {
+  const search *linear = self->linear;
+  self->lone_links = list_lone_links(self);
+  if (!best.is_rough) resume_with_terms(self->terms, EARLIER_IN_ORDER);
+  best.score = total_score(linear);
   structure last = best;
-  for (int losses = 0; may_have_drivers && losses < MAX_LOSSES &&
-                       (wanted < 0 ? wants_another(&self, count_of(last.fit), losses == 0)
-                                   : count_of(last.fit) < wanted);) {
-    if (losses == 0) best = remember(&self, best);
+  int losses = 0;
+  do {
+    if (losses == 0) best = remember(self, best);
     const int edges = cross_edges(linear, NULL, INT_MAX);
     last = last.fit
-               ? add_driver(&self, last.fit, best.fit && best.fit->shocks.shock == self.shocks[0])
-               : add_first_driver(&self, best);
+               ? add_driver(self, last.fit, best.fit && best.fit->shocks.shock == self->shocks[0])
+               : add_first_driver(self, best);
     losses = wanted > 0 || last.score < best.score ? 0 : losses + 1;
     if (losses == 0) best = last;
     if (losses > 0 && !is_cheap(linear) && cross_edges(linear, NULL, INT_MAX) >= edges) break;
+  } while (losses < MAX_LOSSES && wants_more(self, wanted, last.fit, losses == 0));
+  if (last.fit != best.fit) restore(self, best);
+  return best;
+}
+
+const driver_fit *search_structure(search *linear, nuisance_search *terms, int wanted) {
+  chooser self = {.linear = linear, .terms = terms};
+  const bool may_have_drivers =
+      wanted > 0 || (wanted < 0 && most_drivers(linear->request->variables) > 0);
+  if (may_have_drivers) {
+    self.finder = factor_finder_new(linear->work, linear->task.data);
+    take_hint(&self, terms->residual, 0);
+    if (has_same_step(linear->request) && (wanted > 0 || self.hint.loaded > 0))
+      self.is_lone = lone_pairs(linear->work, &self.finder);
   }
-  if (last.fit != best.fit) restore(&self, best);
+  structure best = {.is_rough = add_same_step(&self, may_have_drivers)};
+  if (may_have_drivers && wants_more(&self, wanted, NULL, true)) {
+    /* A chance member would pass from one variable's equation to all, through the drivers. So
+     * meanwhile each must pay its full price. */
+    const search_bars usual = linear->bars;
+    linear->bars.cross = fmax(usual.cross, sqrt(linear->edge_price));
+    linear->bars.same_step = fmax(usual.same_step, linear->bars.cross);
+    best = choose_drivers(&self, best, wanted);
+    linear->bars = usual;
+    if (!best.is_rough) resume_with_terms(terms, EARLIER_IN_ORDER);
+  }
   if (best.is_rough) {
     resume_with_terms(terms, NO_SAME_STEP);
     add_same_step(&self, false);

@@ -62,8 +62,9 @@ static void list_problem(local_search *self, int target, const target_model *als
       local->offers[i].bar = NOT_OFFERED;
     if (c + variables < candidate_count(owner->request))
       local->offers[i].older = list->place[c + variables] - 1;
-    if (self->is_linear && local->offers[i].bar == owner->bars.cross && local->offers[i].rank >= 0)
-      local->offers[i].bar = sqrt(self->price + (i < near->count) * 2 * log(SAME_STEP_ODDS));
+    double *bar = &local->offers[i].bar;
+    if (self->is_linear && local->offers[i].rank >= 0 && *bar != FIXED_MEMBER)
+      *bar = fmax(*bar, sqrt(self->price + (i < near->count) * 2 * log(SAME_STEP_ODDS)));
   }
   for (int i = 0; i < list->count; i++) list->place[list->candidate[i]] = 0;
 }

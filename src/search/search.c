@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "citest/fisher_z.h"
 #include "linalg/distributions.h"
 
 enum { MAX_PARENTS = 250, WINDOWS_PER_MEMBER = 3 };
@@ -10,6 +11,8 @@ enum { MAX_PARENTS = 250, WINDOWS_PER_MEMBER = 3 };
 static const double CHANCE_MEMBERS = 0.5, COSTLY_CHANCE_MEMBERS = 0.15, LARGEST_LEVEL = 0.05;
 /* The chance that any target admits a member that is held to the strict bar, by chance. */
 static const double STRICT_LEVEL = 0.01;
+/* Two series are slow where their memories overlap for this share of the rows. */
+static const double SLOW_SHARE = 0.02;
 /* A worker's own columns, such as sinusoids and steps, take at most about this many values. */
 enum { MOST_VECTORS = 40, FEWEST_VECTORS = 12, VECTOR_CELLS = 1 << 24 };
 
@@ -162,6 +165,16 @@ void for_targets(const search *self, const char *stage, double rounds, task_func
           &(target_work){self, run, context});
 }
 
+/* Fisher's z searches by its plain score. Between slow series that would admit many members by
+ * chance, and together they fit a walk far better than each does alone. */
+static double plain_widening(const search *self, int source, int target) {
+  const memory *past = self->prepared->own_past;
+  const double own = past[source].autocorrelation, rows = self->task.data->raw.rows;
+  const double fading = 1 - own * past[target].autocorrelation;
+  if (self->test != &fisher_z_test || !(own > SLOW_SHARE * rows * fading)) return 1;
+  return sqrt(persistence_ratio(own / fading, rows));
+}
+
 static double bar_for(const search *self, int target, int candidate, same_step_offers which) {
   const search_request *request = self->request;
   if (candidate >= candidate_count(request)) return FIXED_MEMBER;
@@ -181,7 +194,8 @@ static double bar_for(const search *self, int target, int candidate, same_step_o
   /* A member with many gaps takes windows from every other test, so chance must not admit it. */
   const series *data = self->task.data;
   if (data->column[at.column].n_missing > data->raw.rows / 5) return self->bars.strict;
-  return at.lag == 0 && which == EARLIER_IN_ORDER ? self->bars.same_step : self->bars.cross;
+  if (at.lag == 0) return which == EARLIER_IN_ORDER ? self->bars.same_step : self->bars.cross;
+  return self->bars.cross * plain_widening(self, at.column, target);
 }
 
 offer make_offer(const search *self, int target, int candidate, same_step_offers which) {
