@@ -11,7 +11,8 @@
 typedef struct {
   const sample *windows;
   const double *source, *target;
-  double persistence; /* the target's coefficients on its own past, summed; NaN for a self edge */
+  double persistence; /* the share of the target's slow swings that lasts a step; NaN for a self
+                         edge */
   bool has_independent_rows;
   /* For a panel: the conditioning columns and then the source, with NULL or their nodes. */
   columns regressors;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "design/memory.h"
 #include "linalg/distributions.h"
 
 /* Correcting the moments for one dropped window costs about this many rows of the kernel. */
@@ -267,13 +268,19 @@ static const double *null_residual(linear_model *self, int position) {
   return self->target_part;
 }
 
+/* Near the dominant root of the target's own weights: memory that sits at deep lags fades slowly.
+ */
 static double null_persistence(linear_model *self, int position) {
   const int conditions = self->fit.size - 2;
   const double *coefficient = regression_coefficients(&self->fit, conditions + 1, conditions);
-  double sum = 0;
-  for (int j = 0; j < self->products.size; j++)
-    if (j != position) sum += is_own_past(self, j) * *coefficient++;
-  return sum;
+  double sum = 0, delay = 0;
+  for (int j = 0; j < self->products.size; j++) {
+    if (j == position) continue;
+    const double weight = is_own_past(self, j) * *coefficient++;
+    sum += weight;
+    delay += weight * (self->at[j].column < 0 ? 1 + MEAN_HORIZON : self->at[j].lag);
+  }
+  return 1 - (1 - sum) / fmax(delay, 1);
 }
 
 /* It overwrites the scratch regression. */

@@ -60,11 +60,11 @@ static void list_problem(local_search *self, int target, const target_model *als
     local->offers[i] = make_offer(owner, target, c, ALL_SAME_STEP);
     if (i < near->count && rule_for(owner->request, target, c) == FORBIDDEN)
       local->offers[i].bar = NOT_OFFERED;
-    if (c + variables < candidate_count(owner->request))
-      local->offers[i].older = list->place[c + variables] - 1;
-    double *bar = &local->offers[i].bar;
-    if (self->is_linear && local->offers[i].rank >= 0 && *bar != FIXED_MEMBER)
-      *bar = fmax(*bar, sqrt(self->price + (i < near->count) * 2 * log(SAME_STEP_ODDS)));
+    for (int older = c + variables;
+         older < candidate_count(owner->request) && local->offers[i].older < 0; older += variables)
+      local->offers[i].older = list->place[older] - 1;
+    if (self->is_linear && local->offers[i].bar == owner->bars.cross && local->offers[i].rank >= 0)
+      local->offers[i].bar = sqrt(self->price + (i < near->count) * 2 * log(SAME_STEP_ODDS));
   }
   for (int i = 0; i < list->count; i++) list->place[list->candidate[i]] = 0;
 }

@@ -28,7 +28,7 @@ typedef struct {
 static bool has_same_step_offer(const search *owner, const boundary *set) {
   for (const offer *next = set->offers; next < set->offers + owner->request->variables; next++)
     if (next->bar != NOT_OFFERED &&
-        (next->is_member ||
+        (next->is_member || next->widening > 1 ||
          screen_with(set->test, set->worker, next->candidate, next->bar).strength > next->bar))
       return true;
   return false;

@@ -168,10 +168,11 @@ void for_targets(const search *self, const char *stage, double rounds, task_func
 /* Fisher's z searches by its plain score. Between slow series that would admit many members by
  * chance, and together they fit a walk far better than each does alone. */
 static double plain_widening(const search *self, int source, int target) {
+  if (self->test != &fisher_z_test) return 1;
   const memory *past = self->prepared->own_past;
   const double own = past[source].autocorrelation, rows = self->task.data->raw.rows;
   const double fading = 1 - own * past[target].autocorrelation;
-  if (self->test != &fisher_z_test || !(own > SLOW_SHARE * rows * fading)) return 1;
+  if (!(own > SLOW_SHARE * rows * fading)) return 1;
   return sqrt(persistence_ratio(own / fading, rows));
 }
 
@@ -194,8 +195,7 @@ static double bar_for(const search *self, int target, int candidate, same_step_o
   /* A member with many gaps takes windows from every other test, so chance must not admit it. */
   const series *data = self->task.data;
   if (data->column[at.column].n_missing > data->raw.rows / 5) return self->bars.strict;
-  if (at.lag == 0) return which == EARLIER_IN_ORDER ? self->bars.same_step : self->bars.cross;
-  return self->bars.cross * plain_widening(self, at.column, target);
+  return at.lag == 0 && which == EARLIER_IN_ORDER ? self->bars.same_step : self->bars.cross;
 }
 
 offer make_offer(const search *self, int target, int candidate, same_step_offers which) {
@@ -204,7 +204,8 @@ offer make_offer(const search *self, int target, int candidate, same_step_offers
   return (offer){.candidate = candidate,
                  .older = -1,
                  .rank = is_source ? self->request->rank[column] : -1,
-                 .bar = bar_for(self, target, candidate, which)};
+                 .bar = bar_for(self, target, candidate, which),
+                 .widening = is_source ? plain_widening(self, column, target) : 1};
 }
 
 void refresh_controls(const search *self, search_worker *own) {

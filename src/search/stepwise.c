@@ -3,6 +3,8 @@
 #include <string.h>
 
 enum { MAX_ADMISSIONS = 3 };
+/* Between slow series, a change may take this many steps. */
+enum { SLOW_SPAN = 3 };
 static const double TIE = 1e-7;
 
 void add_member(boundary *self, int which) {
@@ -63,9 +65,9 @@ static bool admit_one(boundary *self) {
     next->strength = 0;
     if (!is_open(next)) continue;
     if (!self->test->screen && job_stopped(self->work)) return false;
-    const double strength =
-        screen_with(self->test, self->worker, next->candidate, next->bar).strength;
-    if (strength > next->bar) next->strength = strength;
+    const double bar = next->bar * next->widening;
+    const double strength = screen_with(self->test, self->worker, next->candidate, bar).strength;
+    if (strength > bar) next->strength = strength;
   }
   for (int i; (i = take_strongest(self)) >= 0;) {
     if (passes_calibration(self, self->offers[i].candidate, self->offers[i].bar)) {
@@ -79,21 +81,31 @@ static bool admit_one(boundary *self) {
   return false;
 }
 
+/* Leaves the strength of its best pair in an offer, and returns the other end. */
+static int screen_pairs(const boundary *self, offer *next) {
+  int best = -1, older = next->older;
+  double bar = fmax(self->pair_bar, next->bar);
+  next->strength = 0;
+  for (int span = next->widening > 1 ? SLOW_SPAN : 1; span > 0 && older >= 0 && is_open(next);
+       span--, older = self->offers[older].older) {
+    if (!is_open(&self->offers[older])) continue;
+    const double strength =
+        self->test->screen_beside(self->worker, next->candidate, self->offers[older].candidate, bar)
+            .strength;
+    if (!(strength > bar)) continue;
+    next->strength = bar = strength;
+    best = older;
+  }
+  return best;
+}
+
 /* A target that follows the changes of a slow source hardly correlates with any one lag of it. */
 static bool admit_pair(boundary *self) {
   if (!self->test->screen_beside || self->given.n_members + 2 > self->room) return false;
-  for (offer *next = self->offers; next < self->offers + self->n_offers; next++) {
-    next->strength = 0;
-    if (next->older < 0 || !is_open(next) || !is_open(&self->offers[next->older])) continue;
-    const double bar = fmax(self->pair_bar, next->bar);
-    const double strength =
-        self->test
-            ->screen_beside(self->worker, next->candidate, self->offers[next->older].candidate, bar)
-            .strength;
-    if (strength > bar) next->strength = strength;
-  }
+  for (offer *next = self->offers; next < self->offers + self->n_offers; next++)
+    next->partner = screen_pairs(self, next);
   for (int i; (i = take_strongest(self)) >= 0 && !job_stopped(self->work);) {
-    add_member(self, self->offers[i].older);
+    add_member(self, self->offers[i].partner);
     apply_condition(self);
     if (passes_calibration(self, self->offers[i].candidate, self->pair_bar)) {
       add_member(self, i);

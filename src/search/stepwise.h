@@ -10,10 +10,12 @@
 
 typedef struct {
   int candidate;
-  int older;  /* the offer of the same source one step earlier; -1 for none */
-  int rank;   /* the lower wins a tie */
-  double bar; /* the strength that it needs to enter, and to stay */
+  int older;       /* the offer of the same source at the next older lag; -1 for none */
+  int rank;        /* the lower wins a tie */
+  double bar;      /* the strength that it needs to enter, and to stay */
+  double widening; /* of that bar, for the screen that admits it */
   double strength;
+  int partner;    /* the older offer that it has that strength beside */
   int admissions; /* a limit on them ends every cycle */
   bool is_member;
 } offer;
