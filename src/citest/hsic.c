@@ -276,13 +276,15 @@ static void calibrate_component(hsic_worker *self, kernel_model *model, const ke
                             .target = is_mean ? model->probe[MEAN_PROBE] : self->probe,
                             .persistence = is_own ? NAN : is_mean * model->persistence,
                             .has_independent_rows = self->task->plain};
-  const bool may_wander =
-      is_mean && (1 - model->persistence) * self->windows.count < WALK_REVERSION;
-  if (data->is_panel || may_wander)
+  /* Curves fit a walk by chance, and hide how slow both ends are. */
+  if (is_mean && !is_own && (1 - model->persistence) * self->windows.count < WALK_REVERSION) {
+    score_of.persistence =
+        fmax(model->persistence, series_autocorrelation(data, self->given->target.column));
+    score_of.whole_source = series_view(data, at);
+  }
+  if (data->is_panel) {
     kernels.combine((columns){fit->column + model->size, pair->features}, feature, NULL,
                     data->length, self->unconditioned);
-  if (may_wander && !self->task->plain) score_of.whole_source = self->unconditioned;
-  if (data->is_panel) {
     memcpy(self->regressors, fit->column, model->conditions * sizeof(double *));
     self->regressors[model->conditions] = self->unconditioned;
     score_of.regressors = (columns){self->regressors, model->conditions + 1};
