@@ -157,7 +157,7 @@ common_nuisance <- function(fits, layout) {
   list(
     memory = held[tabulate(match(key, key), length(key)) >= structure_share * length(fits), -1],
     drivers = reached(driver_counts(fits)),
-    driver_lag = reached(vapply(fits, function(fit) with(fit$model$terms, max(1, lag[kind == "driver"])), 0))
+    driver_lag = reached(vapply(fits, function(fit) max(1, dim(fit$model$drivers$loadings)[3] - 1), 0))
   )
 }
 

@@ -72,12 +72,13 @@ tidy_drivers <- function(found, model) {
   variables <- length(model$variables)
   terms <- model$terms
   lagged <- terms[terms$kind == "driver", ]
-  loadings <- array(0, c(variables, count, max(lagged$lag) + 1))
-  loadings[, , 1:2] <- t(matrix(found$loadings, 2 * count)) * terms$estimate[terms$kind == "driven"]
+  size <- length(found$loadings) / variables
+  loadings <- array(0, c(variables, count, max(lagged$lag + 1, size / count)))
+  loadings[, , seq_len(size / count)] <- t(matrix(found$loadings, size)) * terms$estimate[terms$kind == "driven"]
   cells <- cbind(lagged$target, lagged$index, lagged$lag + 1)
   loadings[cells] <- loadings[cells] + lagged$estimate
   deviation <- sqrt(found$noise) * model$spread
-  uncertainty <- matrix(found$uncertainty, 2 * count)[seq_len(count), seq_len(count), drop = FALSE]
+  uncertainty <- matrix(found$uncertainty, size)[seq_len(count), seq_len(count), drop = FALSE]
   basis <- driver_basis(found$courses, loadings / deviation)
   inverse <- solve(basis)
   for (lag in seq_len(dim(loadings)[3])) loadings[, , lag] <- loadings[, , lag] %*% basis

@@ -14,7 +14,7 @@
   apply(scan_pairs) apply(capacity) apply(simulate_symbols) apply(bin_spikes) \
   apply(responses) apply(forecast_variance) apply(run_paths) apply(average_effects) \
   apply(check_residuals) apply(value_range) apply(count_steps) apply(lay_out_rows) \
-  apply(label_bins) apply(parse_iso)
+  apply(label_bins) apply(parse_iso) apply(smoother)
 /* clang-format on */
 
 #define DECLARE_CALL(name) SEXP call_##name(job *work, SEXP arguments);

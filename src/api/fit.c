@@ -63,18 +63,17 @@ static void put_copy(SEXP list, const char *name, const double *values, R_xlen_t
 /* Small matrices are stored by rows, so R reads their transposes. */
 static SEXP describe_drivers(const driver_fit *fit) {
   const state_space *model = &fit->model;
-  const int k = model->drivers, rows = fit->shocks.data->raw.rows;
-  SEXP result = PROTECT(
-      NAMED_LIST("courses", "transition", "prior", "loadings", "noise", "evidence", "uncertainty"));
+  const int k = model->drivers, m = state_size(model), rows = fit->shocks.data->raw.rows;
+  SEXP result =
+      PROTECT(NAMED_LIST("courses", "transition", "prior", "loadings", "noise", "uncertainty"));
   double *courses = REAL(put_field(result, "courses", Rf_allocMatrix(REALSXP, rows, k)));
   for (int a = 0; a < k; a++)
     memcpy(courses + (size_t)a * rows, fit->states.smoothed[a], rows * sizeof(double));
   put_copy(result, "transition", model->transition, (R_xlen_t)k * k);
   put_copy(result, "prior", model->prior, (R_xlen_t)k * k);
-  put_copy(result, "loadings", model->loading, (R_xlen_t)2 * k * model->variables);
-  put_copy(result, "evidence", fit->evidence, (R_xlen_t)2 * k * model->variables);
+  put_copy(result, "loadings", model->loading, (R_xlen_t)m * model->variables);
   put_copy(result, "noise", model->noise, model->variables);
-  put_copy(result, "uncertainty", fit->states.per_shock, (R_xlen_t)4 * k * k);
+  put_copy(result, "uncertainty", fit->states.per_shock, (R_xlen_t)m * m);
   UNPROTECT(1);
   return result;
 }

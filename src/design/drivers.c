@@ -10,31 +10,34 @@ enum { MAX_ROUNDS = 60, LEAST_ROUNDS = 8, INSTANT_ROUNDS = 8 };
 static const double VISITS = 5e7;
 /* A driver that copied one variable would leave it no noise, and the likelihood no bound. */
 static const double LEAST_NOISE_SHARE = 1e-3;
+/* Were the starting courses exact, one that is another's lag would make the state singular. */
+static const double STARTING_UNCERTAINTY = 0.1;
 
-driver_fit *driver_fit_new(job *work, shock_table shocks, const driver_fit *fewer,
-                           const double *guess) {
+driver_fit *driver_fit_new(job *work, shock_table shocks, const driver_start *start) {
   const series *data = shocks.data;
-  const int variables = data->raw.variables, known = fewer ? fewer->model.drivers : 0,
-            k = known + 1;
+  const int variables = data->raw.variables, k = start->known + (start->guess != NULL);
+  const size_t loadings = (size_t)k * (start->lags + 1) * variables;
   driver_fit *self = NEW(work, driver_fit, 1);
-  *self = (driver_fit){.model = {k, variables, .loading = NEW(work, double, 2 * k * variables),
+  *self = (driver_fit){.model = {k, start->lags, variables, .loading = NEW(work, double, loadings),
                                  .noise = NEW(work, double, variables)},
-                       .states = state_estimates_new(work, data, k, variables),
                        .shocks = shocks,
-                       .is_new = true,
+                       .is_new = start->guess != NULL,
                        .equation = NEW(work, regression, variables),
                        .target = NEW(work, const double *, variables),
                        .regressors = NEW(work, int, variables),
                        .scaled_squares = NEW(work, double, variables),
-                       .evidence = NEW(work, double, 2 * k * variables)};
-  for (int a = 0; a < known; a++)
-    for (int lag = 0; lag < 2; lag++)
-      memcpy(self->states.smoothed[lag * k + a], fewer->states.smoothed[lag * known + a],
-             data->raw.rows * sizeof(double));
-  double *now = self->states.smoothed[known], *before = self->states.smoothed[k + known];
+                       .evidence = NEW(work, double, loadings)};
+  self->states = state_estimates_new(work, data, &self->model);
+  double **state = self->states.smoothed;
+  for (int s = 0, m = state_size(&self->model); s < m; s++)
+    if (s % k < start->known)
+      self->states.per_shock[s * m + s] = self->states.per_row[s * m + s] = STARTING_UNCERTAINTY;
   for (int t = 0; t < data->raw.rows; t++) {
-    before[t] = starts_recording(&data->raw, t) ? 0 : now[t - 1];
-    now[t] = STARTING_MEMORY * before[t] + guess[t];
+    for (int s = k; s < state_size(&self->model); s++)
+      state[s][t] = starts_recording(&data->raw, t) ? 0 : state[s - k][t - 1];
+    for (int a = 0; a < start->known; a++)
+      state[a][t] = start->course[a][smaller(t + start->lead, data->raw.rows - 1)];
+    if (start->guess) state[k - 1][t] = STARTING_MEMORY * state[2 * k - 1][t] + start->guess[t];
   }
   return self;
 }
@@ -45,7 +48,7 @@ static void factor_task(void *context, int task, int worker) {
   regression *fit = &self->equation[task];
   self->regressors[task] = fit->size;
   regression_fit(fit, &self->shocks.windows[task], 0);
-  for (int s = 0; s < 2 * self->model.drivers; s++) regression_add(fit, self->states.smoothed[s]);
+  for (int s = 0; s < state_size(&self->model); s++) regression_add(fit, self->states.smoothed[s]);
   regression_add(fit, self->target[task]);
 }
 
@@ -55,13 +58,15 @@ static void equation_task(void *context, int task, int worker) {
   driver_fit *self = context;
   regression *fit = &self->equation[task];
   const sample *windows = &self->shocks.windows[task];
-  const int first = self->regressors[task], m = 2 * self->model.drivers, last = first + m;
+  const int first = self->regressors[task], k = self->model.drivers, m = state_size(&self->model),
+            last = first + m;
   const double count = fmax(windows->count, 1);
   regression_cross(fit, windows, first);
   for (int a = 0; a < m; a++)
     for (int b = 0; b <= a; b++)
       triangle_row(fit->factor, first + a)[first + b] += count * self->states.per_shock[a * m + b];
-  if (self->is_new) memset(triangle_row(fit->factor, last - 1), 0, last * sizeof(double));
+  for (int i = first + 2 * k - 1; self->is_new && i < last; i += k)
+    memset(triangle_row(fit->factor, i), 0, (i + 1) * sizeof(double));
   for (int i = first; i <= last; i++) cholesky_row(fit->factor, i);
   const double *row = triangle_row(fit->factor, last) + first;
   const double noise =
@@ -81,9 +86,9 @@ static void equation_task(void *context, int task, int worker) {
   self->scaled_squares[task] = kernels.dot(shock, shock, windows->data->length) / noise;
 }
 
-static void block_of(const double *state, int k, int row, int column, double *out) {
+static void block_of(const double *state, int k, int m, int row, int column, double *out) {
   for (int a = 0; a < k; a++)
-    memcpy(out + a * k, state + (row * k + a) * 2 * k + column * k, k * sizeof(double));
+    memcpy(out + a * k, state + (row * k + a) * m + column * k, k * sizeof(double));
 }
 
 /* The drivers' noise is estimated too, and then rescaled to 1, which speeds EM up (Liu, Rubin and
@@ -91,20 +96,20 @@ static void block_of(const double *state, int k, int row, int column, double *ou
 static void update_dynamics(driver_fit *self) {
   state_space *model = &self->model;
   const series *data = self->shocks.data;
-  const int k = model->drivers, m = 2 * k;
+  const int k = model->drivers, m = state_size(model);
   double moments[MAX_STATE * MAX_STATE];
-  for (int a = 0; a < m; a++)
+  for (int a = 0; a < 2 * k; a++)
     for (int b = 0; b <= a; b++)
       moments[a * m + b] = moments[b * m + a] =
           self->states.per_row[a * m + b] +
           kernels.dot(self->states.smoothed[a], self->states.smoothed[b], data->length) /
               data->raw.rows;
   enum { CELLS = MAX_DRIVERS * MAX_DRIVERS };
-  double before[CELLS], across[CELLS], noise[CELLS], slope[CELLS], root[CELLS], inverse[CELLS],
-      part[CELLS];
-  block_of(moments, k, 1, 1, before);
-  block_of(moments, k, 0, 1, across);
-  block_of(moments, k, 0, 0, noise);
+  double before[CELLS] = {0}, across[CELLS], noise[CELLS], slope[CELLS], root[CELLS],
+         inverse[CELLS], part[CELLS];
+  block_of(moments, k, m, 1, 1, before);
+  block_of(moments, k, m, 0, 1, across);
+  block_of(moments, k, m, 0, 0, noise);
   small_invert(before, k, inverse);
   small_product(across, inverse, k, slope);
   for (int a = 0; a < k; a++)
@@ -131,7 +136,7 @@ double drivers_excess(const driver_fit *self) {
 void fit_drivers(job *work, driver_fit *self, double tolerance) {
   const int variables = self->model.variables;
   const double operations =
-      12.0 * (self->model.drivers + 1) * variables * self->shocks.data->length;
+      6.0 * (state_size(&self->model) + 2) * variables * self->shocks.data->length;
   list_absent(work, &self->shocks);
   job_run(work, "Hidden drivers", variables, operations, factor_task, self);
   const int rounds =

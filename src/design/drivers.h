@@ -22,10 +22,16 @@ typedef struct {
   double *evidence;       /* [variable][state]: a loading's squared normal score */
 } driver_fit;
 
-/* Starts from the courses of `fewer`, if it is not NULL, and a guess at the innovations of one
- * more. */
-driver_fit *driver_fit_new(job *work, shock_table shocks, const driver_fit *fewer,
-                           const double *guess);
+/* Where EM starts. */
+typedef struct {
+  int lags;
+  int known;
+  double *const *course; /* of each known driver */
+  int lead;              /* they start so many steps earlier */
+  const double *guess;   /* NULL, or at the innovations of one more */
+} driver_start;
+
+driver_fit *driver_fit_new(job *work, shock_table shocks, const driver_start *start);
 
 /* Runs until the deviance falls by less than `tolerance` in a round. */
 void fit_drivers(job *work, driver_fit *self, double tolerance);

@@ -1,6 +1,6 @@
 /* The Kalman filter and smoother of the hidden drivers' model:
- *   h[t] = transition h[t - 1] + unit noise,   shock_j[t] = loading_j (h[t], h[t - 1]) + noise_j.
- * The state is the pair (h[t], h[t - 1]). Small matrices are stored by rows. */
+ *   h[t] = transition h[t - 1] + unit noise,   shock_j[t] = loading_j state[t] + noise_j.
+ * The state is (h[t], h[t - 1], ..., h[t - lags]). Small matrices are stored by rows. */
 #ifndef CITS_KALMAN_H
 #define CITS_KALMAN_H
 
@@ -9,12 +9,16 @@
 enum { MAX_STATE = 2 * MAX_DRIVERS };
 
 typedef struct {
-  int drivers, variables;
+  int drivers, lags, variables;
   double transition[MAX_DRIVERS * MAX_DRIVERS];
   double prior[MAX_DRIVERS * MAX_DRIVERS]; /* the drivers' covariance before a trial starts */
   double *loading;                         /* [variable][state] */
   double *noise;                           /* variances */
 } state_space;
+
+static inline int state_size(const state_space *model) {
+  return model->drivers * (model->lags + 1);
+}
 
 /* The shocks are zero outside their windows. */
 typedef struct {
@@ -38,7 +42,7 @@ typedef struct {
   double *weights;
 } state_estimates;
 
-state_estimates state_estimates_new(job *work, const series *data, int drivers, int variables);
+state_estimates state_estimates_new(job *work, const series *data, const state_space *model);
 
 void filter_and_smooth(job *work, const state_space *model, const shock_table *shocks,
                        state_estimates *out);

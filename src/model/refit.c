@@ -25,35 +25,24 @@ static void add_equation(const problem *task, const term_source *source, const t
   term_cache cache = term_cache_new(task->work, source, vectors_needed(model));
   fit->shocks.windows[target] = sample_new(task->work, task->data);
   fit->equation[target] =
-      regression_new(task->work, count + model->n_members + 2 * fit->model.drivers + 1);
+      regression_new(task->work, count + model->n_members + state_size(&fit->model) + 1);
   fill_equation(task, &cache, model, model->terms, count, target, fit);
 }
 
 void refit_drivers(job *work, const search_request *request, prepared_series *prepared,
                    const target_model *model, const double *courses, int count) {
   series *data = prepared->data;
-  const int variables = request->variables, rows = data->raw.rows, first = data->n_columns;
+  const int variables = request->variables, rows = data->raw.rows;
   const shock_table shocks = {data, series_vectors(work, data, variables),
                               .windows = NEW(work, sample, variables)};
-  const double *zeros = series_vector(work, data);
-  driver_fit *fit = driver_fit_new(work, shocks, NULL, zeros);
-  while (fit->model.drivers < count) fit = driver_fit_new(work, shocks, fit, zeros);
-  fit->is_new = false;
-  for (int a = 0; a < count; a++)
-    for (int lag = 0; lag < 2; lag++)
-      memcpy(fit->states.smoothed[lag * count + a] + lag, courses + (size_t)a * rows,
-             (rows - lag) * sizeof(double));
+  double *course[MAX_DRIVERS];
+  for (int a = 0; a < count; a++) course[a] = (double *)courses + (size_t)a * rows;
+  driver_fit *fit = driver_fit_new(work, shocks, &(driver_start){1, count, course, 0, NULL});
   const problem task = problem_for_models(work, request, data, model);
   for (int j = 0; j < variables; j++) add_equation(&task, &prepared->terms, &model[j], j, fit);
   fit_drivers(work, fit, LEAST_GAIN);
   for (int j = 0; j < variables; j++) leave_one_out(&fit->model, &fit->shocks, &fit->states, j);
-  for (int a = 0; a < count; a++) {
-    double *known = data->column[series_append(work, data, data->tau)].values;
-    for (int t = 1; t < rows; t++)
-      if (!starts_recording(&data->raw, t)) known[t] = fit->states.filtered[a][t - 1];
-  }
-  moments_refresh(work, prepared->known, first);
-  prepared->terms.driven = shocks.shock;
+  show_drivers(work, prepared, fit);
 }
 
 typedef struct {

@@ -54,7 +54,8 @@ static void equation_task(void *context, int target, int worker) {
   term terms[MAX_TERMS];
   int count = 0;
   for (int i = 0; i < model->n_terms; i++)
-    if (model->terms[i].kind < DRIVER || model->terms[i].lag > 1) terms[count++] = model->terms[i];
+    if (model->terms[i].kind < DRIVER || model->terms[i].lag > self->fit->model.lags)
+      terms[count++] = model->terms[i];
   fill_equation(&linear->task, &self->owner->caches[target], model, terms, count, target,
                 self->fit);
 }
@@ -65,54 +66,65 @@ static void driven_task(void *context, int target, int worker) {
   leave_one_out(&fit->model, &fit->shocks, &fit->states, target);
 }
 
-void publish_drivers(const chooser *self, const driver_fit *fit) {
-  prepared_series *prepared = self->linear->prepared;
+void show_drivers(job *work, prepared_series *prepared, const driver_fit *fit) {
   series *data = prepared->data;
   const int first = series_driver(data, 0, 1).column;
   data->n_columns = first + count_of(fit);
   for (int a = 0; a < count_of(fit); a++) {
     if (!data->column[first + a].values) {
       data->n_columns--;
-      series_append(self->linear->work, data, data->tau);
+      series_append(work, data, data->tau);
     }
     double *values = data->column[first + a].values;
     for (int t = 0; t < data->raw.rows; t++)
       values[t] = starts_recording(&data->raw, t) ? 0 : fit->states.filtered[a][t - 1];
   }
-  if (fit) moments_refresh(self->linear->work, prepared->known, first);
+  if (fit) moments_refresh(work, prepared->known, first);
   prepared->terms.driven = fit ? fit->shocks.shock : NULL;
   prepared->terms.revision++;
+}
+
+void publish_drivers(const chooser *self, const driver_fit *fit) {
+  show_drivers(self->linear->work, self->linear->prepared, fit);
   self->terms->drivers = count_of(fit);
 }
 
 double refit_and_score(const chooser *self, driver_fit *fit) {
   const search *linear = self->linear;
   job *work = linear->work;
-  const int variables = linear->request->variables, k = fit->model.drivers;
+  const int variables = linear->request->variables, k = fit->model.drivers,
+            m = state_size(&fit->model);
   const double rows = linear->task.data->raw.rows;
   for (int j = 0; j < variables; j++)
     fit->equation[j] =
-        regression_new(work, linear->model[j].n_terms + linear->model[j].n_members + 2 * k + 1);
+        regression_new(work, linear->model[j].n_terms + linear->model[j].n_members + m + 1);
   for_targets(linear, "Hidden drivers", 0.1, equation_task, &(equation_work){self, fit});
   fit_drivers(work, fit, fmax(LEAST_GAIN, LEAST_GAIN_PER_SHOCK * rows * variables));
-  double score = k * k * log(rows), wanted = 0, counted = 0;
+  double score = (k * k + m - 2 * k) * log(rows), wanted = 0, counted = 0;
   for (int j = 0; j < variables; j++) {
     score += reference_windows(linear, j) * log(fit->model.noise[j]) + linear->model[j].prices;
     wanted += reference_windows(linear, j);
     counted += self->windows[j].count;
   }
   /* A loading that is not worth its price counts as zero. */
-  for (int i = 0; i < 2 * k * variables; i++) score += fmin(fit->evidence[i], log(rows));
+  for (int i = 0; i < m * variables; i++) score += fmin(fit->evidence[i], log(rows));
   for_targets(linear, "Hidden drivers", 0.1, driven_task, fit);
   publish_drivers(self, fit);
   return score + drivers_excess(fit) * wanted / fmax(counted, 1);
 }
 
-driver_fit *start_driver(chooser *self, const driver_fit *fewer, int space) {
+driver_fit *start_drivers(chooser *self, const driver_start *start, int space) {
   if (!self->caches) allocate_equations(self);
   const shock_table shocks = {self->linear->task.data, self->shocks[space],
                               .windows = self->windows};
-  return driver_fit_new(self->linear->work, shocks, fewer, self->guess);
+  return driver_fit_new(self->linear->work, shocks, start);
+}
+
+driver_start one_more(const chooser *self, const driver_fit *fewer) {
+  if (!fewer) return (driver_start){.lags = 1, .guess = self->guess};
+  const int known = fewer->model.drivers;
+  return (driver_start){smaller(fewer->model.lags, MAX_STATE / (known + 1) - 1), known,
+                        fewer->states.smoothed, 0, self->guess};
 }
 
 const driver_fit *attach_drivers(search *linear, nuisance_search *terms, int drivers) {
@@ -123,7 +135,8 @@ const driver_fit *attach_drivers(search *linear, nuisance_search *terms, int dri
   for (int j = 0; j < data->raw.variables; j++) values[j] = data->column[j].values;
   for (int k = 0; k < drivers; k++) {
     take_hint(&self, values, k);
-    fit = start_driver(&self, fit, 0);
+    const driver_start start = one_more(&self, fit);
+    fit = start_drivers(&self, &start, 0);
     refit_and_score(&self, fit);
   }
   for (int j = 0; j < data->raw.variables; j++) add_driver_terms(&linear->model[j], j, drivers);

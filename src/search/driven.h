@@ -30,10 +30,16 @@ void fill_equation(const problem *task, term_cache *cache, const target_model *m
 /* Guesses the next driver from a vector per variable. */
 void take_hint(chooser *self, double *const *values, int drivers);
 
-/* One driver more than `fewer`, from the guess. `space` picks the shocks that it may overwrite. */
-driver_fit *start_driver(chooser *self, const driver_fit *fewer, int space);
+/* One driver more than `fewer`, from the guess. */
+driver_start one_more(const chooser *self, const driver_fit *fewer);
+
+/* `space` picks the shocks that it may overwrite. */
+driver_fit *start_drivers(chooser *self, const driver_start *start, int space);
 
 /* Makes the drivers' estimates the values of the terms that stand for them. */
+void show_drivers(job *work, prepared_series *prepared, const driver_fit *fit);
+
+/* The same, for the searches to come. */
 void publish_drivers(const chooser *self, const driver_fit *fit);
 
 /* Refits the drivers to the present models, and returns the score of the whole. */

@@ -7,7 +7,7 @@
 #include "order.h"
 #include "orient.h"
 
-enum { MAX_ALTERNATIONS = 5, MAX_LOSSES = 3 };
+enum { MAX_ALTERNATIONS = 5, MAX_LOSSES = 3, LONGEST_DELAY = 3 };
 /* Drivers that no residual hints at are tried on data of up to this many values. */
 static const double CHEAP_CELLS = 2e5;
 
@@ -93,10 +93,10 @@ static void hold_lone_links(const chooser *self) {
 }
 
 /* The first fit has no cross edges, since those found so far stand in for the missing driver. */
-static structure add_driver(chooser *self, const driver_fit *fewer, int space) {
+static structure fit_from(chooser *self, driver_start start, int space) {
   const search *linear = self->linear;
-  const int drivers = count_of(fewer) + 1;
-  structure found = {start_driver(self, fewer, space), .score = 0};
+  structure found = {start_drivers(self, &start, space), .score = 0};
+  const int drivers = count_of(found.fit);
   for (int j = 0; j < linear->request->variables; j++) {
     target_model *model = &linear->model[j];
     const int members = model->n_members;
@@ -137,13 +137,13 @@ static structure add_first_driver(chooser *self, structure none) {
   double *guess = memcpy(series_vector(self->linear->work, self->linear->task.data), self->guess,
                          self->linear->task.data->length * sizeof(double));
   self->lone_links.count = 0;
-  const structure plain = remember(self, add_driver(self, NULL, 0));
+  const structure plain = remember(self, fit_from(self, one_more(self, NULL), 0));
   if (lone.count == 0) return plain;
   const chooser after_plain = *self;
   restore(self, none);
   self->lone_links = lone;
   self->guess = guess;
-  const structure linked = add_driver(self, NULL, 1);
+  const structure linked = fit_from(self, one_more(self, NULL), 1);
   if (linked.score < plain.score) return linked;
   *self = after_plain;
   restore(self, plain);
@@ -196,6 +196,30 @@ static bool wants_more(chooser *self, int wanted, const driver_fit *fit, bool ha
   return wanted < 0 ? wants_another(self, count_of(fit), has_won) : count_of(fit) < wanted;
 }
 
+static int free_space(const chooser *self, structure best) {
+  return best.fit && best.fit->shocks.shock == self->shocks[0];
+}
+
+/* A driver that acts after long delays leaves edges, or needs lagged copies of itself. So deeper
+ * states are tried, with as few as half the drivers, and also a step earlier, since a driver first
+ * settles on its largest group. `fits` has one per number of drivers. */
+static structure try_delays(chooser *self, structure best, const driver_fit *const *fits,
+                            bool keeps_count) {
+  const search *linear = self->linear;
+  const int count = count_of(best.fit), fewest = keeps_count ? count : (count + 1) / 2;
+  if (cross_edges(linear, NULL, INT_MAX) < 2 || (count == 1 && !is_cheap(linear))) return best;
+  best = remember(self, best);
+  for (int lags = 2; lags <= smaller(larger(linear->request->tau, 2), LONGEST_DELAY); lags++)
+    for (int k = smaller(count, MAX_STATE / (lags + 1)); k >= fewest; k--)
+      for (int lead = 0; lead < 2; lead++) {
+        const driver_start start = {lags, k, fits[k]->states.smoothed, lead, NULL};
+        const structure tried = fit_from(self, start, free_space(self, best));
+        if (tried.score < best.score) best = remember(self, tried);
+        restore(self, best);
+      }
+  return best;
+}
+
 /* Edges can explain the other drivers while too few are in, so a step that loses is not the end. */
 static structure choose_drivers(chooser *self, structure best, int wanted) {
   const search *linear = self->linear;
@@ -204,18 +228,19 @@ static structure choose_drivers(chooser *self, structure best, int wanted) {
   best.score = total_score(linear);
   structure last = best;
   int losses = 0;
+  const driver_fit *fits[MAX_DRIVERS + 1] = {NULL};
   do {
     if (losses == 0) best = remember(self, best);
     const int edges = cross_edges(linear, NULL, INT_MAX);
-    last = last.fit
-               ? add_driver(self, last.fit, best.fit && best.fit->shocks.shock == self->shocks[0])
-               : add_first_driver(self, best);
+    last = last.fit ? fit_from(self, one_more(self, last.fit), free_space(self, best))
+                    : add_first_driver(self, best);
+    fits[count_of(last.fit)] = last.fit;
     losses = wanted > 0 || last.score < best.score ? 0 : losses + 1;
     if (losses == 0) best = last;
     if (losses > 0 && !is_cheap(linear) && cross_edges(linear, NULL, INT_MAX) >= edges) break;
   } while (losses < MAX_LOSSES && wants_more(self, wanted, last.fit, losses == 0));
   if (last.fit != best.fit) restore(self, best);
-  return best;
+  return best.fit ? try_delays(self, best, fits, wanted > 0) : best;
 }
 
 const driver_fit *search_structure(search *linear, nuisance_search *terms, int wanted) {

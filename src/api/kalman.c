@@ -1,0 +1,45 @@
+#include <math.h>
+#include <string.h>
+
+#include "calls.h"
+#include "design/kalman.h"
+#include "readers.h"
+
+static void put_states(SEXP result, const char *name, double *const *states, int rows, int count) {
+  double *out = REAL(put_field(result, name, Rf_allocMatrix(REALSXP, rows, count)));
+  for (int s = 0; s < count; s++) memcpy(out + (size_t)s * rows, states[s], rows * sizeof(double));
+}
+
+/* Lets the tests run the filter and smoother of a given model, with a series as the shocks. */
+SEXP call_smoother(job *work, SEXP arguments) {
+  const series *data = read_series(work, arguments);
+  const int variables = data->raw.variables, rows = data->raw.rows,
+            k = get_int(arguments, "drivers");
+  state_space model = {k, get_int(arguments, "lags"), variables,
+                       .noise = (double *)get_reals(arguments, "noise", variables)};
+  const int m = state_size(&model);
+  if (k < 1 || model.lags < 1 || m > MAX_STATE) Rf_error("cits internal error: no such state");
+  model.loading = (double *)get_reals(arguments, "loadings", (R_xlen_t)m * variables);
+  memcpy(model.transition, get_reals(arguments, "transition", (R_xlen_t)k * k),
+         sizeof(double) * k * k);
+  memcpy(model.prior, get_reals(arguments, "prior", (R_xlen_t)k * k), sizeof(double) * k * k);
+  shock_table shocks = {data, series_vectors(work, data, variables),
+                        .windows = NEW(work, sample, variables)};
+  for (int j = 0; j < variables; j++) {
+    shocks.windows[j] = sample_new(work, data);
+    sample_reset(&shocks.windows[j], 0);
+    sample_require(&shocks.windows[j], (node){j, 0});
+    for (int t = 0; t < rows; t++)
+      if (shocks.windows[j].weight[t] > 0) shocks.shock[j][t] = data->raw.column[j][t];
+  }
+  list_absent(work, &shocks);
+  state_estimates states = state_estimates_new(work, data, &model);
+  filter_and_smooth(work, &model, &shocks, &states);
+  SEXP result = PROTECT(NAMED_LIST("filtered", "smoothed", "covariance", "deviance"));
+  put_states(result, "filtered", states.filtered, rows, m);
+  put_states(result, "smoothed", states.smoothed, rows, m);
+  memcpy(put_reals(result, "covariance", (R_xlen_t)m * m), states.per_row, sizeof(double) * m * m);
+  put_field(result, "deviance", Rf_ScalarReal(states.deviance));
+  UNPROTECT(1);
+  return result;
+}
