@@ -30,7 +30,7 @@
 #' @param test (string or function) `"fisher_z"`, `"hsic"`, `"g2"` or your own: see [ci_test()].
 #' @param type (string) `"multivariate"` or `"pairwise"`.
 #' @param alpha (number) The level of each test, or the false discovery rate with `adjust = "BH"`.
-#' @param adjust (string) How to adjust p-values, as in [cits()].
+#' @param adjust (string) How to adjust p-values, as in [stats::p.adjust()].
 #' @param max_conditions (integer) The largest conditioning set that PC tries, at most 30.
 #' @return A [cits_graph].
 #' @examples

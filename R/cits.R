@@ -75,7 +75,8 @@
 #'   adjusted.
 #' @param search (string) `"stepwise"` or `"exhaustive"`.
 #' @param adjust (string) How the stepwise search adjusts p-values: `"BH"`, `"BY"`, `"holm"`,
-#'   `"hochberg"`, `"bonferroni"` or `"none"`, as in [stats::p.adjust()].
+#'   `"hochberg"`, `"bonferroni"` or `"none"`, as in [stats::p.adjust()]. `"local"` is `"BH"`, less the cross edges that
+#'   fail Bonferroni's rule and have a local false discovery rate above `7 * alpha`.
 #' @param covariates (character, data frame, matrix or `NULL`) Outside influences, as column names
 #'   or values. Every test is conditioned on them at lags 0 to `tau`. They are not nodes.
 #' @param targets (character, integer or `NULL`) Find the parents of these variables only.

@@ -28,7 +28,7 @@ least_subjects <- 3
 #'
 #' @param fits (`cits_graph_set` or list) A [cits()] fit per subject, from [cits_by()] or [graph_set()].
 #' @param alpha (number) The false discovery rate, for cross edges and for self edges.
-#' @param adjust (string) How to adjust the p-values, as for [cits()].
+#' @param adjust (string) How to adjust the p-values, as in [stats::p.adjust()].
 #' @return A [cits_graph] whose weights are the mean effects. Its edges also have `spread`, the standard deviation of
 #'   the true effects between subjects; the number of `subjects` that could estimate the edge; and `frequency`, the
 #'   share of all the subjects whose own graph holds it. `as.data.frame(all = TRUE)` gives them for every candidate.

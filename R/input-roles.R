@@ -136,7 +136,9 @@ take_covariates <- function(frame, covariates, missing) {
   }
   frame <- take_columns(frame, "covariates", covariates)
   frame <- mask_vectors(frame, stats::setNames(frame$taken, make.unique(as_text(names(frame$taken)))), missing)
-  frame$covariates <- do.call(cbind, unname(Map(covariate_columns, frame$taken, names(frame$taken))))
+  columns <- Map(covariate_columns, frame$taken, names(frame$taken))
+  frame$covariates <- do.call(cbind, unname(columns))
+  frame$factor_levels <- do.call(c, unname(lapply(columns, attr, "factor_levels")))
   frame
 }
 
@@ -154,7 +156,8 @@ covariate_columns <- function(column, name) {
     }
     levels <- levels(column)[-1]
     values <- outer(as.character(column), levels, "==") + 0
-    return(`colnames<-`(values, paste0(name, ": ", levels, recycle0 = TRUE)))
+    colnames(values) <- paste0(name, ": ", levels, recycle0 = TRUE)
+    return(structure(values, factor_levels = stats::setNames(list(levels(column)), name)))
   }
   if (any(is.infinite(column))) abort_infinite(column, name)
   matrix(as.double(column), dimnames = list(NULL, name))

@@ -69,7 +69,7 @@ NULL
 #   usable      which variables vary; `active` gives their columns in `values`
 #   nominal     which variables are codes of unordered categories
 #   levels      of the categories, by name
-#   covariates  NULL or a double matrix
+#   covariates  NULL or a double matrix; `factor_levels` has the levels of those that were categories, by name
 #   trial, age, time   per row: its trial, rows since its segment began (-1 if empty), and
 #               steps since its trial began
 #   clock       the calendar's groupings of the rows
@@ -110,7 +110,7 @@ as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads =
     clock = c(frame$cycles, calendar_cycles(frame$calendar, frame$time, frame$elapsed)), levels = frame$levels,
     nominal = frame$names[frame$kept] %in% frame$nominal, group = frame$group, group_table = frame$group_table,
     index = frame$time, calendar = frame$calendar, source_row = frame$source_row, source_rows = source_rows,
-    notes = as.character(frame$notes)
+    factor_levels = frame$factor_levels, notes = as.character(frame$notes)
   )
 }
 

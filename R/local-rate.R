@@ -6,7 +6,7 @@ score_bands <- local({
   ends <- c(Inf, 30, 23, 17, 13, 10, 8, 7, 6, 5.5, seq(5, 2, by = -0.1), 0)
   beyond <- function(mean) stats::pnorm(mean - ends) + stats::pnorm(-mean - ends)
   means <- exp(seq(log(0.5), log(60), length.out = 60))
-  priors <- expand.grid(centre = seq(log(2), log(40), length.out = 8), spread = c(0.35, 0.7, 1.4))
+  priors <- expand.grid(centre = seq(log(2), log(40), length.out = 12), spread = c(0.35, 0.7, 1.4))
   mixing <- mapply(stats::dnorm, list(log(means)), priors$centre, priors$spread)
   list(p_value = beyond(0), null = diff(beyond(0)), edge = diff(sapply(means, beyond)) %*% proportions(mixing, 2))
 })
@@ -17,7 +17,9 @@ score_band <- function(p) findInterval(p, score_bands$p_value, all.inside = TRUE
 
 # `counts` has a row per band, and a column per class of candidates, whose prior `weights` differ. So has the result.
 local_rates <- function(counts, weights) {
-  shares <- exp(seq(log(min(0.3 / sum(counts), largest_edge_share)), log(largest_edge_share), length.out = 8))
+  # A share far below that of the clear edges has no support, and would only coarsen the grid.
+  least <- max(0.3, sum(counts[score_bands$p_value[-1] < 0.05 / sum(counts), ]) / 2) / sum(counts)
+  shares <- exp(seq(log(min(least, largest_edge_share)), log(largest_edge_share), length.out = 10))
   used <- which(counts > 0)
   band <- row(counts)[used]
   prior <- outer(weights[col(counts)[used]], rep(shares, each = ncol(score_bands$edge)))

@@ -11,8 +11,8 @@ coded_columns <- function(columns, fit, rows, argument) {
     if (name %in% names(columns)) {
       coded_column(columns[[name]], name, fit$data$levels[[name]], argument)
     } else if (name %in% covariates && whole %in% names(columns)) {
-      indicators <- covariates[covariate_names(covariates) == whole]
-      as.double(indicator_names(columns[[whole]], whole, indicators, argument) == name)
+      labels <- as.character(fit$data$factor_levels[[whole]])
+      as.double(paste0(whole, ": ", labels)[coded_column(columns[[whole]], whole, labels, argument)] == name)
     } else {
       rep(NA_real_, rows)
     }
@@ -34,17 +34,6 @@ coded_column <- function(column, name, labels, argument) {
     abort("column", "{.field {name}} in {.arg {argument}} holds {.val {unknown[1]}}, not one of {.val {labels}}.")
   }
   as.double(match(words, labels))
-}
-
-# The first level has no indicator, and the fit does not keep its name. So one label may be unknown, and no more.
-indicator_names <- function(column, name, indicators, argument) {
-  words <- trimws(as.character(column))
-  found <- ifelse(is_blank(words), NA, paste0(name, ": ", words))
-  unknown <- unique(words[!is.na(found) & !found %in% indicators])
-  if (length(unknown) > 1) {
-    abort("column", "{.field {name}} in {.arg {argument}} holds levels that the fit lacks, among {.val {unknown}}.")
-  }
-  found
 }
 
 # A recording, as last_recording() gives. Trial 0 is one that the fit never saw.

@@ -43,6 +43,7 @@ plan_refit <- function(fit, changes) {
     timing <- c("index", "calendar", "clock", "source_row", "source_rows")
     plan$series[timing] <- fit$data[timing]
   }
+  if (!any(c("x", "covariates") %in% named)) plan$series["factor_levels"] <- fit$data["factor_levels"]
   plan
 }
 

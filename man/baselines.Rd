@@ -71,7 +71,7 @@ tpc_graph(
 
 \item{alpha}{(number) The level of each test, or the false discovery rate with \code{adjust = "BH"}.}
 
-\item{adjust}{(string) How to adjust p-values, as in \code{\link[=cits]{cits()}}.}
+\item{adjust}{(string) How to adjust p-values, as in \code{\link[stats:p.adjust]{stats::p.adjust()}}.}
 
 \item{time}{(character, vector, data frame or \code{NULL}) Each row's time: column names, or one value per row.
 Several columns run from coarse to fine. \code{c("year", "month")} and \code{c("date", "hour")} make one calendar,

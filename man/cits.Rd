@@ -10,7 +10,7 @@ cits(
   test = "auto",
   alpha = 0.05,
   search = "stepwise",
-  adjust = "BH",
+  adjust = "local",
   time = NULL,
   trial = NULL,
   covariates = NULL,
@@ -44,7 +44,8 @@ adjusted.}
 \item{search}{(string) \code{"stepwise"} or \code{"exhaustive"}.}
 
 \item{adjust}{(string) How the stepwise search adjusts p-values: \code{"BH"}, \code{"BY"}, \code{"holm"},
-\code{"hochberg"}, \code{"bonferroni"} or \code{"none"}, as in \code{\link[stats:p.adjust]{stats::p.adjust()}}.}
+\code{"hochberg"}, \code{"bonferroni"} or \code{"none"}, as in \code{\link[stats:p.adjust]{stats::p.adjust()}}. \code{"local"} is \code{"BH"}, less the cross edges that
+fail Bonferroni's rule and have a local false discovery rate above \code{7 * alpha}.}
 
 \item{time}{(character, vector, data frame or \code{NULL}) Each row's time: column names, or one value per row.
 Several columns run from coarse to fine. \code{c("year", "month")} and \code{c("date", "hour")} make one calendar,

@@ -30,7 +30,7 @@ grouping columns, or without any, pairs the groups' fits in their order.}
 
 \item{level}{(number) The intervals' coverage. They are not adjusted for the number of edges.}
 
-\item{adjust}{(string) How to adjust the p-values, as for \code{\link[=cits]{cits()}}.}
+\item{adjust}{(string) How to adjust the p-values, as in \code{\link[stats:p.adjust]{stats::p.adjust()}}.}
 
 \item{x, object}{(\code{cits_differences}) A result, or some of its rows.}
 

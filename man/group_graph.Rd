@@ -11,7 +11,7 @@ group_graph(fits, alpha = 0.05, adjust = "BH")
 
 \item{alpha}{(number) The false discovery rate, for cross edges and for self edges.}
 
-\item{adjust}{(string) How to adjust the p-values, as for \code{\link[=cits]{cits()}}.}
+\item{adjust}{(string) How to adjust the p-values, as in \code{\link[stats:p.adjust]{stats::p.adjust()}}.}
 }
 \value{
 A \link{cits_graph} whose weights are the mean effects. Its edges also have \code{spread}, the standard deviation of

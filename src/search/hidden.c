@@ -201,17 +201,17 @@ static int free_space(const chooser *self, structure best) {
 }
 
 /* A driver that acts after long delays leaves edges, or needs lagged copies of itself. So deeper
- * states are tried, with as few as half the drivers, and also a step earlier, since a driver first
+ * states are tried, with fewer drivers, and also shifted earlier, since a driver first
  * settles on its largest group. `fits` has one per number of drivers. */
 static structure try_delays(chooser *self, structure best, const driver_fit *const *fits,
                             bool keeps_count) {
   const search *linear = self->linear;
-  const int count = count_of(best.fit), fewest = keeps_count ? count : (count + 1) / 2;
+  const int count = count_of(best.fit);
   if (cross_edges(linear, NULL, INT_MAX) < 2 || (count == 1 && !is_cheap(linear))) return best;
   best = remember(self, best);
   for (int lags = 2; lags <= smaller(larger(linear->request->tau, 2), LONGEST_DELAY); lags++)
-    for (int k = smaller(count, MAX_STATE / (lags + 1)); k >= fewest; k--)
-      for (int lead = 0; lead < 2; lead++) {
+    for (int k = smaller(count, MAX_STATE / (lags + 1)); k * (keeps_count ? 1 : lags) >= count; k--)
+      for (int lead = 0; lead < lags; lead++) {
         const driver_start start = {lags, k, fits[k]->states.smoothed, lead, NULL};
         const structure tried = fit_from(self, start, free_space(self, best));
         if (tried.score < best.score) best = remember(self, tried);

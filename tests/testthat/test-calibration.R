@@ -66,3 +66,12 @@ test_that("six trials are enough to hold that level", {
 test_that("the kernel test holds its level between random walks too", {
   expect_lte(alarm_rate(function() replicate(10, cumsum(rnorm(500))), tau = 1, test = "hsic"), 0.2)
 })
+
+test_that("the persistence factor leaves a walk's pull on another to be found", {
+  found <- vapply(1:40, function(seed) {
+    set.seed(seed)
+    a <- cumsum(rnorm(150))
+    "a b 1" %in% cross_keys(cits(cbind(a, b = with_memory(0.08 * delayed(a) + rnorm(150), 0.95)), 1, "fisher_z"))
+  }, NA)
+  expect_gte(mean(found), 0.6)
+})

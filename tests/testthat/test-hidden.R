@@ -99,3 +99,33 @@ test_that("a strong same-step link does not draw the driver to itself", {
   }, NA)
   expect_gte(sum(is_right), 5)
 })
+
+test_that("a driver that acts over several steps is one driver, with its delays", {
+  set.seed(1)
+  course <- ar_series(2000, 0.7)
+  delays <- rep(0:3, 3)
+  x <- driven_series(sapply(delays, function(lag) c(numeric(lag), course)[1:2000]), diag(0.8, 12))
+  x[, c("b", "l")] <- x[, c("b", "l")] + 0.3 * cbind(delayed(x[, "g"]), delayed(x[, "c"]))
+  fit <- cits(x, 3, alpha = 0.01)
+  expect_identical(ncol(hidden_drivers(fit)$courses), 1L)
+  expect_equal(unname(apply(abs(hidden_drivers(fit)$loadings[, 1, ]), 1, which.max)), delays + 1)
+  expect_lte(length(cross_keys(fit)), 4)
+})
+
+test_that("walks with shared shocks get a driver, and seldom an edge", {
+  found <- vapply(1:30, function(seed) {
+    set.seed(seed)
+    fit <- cits(apply(matrix(rnorm(4000), 500) + rnorm(500), 2, cumsum), 1)
+    c(glance(fit)$hidden, length(cross_keys(fit)) > 0)
+  }, c(0, 0))
+  expect_true(all(found[1, ] == 1))
+  expect_lte(sum(found[2, ]), 4)
+})
+
+test_that("shared volatility is no driver of the mean", {
+  drivers <- vapply(1:20, function(seed) {
+    set.seed(seed)
+    glance(cits(exp(0.2 * ar_series(750, 0.95)) * matrix(rnorm(6000), 750), 1, "fisher_z"))$hidden
+  }, 0)
+  expect_lte(sum(drivers), 1)
+})

@@ -62,6 +62,10 @@ test_that("covariates take the values given, or stay", {
   expect_near(held$estimate[2], 2 * x$dose[50] + 3 * (x$site[50] == "v"), 0.1)
   expect_gt(cor(simulate(fit, seed = 1)$b, x$b), 0.98)
   expect_identical(update(fit, x = x), fit)
+  for (same in list(fit, update(fit, tau = 2))) {
+    expect_near(predict(same, intervene = list(dose = 0, site = "u"))$estimate[2], 0, 0.1)
+    expect_cits_error(predict(same, intervene = list(dose = 0, site = "V")), "column", "not one of")
+  }
   expect_equal(update(fit, variables = "b")$model$covariates, fit$model$covariates)
 })
 

@@ -74,7 +74,7 @@ test_that("cross and self edges are adjusted as two families", {
 })
 
 test_that("a same-step pair joins the cross edges' family with a quarter of the weight", {
-  cross <- subset(as.data.frame(cits(chain_series(200), 2), all = TRUE), from != to)
+  cross <- subset(as.data.frame(cits(chain_series(200), 2, adjust = "BH"), all = TRUE), from != to)
   expect_equal(sum(cross$lag == 0), choose(4, 2))
   weight <- ifelse(cross$lag == 0, 1 / 4, 1)
   expect_equal(cross$p_adjusted, pmax(p.adjust(pmin(cross$p_value * mean(weight) / weight, 1), "BH"), cross$p_value))
@@ -128,4 +128,14 @@ test_that("bad arguments are named", {
   x <- chain_series(100)
   bad <- list(tau = 0, tau = 1.5, alpha = 1, test = "t", search = NA, adjust = "x", threads = 0, threshold = -1)
   for (i in seq_along(bad)) expect_cits_error(do.call(cits, c(list(x), bad[i])), "argument", names(bad)[i])
+})
+
+test_that("a target that follows a slow source's change over several steps is found", {
+  found <- vapply(1:10, function(seed) {
+    set.seed(seed)
+    a <- cumsum(rnorm(300))
+    change <- c(0, 0, 0, 0, diff(a, 3)[-297])
+    all(c("a b 1", "a b 4") %in% cross_keys(cits(cbind(a, b = cumsum(0.2 * change + rnorm(300))), 4, "fisher_z")))
+  }, NA)
+  expect_gte(sum(found), 6)
 })

@@ -1,0 +1,46 @@
+# Adjusts the p-values of one lag among 30 variables. The first cross candidates have these mean scores.
+adjust_scores <- function(means, method) {
+  p <- array(2 * pnorm(-abs(rnorm(900))), c(30, 1, 30))
+  cross <- which(diag(30) == 0)
+  p[cross] <- 2 * pnorm(-abs(rnorm(870) + c(means, numeric(870 - length(means)))))
+  sapply(method, function(name) adjusted_p(list(p_value = p, lags = 1, targets = 1:30), 1:900, name)[cross])
+}
+
+test_that("the default lies between Benjamini and Hochberg's rule and Bonferroni's", {
+  set.seed(1)
+  for (mean in c(0, 3, 10)) {
+    adjusted <- adjust_scores(rep(mean, 40), c("BH", "local", "bonferroni"))
+    expect_true(all(adjusted[, "BH"] <= adjusted[, "local"] & adjusted[, "local"] <= adjusted[, "bonferroni"]))
+  }
+})
+
+test_that("it drops the false edges beside clear ones, and keeps weak edges among weak ones", {
+  set.seed(1)
+  errors <- function(mean) rowSums(replicate(30, {
+    colSums((adjust_scores(rep(mean, 40), c("BH", "local")) <= 0.05) != (1:870 <= 40))
+  }))
+  clear <- errors(10)
+  expect_lt(clear[["local"]], clear[["BH"]] / 4)
+  weak <- errors(3.5)
+  expect_lt(weak[["local"]], 1.05 * weak[["BH"]])
+})
+
+test_that("a local rate is near the share of false candidates in its band", {
+  set.seed(1)
+  is_edge <- runif(2e5) < 0.1
+  band <- score_band(2 * pnorm(-abs(rnorm(2e5) + is_edge * rlnorm(2e5, log(4.7), 0.35))))
+  counts <- tabulate(band, length(score_bands$null))
+  common <- counts > 300
+  expect_lt(max(abs(local_rates(cbind(counts), 1) - tabulate(band[!is_edge], length(counts)) / counts)[common]), 0.1)
+})
+
+test_that("a candidate is an edge exactly where its adjusted p-value passes, at any level", {
+  set.seed(1)
+  x <- simulate_series("random_var", 300, variables = 15, tau = 2)
+  for (alpha in c(0.001, 0.05, 0.3)) {
+    all <- as.data.frame(fit <- cits(x, 2, alpha = alpha), all = TRUE)
+    lagged <- all[all$lag > 0, ]
+    expect_identical(lagged$status == "edge", lagged$p_adjusted <= alpha)
+    expect_equal(lagged$p_adjusted[lagged$status == "edge"], with(fit$edges, p_adjusted[lag > 0]))
+  }
+})
