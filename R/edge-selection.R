@@ -14,8 +14,8 @@ self_cells <- function(candidates) {
   rep(candidates$targets, each = size[2]) + size[1] * (seq_len(size[2] * size[3]) - 1)
 }
 
-# A same-step candidate counts as this share of a lagged one, as in src/search/search.h.
-same_step_weight <- 1 / 4
+# Of a lagged candidate and a same-step one, as in src/search/search.h.
+kind_weights <- c(1, 1 / 4)
 
 # Beside clear edges, Benjamini and Hochberg's rule spends its 5% on candidates that are most likely false. So by
 # default those that fail Bonferroni's also need a local rate of at most this many times alpha: about 1 in 3. Even odds
@@ -27,33 +27,32 @@ local_rate_ratio <- 7
 adjusted_p <- function(candidates, cells, method) {
   p <- candidates$p_value
   own <- self_cells(candidates)
-  tested <- if (anyNA(p)) sum(!is.na(p)) else length(p)
-  tested_own <- sum(!is.na(p[own]))
+  tested_own <- count_tested(p[own])
   adjusted <- p[cells]
   is_own <- cells %in% own
   cross <- !is_own & !is.na(adjusted)
   is_own <- is_own & !is.na(adjusted)
   plain <- if (method == "local") "BH" else method
   adjusted[is_own] <- stats::p.adjust(adjusted[is_own], plain, tested_own)
-  family <- tested - tested_own
-  same_step <- if (method == "none" || !has_both_kinds(candidates)) 0 else sum(!is.na(p[, 1, ]))
+
+  family <- count_tested(p) - tested_own
+  has_kinds <- method != "none" && length(candidates$lags) > 1 && candidates$lags[1] == 0
+  same_step <- if (has_kinds) count_tested(p[, 1, ]) else 0
+  kind_of <- function(cells) 1L + (has_kinds & (cells - 1L) %/% nrow(p) %% ncol(p) == 0L)
   # The weights of Genovese, Roeder and Wasserman (2006), whose mean over the family is 1.
-  weights <- c(1, same_step_weight) * family / (family - same_step * (1 - same_step_weight))
-  class_of <- function(cells) 1 + (same_step > 0 & (cells - 1) %/% nrow(p) %% length(candidates$lags) == 0)
-  weighted <- pmin(adjusted[cross] / weights[class_of(cells[cross])], 1)
+  weights <- kind_weights * family / sum(kind_weights * c(family - same_step, same_step))
+  weighted <- pmin.int(adjusted[cross] / weights[kind_of(cells[cross])], 1)
   overall <- stats::p.adjust(weighted, plain, family)
-  if (method == "local" && any(overall < pmin(family * weighted, 1 / local_rate_ratio))) {
-    bands <- length(score_bands$null)
-    place <- function(cells) score_band(p[cells]) + bands * (class_of(cells) - 1)
-    counts <- matrix(tabulate(place(setdiff(which(p < score_bands$p_value[bands]), own)), 2 * bands), bands)
-    counts[bands, ] <- c(family - same_step, same_step) - colSums(counts)
-    local <- local_rates(counts, c(1, same_step_weight))[place(cells[cross])]
-    overall <- pmin(pmax(overall, local / local_rate_ratio), family * weighted)
+
+  open <- if (method == "local") which(overall < pmin.int(family * weighted, 1 / local_rate_ratio))
+  if (length(open)) {
+    rates <- local_rates_of(p, own, cells[cross][open], kind_of, c(family - same_step, same_step))
+    overall[open] <- pmin.int(pmax.int(overall[open], rates / local_rate_ratio), family * weighted[open])
   }
-  replace(adjusted, cross, pmax(overall, adjusted[cross]))
+  replace(adjusted, cross, pmax.int(overall, adjusted[cross]))
 }
 
-has_both_kinds <- function(candidates) length(candidates$lags) > 1 && candidates$lags[1] == 0
+count_tested <- function(p) if (anyNA(p)) sum(!is.na(p)) else length(p)
 
 # The edges, with `from` and `to` as positions.
 select_edges <- function(candidates, settings, required = NULL) {

@@ -15,7 +15,7 @@ largest_edge_share <- 0.4
 
 score_band <- function(p) findInterval(p, score_bands$p_value, all.inside = TRUE)
 
-# `counts` has a row per band, and a column per class of candidates, whose prior `weights` differ. So has the result.
+# `counts` has a row per band, and a column per kind of candidates, whose prior `weights` differ. So has the result.
 local_rates <- function(counts, weights) {
   # A share far below that of the clear edges has no support, and would only coarsen the grid.
   least <- max(0.3, sum(counts[score_bands$p_value[-1] < 0.05 / sum(counts), ]) / 2) / sum(counts)
@@ -27,4 +27,14 @@ local_rates <- function(counts, weights) {
   density <- null + prior * c(score_bands$edge[band, ])
   fit <- crossprod(log(density), counts[used])
   replace(counts, used, (null / density) %*% proportions(exp(fit - max(fit))))
+}
+
+# The rates of some `cells` of `p`, whose `own` cells are outside the family. `sizes` counts each kind's candidates.
+local_rates_of <- function(p, own, cells, kind_of, sizes) {
+  bands <- length(score_bands$null)
+  place <- function(cells) score_band(p[cells]) + bands * (kind_of(cells) - 1L)
+  small <- which(p < score_bands$p_value[bands])
+  counts <- matrix(tabulate(place(small[!small %in% own]), length(sizes) * bands), bands)
+  counts[bands, ] <- sizes - colSums(counts)
+  local_rates(counts, kind_weights)[place(cells)]
 }
