@@ -89,8 +89,15 @@ static void add_factor(fitting *self) {
          count * sizeof(double));
 }
 
+/* Of the rows, those in which both variables are recorded, if their gaps are unrelated. */
+static double paired_share(const series *data, int one, int other) {
+  const double rows = data->raw.rows;
+  return (1 - data->column[one].n_missing / rows) * (1 - data->column[other].n_missing / rows);
+}
+
 static double plain_error(const fitting *self, int source, int target) {
-  return self->spread[source] * self->spread[target] / sqrt(self->data->raw.rows);
+  const double pairs = self->data->raw.rows * paired_share(self->data, source, target);
+  return self->spread[source] * self->spread[target] / sqrt(fmax(pairs, 1));
 }
 
 /* Moves a layer's covariances toward the observed ones, and returns its largest cross score. */
@@ -208,8 +215,11 @@ static void keep_fit(const fitting *self, moving_average *best) {
 }
 
 static double correlation(const moments *known, node source, node target) {
+  if (same_node(source, target)) return 1;
+  const double squares =
+      moments_total(known, source, source) * moments_total(known, target, target);
   return moments_total(known, source, target) /
-         sqrt(fmax(moments_total(known, source, source) * moments_total(known, target, target),
+         sqrt(fmax(squares * paired_share(known->data, source.column, target.column),
                    COLLINEAR_SHARE));
 }
 

@@ -1,5 +1,6 @@
 #include "cancelling.h"
 
+#include "citest/fisher_z.h"
 #include "hidden.h"
 
 /* One cancelled path may be a controller at work. */
@@ -107,6 +108,43 @@ static bool is_sparser(const search *linear, const moving_average *found) {
   return spared >= FEWEST_CANCELLED;
 }
 
+typedef struct {
+  const search *linear;
+  double **net;
+} netting;
+
+/* A variable less its clock terms and covariates, in its own units. */
+static void net_task(void *context, int target, int worker) {
+  const netting *self = context;
+  const search *linear = self->linear;
+  const target_model *model = &linear->model[target];
+  term terms[MAX_TERMS];
+  target_model bare = {.terms = terms, .depth = linear->request->tau};
+  for (int i = 0; i < model->n_terms; i++)
+    if (model->terms[i].kind == INTERCEPT || is_clock_term(model->terms[i]))
+      terms[bare.n_terms++] = model->terms[i];
+  boundary *set = &load_model(linear, worker, target, &bare, NO_SAME_STEP)->set;
+  for (int i = set->given.n_members - 1; i >= 0; i--)
+    if (set->members[i] < candidate_count(linear->request)) remove_member(set, i);
+  apply_condition(set);
+  linear_model *fit = fisher_model(set->worker);
+  const series *data = linear->task.data;
+  const double *residual = linear_residual(fit);
+  for (int t = 0; t < data->raw.rows; t++)
+    self->net[target][t] =
+        fit->windows.weight[t] > 0 ? residual[t] * data->column[target].scale : NAN;
+}
+
+static const moments *net_moments(const search *linear) {
+  const series *data = linear->task.data;
+  netting plan = {linear, series_vectors(linear->work, data, data->raw.variables)};
+  for_targets(linear, "Shocks as causes", 0.1, net_task, &plan);
+  table net = data->raw;
+  net.column = (const double **)plan.net;
+  net.covariates = 0;
+  return moments_new(linear->work, series_new(linear->work, &net, data->tau));
+}
+
 const moving_average *find_moving_average(const search *linear, int drivers) {
   if (!members_cancel(linear)) return NULL;
   const search_request *request = linear->request;
@@ -114,7 +152,7 @@ const moving_average *find_moving_average(const search *linear, int drivers) {
   int *lags = NEW(linear->work, int, layers);
   for (int layer = added; layer < layers; layer++) lags[layer] = request->lags[layer - added];
   moving_average *found = NEW(linear->work, moving_average, 1);
-  *found = fit_moving_average(linear->work, linear->task.known, lags, layers, larger(drivers, 0),
+  *found = fit_moving_average(linear->work, net_moments(linear), lags, layers, larger(drivers, 0),
                               drivers < 0 ? most_drivers(request->variables) : drivers);
   return found->misfit < log(WIDEST_NULL) && paths_stop(linear, found) && is_sparser(linear, found)
              ? found

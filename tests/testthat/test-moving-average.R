@@ -27,6 +27,25 @@ test_that("a moving average ignores units and the columns' order", {
   expect_equal(moved$weight, 1000 * usual$weight, tolerance = 1e-6)
 })
 
+test_that("a moving average allows for covariates, trends and gaps", {
+  set.seed(1)
+  x <- news_series()
+  dose <- rnorm(2000)
+  x[, c("a", "f")] <- x[, c("a", "f")] + cbind(dose, delayed(dose))
+  x[, c("c", "h")] <- x[, c("c", "h")] + 1:2000 / 500
+  fit <- cits(replace(x, sample(20000, 1500), NA), 2, alpha = 0.01, covariates = cbind(dose))
+  expect_identical(cross_keys(fit), news_edges)
+  expect_equal(mean(subset(as.data.frame(fit), from != to)$weight), 0.7, tolerance = 0.06)
+})
+
+test_that("two children of one shock get no edge between them", {
+  set.seed(1)
+  x <- news_series()
+  root <- rnorm(2000)
+  x <- cbind(x, root, early = rnorm(2000) + 0.8 * delayed(root), late = rnorm(2000) + 0.8 * delayed(delayed(root)))
+  expect_setequal(cross_keys(cits(x, 2, alpha = 0.01)), c(news_edges, "root early 1", "root late 2"))
+})
+
 test_that("a controller's cancelling edge stays, and so do shortcuts that cancel in part", {
   weights <- array(0, c(6, 6, 2))
   weights[cbind(c(1, 2, 4, 5), c(2, 3, 5, 6), 1)] <- 0.8
