@@ -62,7 +62,7 @@ describe_settings <- function(settings) {
   } else if (settings$adjust == "none") {
     paste("alpha =", format(settings$alpha))
   } else {
-    paste0("alpha = ", format(settings$alpha), " (", sub("local", "BH and locally", settings$adjust), "-adjusted)")
+    paste0("alpha = ", format(settings$alpha), " (", sub("local-adjusted", "BH and local FDR", paste0(settings$adjust, "-adjusted")), ")")
   }
   test <- c(test_table[[settings$test, "label"]], "test", describe_choice(settings))
   toString(c(paste(test, collapse = " "), search, rule))

@@ -50,22 +50,21 @@ static void search_lagged_terms(fitting *self) {
     search_with_terms(self->terms);
 }
 
-static void finish_linear(fitting *self, int drivers) {
-  self->result.drivers = search_structure(self->linear, self->terms, drivers);
+static void search_and_settle(fitting *self, int drivers, const moving_average **by_shocks) {
+  self->result.drivers = search_structure(self->linear, self->terms, drivers, by_shocks);
   settle_search(self->linear, EARLIER_IN_ORDER);
 }
 
-/* Spare drivers stand in for the lags that an autoregression lacks, so it is fitted again without.
- */
-static bool try_moving_average(fitting *self) {
-  const moving_average *found = find_moving_average(self->linear, self->plan->drivers);
-  if (!found) return false;
-  if (found->factors < count_of(self->result.drivers)) {
+static void finish_linear(fitting *self, bool may_cancel) {
+  const moving_average *found = NULL;
+  search_and_settle(self, self->plan->drivers, may_cancel ? &found : NULL);
+  if (may_cancel && !found) found = find_moving_average(self->linear, self->plan->drivers);
+  if (!found) return;
+  if (found->factors != count_of(self->result.drivers)) {
     search_with_known_terms(self->terms, 0);
-    finish_linear(self, found->factors);
+    search_and_settle(self, found->factors, NULL);
   }
   record_moving_average(self->linear, self->result.by_shocks = found);
-  return true;
 }
 
 /* Narrows a search to the targets that its budget covers, those with evidence first. */
@@ -151,8 +150,8 @@ static const search *search_data(fitting *self) {
                                         self->request->test, self->linear)
                            : chosen_search(self);
   const bool needs_structure = !other || needs_linear_structure(self, other);
-  if (needs_structure) finish_linear(self, self->plan->drivers);
-  if (needs_structure && !is_asked && try_moving_average(self)) return self->linear;
+  if (needs_structure) finish_linear(self, !is_asked);
+  if (self->result.by_shocks) return self->linear;
   /* A driver that is not Gaussian bends the effects that stood in for it. */
   if (!other || (!is_asked && self->result.drivers &&
                  screen_nonlinear(self->linear, self->terms->residual).count == 0))

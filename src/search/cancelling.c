@@ -40,13 +40,13 @@ static double member_score(const search *linear, int target, int candidate) {
 /* Paths of two lagged links, counted by their strength. */
 typedef struct {
   double all, cancelled;
-  int count;
+  int count; /* of those that a member cancels */
 } path_tally;
 
-static void add_path(path_tally *tally, double strength, bool is_cancelled) {
+static void add_path(path_tally *tally, double strength, bool is_cancelled, bool has_shortcut) {
   tally->all += strength * strength;
   tally->cancelled += is_cancelled * strength * strength;
-  tally->count += is_cancelled;
+  tally->count += has_shortcut;
 }
 
 /* In the models, a path is cancelled by a shortcut of the opposite sign. */
@@ -63,7 +63,9 @@ static bool members_cancel(const search *linear) {
         const double path = member_score(linear, parent.column, first) * second;
         const int shortcut =
             path == 0 || start.column == j ? -1 : candidate_at(linear->request, start);
-        if (shortcut >= 0) add_path(&tally, path, path * member_score(linear, j, shortcut) < 0);
+        if (shortcut < 0) continue;
+        const bool is_cancelled = path * member_score(linear, j, shortcut) < 0;
+        add_path(&tally, path, is_cancelled, is_cancelled);
       }
     }
   return tally.count >= FEWEST_CANCELLED && tally.cancelled > SUGGESTIVE_SHARE * tally.all;
@@ -85,8 +87,9 @@ static void add_paths_from(const search *linear, const moving_average *found, in
       const double expected = found->weight[candidate_cell(request, found, middle, first)] *
                               found->weight[candidate_cell(request, found, j, second)] /
                               found->std_error[cell];
-      if (fabs(expected) > MOVING_AVERAGE_BAR)
-        add_path(tally, expected, fabs(found->score[cell]) < fabs(expected) / 2);
+      if (!(fabs(expected) > MOVING_AVERAGE_BAR)) continue;
+      const bool stops = fabs(found->score[cell]) < fabs(expected) / 2;
+      add_path(tally, expected, stops, stops && expected * member_score(linear, j, shortcut) < 0);
     }
 }
 

@@ -6,6 +6,7 @@
 #include "driven.h"
 #include "order.h"
 #include "orient.h"
+#include "settle.h"
 
 enum { MAX_ALTERNATIONS = 5, MAX_LOSSES = 3, LONGEST_DELAY = 3 };
 /* Drivers that no residual hints at are tried on data of up to this many values. */
@@ -221,7 +222,8 @@ static structure try_delays(chooser *self, structure best, const driver_fit *con
 }
 
 /* Edges can explain the other drivers while too few are in, so a step that loses is not the end. */
-static structure choose_drivers(chooser *self, structure best, int wanted) {
+static structure choose_drivers(chooser *self, structure best, int wanted,
+                                const moving_average **by_shocks) {
   const search *linear = self->linear;
   self->lone_links = list_lone_links(self);
   if (!best.is_rough) resume_with_terms(self->terms, EARLIER_IN_ORDER);
@@ -231,6 +233,11 @@ static structure choose_drivers(chooser *self, structure best, int wanted) {
   const driver_fit *fits[MAX_DRIVERS + 1] = {NULL};
   do {
     if (losses == 0) best = remember(self, best);
+    /* Spare drivers would go on standing in for the lags that its autoregression lacks. */
+    if (losses == 0 && by_shocks && wanted < 0 && count_of(best.fit) > 1) {
+      settle_search(linear, EARLIER_IN_ORDER);
+      if ((*by_shocks = find_moving_average(linear, wanted))) return best;
+    }
     const int edges = cross_edges(linear, NULL, INT_MAX);
     last = last.fit ? fit_from(self, one_more(self, last.fit), free_space(self, best))
                     : add_first_driver(self, best);
@@ -243,7 +250,8 @@ static structure choose_drivers(chooser *self, structure best, int wanted) {
   return best.fit ? try_delays(self, best, fits, wanted > 0) : best;
 }
 
-const driver_fit *search_structure(search *linear, nuisance_search *terms, int wanted) {
+const driver_fit *search_structure(search *linear, nuisance_search *terms, int wanted,
+                                   const moving_average **by_shocks) {
   chooser self = {.linear = linear, .terms = terms};
   const bool may_have_drivers =
       wanted > 0 || (wanted < 0 && most_drivers(linear->request->variables) > 0);
@@ -260,7 +268,7 @@ const driver_fit *search_structure(search *linear, nuisance_search *terms, int w
     const search_bars usual = linear->bars;
     linear->bars.cross = fmax(usual.cross, sqrt(linear->edge_price));
     linear->bars.same_step = fmax(usual.same_step, linear->bars.cross);
-    best = choose_drivers(&self, best, wanted);
+    best = choose_drivers(&self, best, wanted, by_shocks);
     linear->bars = usual;
     if (!best.is_rough) resume_with_terms(terms, EARLIER_IN_ORDER);
   }

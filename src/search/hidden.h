@@ -2,6 +2,7 @@
 #ifndef CITS_HIDDEN_H
 #define CITS_HIDDEN_H
 
+#include "cancelling.h"
 #include "design/drivers.h"
 #include "nuisance.h"
 
@@ -14,7 +15,9 @@ static inline int most_drivers(int variables) {
 }
 
 /* Starts from the lagged models without drivers, and ends with the complete ones. Returns NULL
- * where there is no driver. */
-const driver_fit *search_structure(search *linear, nuisance_search *terms, int wanted);
+ * where there is no driver. With `by_shocks`, it stops as soon as a moving average is plain, and
+ * leaves that there. */
+const driver_fit *search_structure(search *linear, nuisance_search *terms, int wanted,
+                                   const moving_average **by_shocks);
 
 #endif
