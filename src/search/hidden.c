@@ -93,11 +93,8 @@ static void hold_lone_links(const chooser *self) {
   }
 }
 
-/* The first fit has no cross edges, since those found so far stand in for the missing driver. */
-static structure fit_from(chooser *self, driver_start start, int space) {
-  const search *linear = self->linear;
-  structure found = {start_drivers(self, &start, space), .score = 0};
-  const int drivers = count_of(found.fit);
+/* Leaves the fixed members, and the terms that no lag can stand in for. */
+static void strip_models(const search *linear) {
   for (int j = 0; j < linear->request->variables; j++) {
     target_model *model = &linear->model[j];
     const int members = model->n_members;
@@ -106,6 +103,14 @@ static structure fit_from(chooser *self, driver_start start, int space) {
       if (make_offer(linear, j, model->members[i], NO_SAME_STEP).bar == FIXED_MEMBER)
         model->members[model->n_members++] = model->members[i];
   }
+}
+
+/* The first fit has no cross edges, since those found so far stand in for the missing driver. */
+static structure fit_from(chooser *self, driver_start start, int space) {
+  const search *linear = self->linear;
+  structure found = {start_drivers(self, &start, space), .score = 0};
+  const int drivers = count_of(found.fit);
+  strip_models(linear);
   for (int round = 0; round < MAX_ALTERNATIONS; round++) {
     copy_models(linear, self->before, linear->model);
     hold_lone_links(self);
@@ -201,23 +206,39 @@ static int free_space(const chooser *self, structure best) {
   return best.fit && best.fit->shocks.shock == self->shocks[0];
 }
 
+/* A driver first settles on its largest group, so its course is tried earlier too. Each try is one
+ * fit without edges. */
+static driver_start best_lead(chooser *self, const driver_fit *from, int lags, int space) {
+  driver_start start = {lags, count_of(from), from->states.smoothed, 0, NULL}, best = start;
+  strip_models(self->linear);
+  for (double least = INFINITY; start.lead < lags; start.lead++) {
+    const double score = refit_and_score(self, start_drivers(self, &start, space));
+    if (!(score < least)) continue;
+    least = score;
+    best = start;
+  }
+  return best;
+}
+
 /* A driver that acts after long delays leaves edges, or needs lagged copies of itself. So deeper
- * states are tried, with fewer drivers, and also shifted earlier, since a driver first
- * settles on its largest group. `fits` has one per number of drivers. */
+ * states are tried, with fewer drivers first. `fits` has one per number of drivers. */
 static structure try_delays(chooser *self, structure best, const driver_fit *const *fits,
                             bool keeps_count) {
   const search *linear = self->linear;
   const int count = count_of(best.fit);
   if (cross_edges(linear, NULL, INT_MAX) < 2 || (count == 1 && !is_cheap(linear))) return best;
   best = remember(self, best);
-  for (int lags = 2; lags <= smaller(larger(linear->request->tau, 2), LONGEST_DELAY); lags++)
-    for (int k = smaller(count, MAX_STATE / (lags + 1)); k * (keeps_count ? 1 : lags) >= count; k--)
-      for (int lead = 0; lead < lags; lead++) {
-        const driver_start start = {lags, k, fits[k]->states.smoothed, lead, NULL};
-        const structure tried = fit_from(self, start, free_space(self, best));
-        if (tried.score < best.score) best = remember(self, tried);
-        restore(self, best);
-      }
+  for (int lags = 2; lags <= smaller(larger(linear->request->tau, 2), LONGEST_DELAY); lags++) {
+    const int most = smaller(count_of(best.fit), MAX_STATE / (lags + 1));
+    for (int k = keeps_count ? count : (count + lags - 1) / lags; k <= most; k++) {
+      const int space = free_space(self, best);
+      const structure tried = fit_from(self, best_lead(self, fits[k], lags, space), space);
+      const bool has_won = tried.score < best.score;
+      if (has_won) best = remember(self, tried);
+      restore(self, best);
+      if (has_won) break;
+    }
+  }
   return best;
 }
 
