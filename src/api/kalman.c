@@ -33,7 +33,7 @@ SEXP call_smoother(job *work, SEXP arguments) {
       if (shocks.windows[j].weight[t] > 0) shocks.shock[j][t] = data->raw.column[j][t];
   }
   list_absent(work, &shocks);
-  state_estimates states = state_estimates_new(work, data, &model);
+  state_estimates states = state_estimates_new(work, data, &model, &(covariance_room){0});
   filter_and_smooth(work, &model, &shocks, &states);
   SEXP result = PROTECT(NAMED_LIST("filtered", "smoothed", "covariance", "deviance"));
   put_states(result, "filtered", states.filtered, rows, m);

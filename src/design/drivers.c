@@ -13,21 +13,12 @@ static const double LEAST_NOISE_SHARE = 1e-3;
 /* Were the starting courses exact, one that is another's lag would make the state singular. */
 static const double STARTING_UNCERTAINTY = 0.1;
 
-driver_fit *driver_fit_new(job *work, shock_table shocks, const driver_start *start) {
-  const series *data = shocks.data;
-  const int variables = data->raw.variables, k = start->known + (start->guess != NULL);
-  const size_t loadings = (size_t)k * (start->lags + 1) * variables;
-  driver_fit *self = NEW(work, driver_fit, 1);
-  *self = (driver_fit){.model = {k, start->lags, variables, .loading = NEW(work, double, loadings),
-                                 .noise = NEW(work, double, variables)},
-                       .shocks = shocks,
-                       .is_new = start->guess != NULL,
-                       .equation = NEW(work, regression, variables),
-                       .target = NEW(work, const double *, variables),
-                       .regressors = NEW(work, int, variables),
-                       .scaled_squares = NEW(work, double, variables),
-                       .evidence = NEW(work, double, loadings)};
-  self->states = state_estimates_new(work, data, &self->model);
+void restart_drivers(driver_fit *self, const driver_start *start) {
+  const series *data = self->shocks.data;
+  const int k = self->model.drivers;
+  self->is_new = start->guess != NULL;
+  memset(self->states.per_shock, 0, sizeof self->states.per_shock);
+  memset(self->states.per_row, 0, sizeof self->states.per_row);
   double **state = self->states.smoothed;
   for (int s = 0, m = state_size(&self->model); s < m; s++)
     if (s % k < start->known)
@@ -39,6 +30,24 @@ driver_fit *driver_fit_new(job *work, shock_table shocks, const driver_start *st
       state[a][t] = start->course[a][smaller(t + start->lead, data->raw.rows - 1)];
     if (start->guess) state[k - 1][t] = STARTING_MEMORY * state[2 * k - 1][t] + start->guess[t];
   }
+}
+
+driver_fit *driver_fit_new(job *work, shock_table shocks, const driver_start *start,
+                           covariance_room *room) {
+  const series *data = shocks.data;
+  const int variables = data->raw.variables, k = start->known + (start->guess != NULL);
+  const size_t loadings = (size_t)k * (start->lags + 1) * variables;
+  driver_fit *self = NEW(work, driver_fit, 1);
+  *self = (driver_fit){.model = {k, start->lags, variables, .loading = NEW(work, double, loadings),
+                                 .noise = NEW(work, double, variables)},
+                       .shocks = shocks,
+                       .equation = NEW(work, regression, variables),
+                       .target = NEW(work, const double *, variables),
+                       .regressors = NEW(work, int, variables),
+                       .scaled_squares = NEW(work, double, variables),
+                       .evidence = NEW(work, double, loadings)};
+  self->states = state_estimates_new(work, data, &self->model, room);
+  restart_drivers(self, start);
   return self;
 }
 

@@ -31,7 +31,11 @@ typedef struct {
   const double *guess;   /* NULL, or at the innovations of one more */
 } driver_start;
 
-driver_fit *driver_fit_new(job *work, shock_table shocks, const driver_start *start);
+driver_fit *driver_fit_new(job *work, shock_table shocks, const driver_start *start,
+                           covariance_room *room);
+
+/* From another start of the same size. */
+void restart_drivers(driver_fit *self, const driver_start *start);
 
 /* Runs until the deviance falls by less than `tolerance` in a round. */
 void fit_drivers(job *work, driver_fit *self, double tolerance);

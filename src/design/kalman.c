@@ -44,13 +44,16 @@ void list_absent(job *work, shock_table *shocks) {
   }
 }
 
-state_estimates state_estimates_new(job *work, const series *data, const state_space *model) {
+state_estimates state_estimates_new(job *work, const series *data, const state_space *model,
+                                    covariance_room *room) {
   const int m = state_size(model), rows = data->raw.rows;
   /* Complete data touches only the first few regimes. */
+  const size_t size = regime_size(model->drivers, m) * rows;
+  if (size > room->size) *room = (covariance_room){NEW(work, double, size), size};
   return (state_estimates){.filtered = series_vectors(work, data, m),
                            .smoothed = series_vectors(work, data, m),
                            .regime = NEW(work, int, rows),
-                           .covariances = NEW(work, double, regime_size(model->drivers, m) * rows),
+                           .covariances = room->values,
                            .views =
                                NEW(work, const double *, (size_t)work->threads * model->variables),
                            .weights = NEW(work, double, (size_t)m * model->variables)};

@@ -42,7 +42,14 @@ typedef struct {
   double *weights;
 } state_estimates;
 
-state_estimates state_estimates_new(job *work, const series *data, const state_space *model);
+/* The rows' covariances are needed only until leave_one_out(), so fits can share their room. */
+typedef struct {
+  double *values;
+  size_t size;
+} covariance_room;
+
+state_estimates state_estimates_new(job *work, const series *data, const state_space *model,
+                                    covariance_room *room);
 
 void filter_and_smooth(job *work, const state_space *model, const shock_table *shocks,
                        state_estimates *out);

@@ -56,7 +56,8 @@ const driver_fit *find_shared_spread(job *work, const series *data, double *cons
   kernels.combine((columns){(const double *const *)self.bell, variables}, hint.weight, NULL,
                   data->length, guess);
   const shock_table shocks = {data, series_vectors(work, data, variables), .windows = self.windows};
-  driver_fit *fit = driver_fit_new(work, shocks, &(driver_start){.lags = 1, .guess = guess});
+  driver_fit *fit = driver_fit_new(work, shocks, &(driver_start){.lags = 1, .guess = guess},
+                                   &(covariance_room){0});
   for (int j = 0; j < variables; j++) {
     fit->equation[j] = regression_new(work, 4);
     regression_add(&fit->equation[j], series_view(data, series_intercept(data)));

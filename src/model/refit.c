@@ -37,7 +37,8 @@ void refit_drivers(job *work, const search_request *request, prepared_series *pr
                               .windows = NEW(work, sample, variables)};
   double *course[MAX_DRIVERS];
   for (int a = 0; a < count; a++) course[a] = (double *)courses + (size_t)a * rows;
-  driver_fit *fit = driver_fit_new(work, shocks, &(driver_start){1, count, course, 0, NULL});
+  driver_fit *fit = driver_fit_new(work, shocks, &(driver_start){1, count, course, 0, NULL},
+                                   &(covariance_room){0});
   const problem task = problem_for_models(work, request, data, model);
   for (int j = 0; j < variables; j++) add_equation(&task, &prepared->terms, &model[j], j, fit);
   fit_drivers(work, fit, LEAST_GAIN);

@@ -113,11 +113,11 @@ double refit_and_score(const chooser *self, driver_fit *fit) {
   return score + drivers_excess(fit) * wanted / fmax(counted, 1);
 }
 
-driver_fit *start_drivers(chooser *self, const driver_start *start, int space) {
+driver_fit *start_drivers(chooser *self, driver_start start, int space) {
   if (!self->caches) allocate_equations(self);
   const shock_table shocks = {self->linear->task.data, self->shocks[space],
                               .windows = self->windows};
-  return driver_fit_new(self->linear->work, shocks, start);
+  return driver_fit_new(self->linear->work, shocks, &start, &self->room);
 }
 
 driver_start one_more(const chooser *self, const driver_fit *fewer) {
@@ -135,8 +135,7 @@ const driver_fit *attach_drivers(search *linear, nuisance_search *terms, int dri
   for (int j = 0; j < data->raw.variables; j++) values[j] = data->column[j].values;
   for (int k = 0; k < drivers; k++) {
     take_hint(&self, values, k);
-    const driver_start start = one_more(&self, fit);
-    fit = start_drivers(&self, &start, 0);
+    fit = start_drivers(&self, one_more(&self, fit), 0);
     refit_and_score(&self, fit);
   }
   for (int j = 0; j < data->raw.variables; j++) add_driver_terms(&linear->model[j], j, drivers);

@@ -16,6 +16,7 @@ typedef struct {
   term_cache *caches; /* per variable */
   sample *windows;
   double **shocks[2]; /* the best fit's, and those of the one being tried */
+  covariance_room room;
   target_model *before;
   const bool *is_lone; /* per pair */
   link_list lone_links;
@@ -34,7 +35,7 @@ void take_hint(chooser *self, double *const *values, int drivers);
 driver_start one_more(const chooser *self, const driver_fit *fewer);
 
 /* `space` picks the shocks that it may overwrite. */
-driver_fit *start_drivers(chooser *self, const driver_start *start, int space);
+driver_fit *start_drivers(chooser *self, driver_start start, int space);
 
 /* Makes the drivers' estimates the values of the terms that stand for them. */
 void show_drivers(job *work, prepared_series *prepared, const driver_fit *fit);

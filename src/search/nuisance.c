@@ -17,6 +17,7 @@ nuisance_search *nuisance_new(const search *owner, nuisance_kinds allowed, bool 
                         .trial = models_new(owner, work->threads),
                         .surplus = NEW(work, double, (size_t)owner->request->variables *MAX_TERMS)};
   self->residual = series_vectors(work, owner->task.data, owner->request->variables);
+  self->late_gain = NEW(work, double, owner->request->variables);
   fourier_plan *plan = scans && allowed.cycles ? NEW(work, fourier_plan, 1) : NULL;
   if (plan) *plan = plan_for_times(work, owner->task.data);
   for (int i = 0; i < work->threads; i++)
@@ -222,6 +223,10 @@ static void resume_task(void *context, int target, int worker) {
   term_worker *terms = start_run(self, worker, target, model);
   compete(self, terms, false, true);
   finish_run(self, terms, model);
+  self->late_gain[target] = 0;
+  for (int i = 0; i < model->n_terms; i++)
+    if (model->terms[i].kind == DRIVER && model->terms[i].lag > 1)
+      self->late_gain[target] = fmax(self->late_gain[target], term_gain(terms->own, i));
   keep_residual(self, terms);
 }
 

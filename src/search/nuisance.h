@@ -12,6 +12,7 @@ typedef struct {
   term shared[MAX_TERMS];
   int n_shared, drivers;
   same_step_offers same_step;
+  double *late_gain; /* per variable: the largest of its latest driver terms beyond lag 1 */
   double **residual; /* per variable, of its latest model */
 } nuisance_search;
 

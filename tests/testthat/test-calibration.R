@@ -75,3 +75,18 @@ test_that("the persistence factor leaves a walk's pull on another to be found", 
   }, NA)
   expect_gte(mean(found), 0.6)
 })
+
+test_that("the persistence factor reads the whole source, and the target's dominant root", {
+  set.seed(6)
+  x <- cbind(a = cumsum(rnorm(400)), b = c(stats::filter(rnorm(400), c(0.4, 0.59), "recursive")))
+  own <- data.frame(from = "b", to = "b", lag = 1:2)
+  fit <- cits(x, 2, "fisher_z", required = own, concurrent = FALSE, nuisance = "none")
+  w <- embed(x, 3)
+  weights <- coef(lm(w[, 2] ~ w[, c(4, 6)]))[-1]
+  root <- 1 - (1 - sum(weights)) / sum(1:2 * weights)
+  r <- acf(w[, 3], 397, plot = FALSE)$acf[-1]
+  m <- max(abs(sum(r * root^(0:396))), r[1] / (1 - r[1] * root))
+  plain <- fisher_reference(w[, 3], w[, 2], w[, c(4, 6)])
+  expect_gt(abs(plain), 2)
+  expect_equal(candidate(fit, "a", "b")$statistic, plain / sqrt(1 + 1 / (398 / (10 * m) + 1 / 1.8)), tolerance = 0.01)
+})
