@@ -62,7 +62,8 @@ describe_settings <- function(settings) {
   } else if (settings$adjust == "none") {
     paste("alpha =", format(settings$alpha))
   } else {
-    paste0("alpha = ", format(settings$alpha), " (", sub("local-adjusted", "BH and local FDR", paste0(settings$adjust, "-adjusted")), ")")
+    method <- if (settings$adjust == "local") "BH and local FDR" else paste0(settings$adjust, "-adjusted")
+    paste0("alpha = ", format(settings$alpha), " (", method, ")")
   }
   test <- c(test_table[[settings$test, "label"]], "test", describe_choice(settings))
   toString(c(paste(test, collapse = " "), search, rule))

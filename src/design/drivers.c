@@ -38,15 +38,16 @@ driver_fit *driver_fit_new(job *work, shock_table shocks, const driver_start *st
   const int variables = data->raw.variables, k = start->known + (start->guess != NULL);
   const size_t loadings = (size_t)k * (start->lags + 1) * variables;
   driver_fit *self = NEW(work, driver_fit, 1);
-  *self = (driver_fit){.model = {k, start->lags, variables, .loading = NEW(work, double, loadings),
-                                 .noise = NEW(work, double, variables)},
+  const state_space model = {k, start->lags, variables, .loading = NEW(work, double, loadings),
+                             .noise = NEW(work, double, variables)};
+  *self = (driver_fit){.model = model,
+                       .states = state_estimates_new(work, data, &model, room),
                        .shocks = shocks,
                        .equation = NEW(work, regression, variables),
                        .target = NEW(work, const double *, variables),
                        .regressors = NEW(work, int, variables),
                        .scaled_squares = NEW(work, double, variables),
                        .evidence = NEW(work, double, loadings)};
-  self->states = state_estimates_new(work, data, &self->model, room);
   restart_drivers(self, start);
   return self;
 }

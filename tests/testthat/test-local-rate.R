@@ -16,9 +16,9 @@ test_that("the default lies between Benjamini and Hochberg's rule and Bonferroni
 
 test_that("it drops the false edges beside clear ones, and keeps weak edges among weak ones", {
   set.seed(1)
-  errors <- function(mean) rowSums(replicate(30, {
-    colSums((adjust_scores(rep(mean, 40), c("BH", "local")) <= 0.05) != (1:870 <= 40))
-  }))
+  errors <- function(mean) {
+    rowSums(replicate(30, colSums((adjust_scores(rep(mean, 40), c("BH", "local")) <= 0.05) != (1:870 <= 40))))
+  }
   clear <- errors(10)
   expect_lt(clear[["local"]], clear[["BH"]] / 4)
   weak <- errors(3.5)
