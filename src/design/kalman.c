@@ -143,7 +143,7 @@ static inline __attribute__((always_inline)) void run_filter(const filtering *se
   const table *raw = &self->shocks->data->raw;
   state_estimates *out = self->out;
   const int c = m - k;
-  double complete[MAX_STATE * MAX_STATE], spread[MAX_STATE * MAX_STATE];
+  double complete[MAX_STATE * MAX_STATE], spread[MAX_STATE * MAX_STATE] = {0};
   double mean[MAX_STATE] = {0}, sum[MAX_STATE] = {0}, deviance = 0;
   complete_information(self->model, complete);
   bool is_steady = false;
