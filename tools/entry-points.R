@@ -26,6 +26,7 @@ x <- simulate_series("linear_1", 200)
 invisible(simulate_series("random_var", 20, variables = 4, concurrent = 1, hidden = 1))
 gappy <- replace(x, cbind(c(5, 90), 1:2), NA)
 driven <- sapply(1:12, function(j) rnorm(300)) + c(stats::filter(rnorm(300), 0.7, "recursive"))
+news <- matrix(rnorm(6000), 1000)
 codes <- encode_series(x, 3)
 results <- suppressMessages(list(
   cits(gappy, 2), cits(gappy, 1, "hsic"), cits(codes, 1, "g2"), cits(x[1:3], 1, search = "exhaustive"), cits(driven, 1),
@@ -43,7 +44,13 @@ results <- suppressMessages(list(
   cits(data.frame(x, hour = as.POSIXct("2020-01-01", "UTC") + 3600 * 1:200), 1),
   cits(data.frame(x, kind = letters[codes$X1]), 1), cits(matrix(rbinom(8000, 1, 0.03), 2000), 1),
   cits(cbind(x, linked = x$X1 + rexp(200)), 1), cits_oracle(data.frame(from = 1:2, to = 3, lag = 0)),
-  channel_capacity(causal_tensor(codes$X1, codes$X3)), cits:::run_core(cits:::C_vector_width, most = 8L)
+  channel_capacity(causal_tensor(codes$X1, codes$X3)), cits:::run_core(cits:::C_vector_width, most = 8L),
+  cits(news + 0.7 * cbind(0, rbind(0, news[-1000, -6])), 2),
+  cits:::run_core(
+    cits:::C_smoother,
+    series = cits:::as_series(gappy), tau = 0, drivers = 1, lags = 1, noise = rep(1, 4), loadings = rep(1, 8),
+    transition = 0.5, prior = 1
+  )
 ))
 header <- readLines("src/api/calls.h")
 listed <- unlist(regmatches(header, gregexpr("(?<= apply[(])[a-z_0-9]+", header, perl = TRUE)))
