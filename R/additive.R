@@ -133,7 +133,3 @@ fit_additive <- function(equation, target, system, scales, values, age, curved_l
   found$residuals <- if (is_continuous) replace(rep(NA_real_, nrow(values)), rows, predictor$residuals)
   found
 }
-
-spread_over <- function(items, count) {
-  if (length(items) <= count) items else items[round(seq(1, length(items), length.out = count))]
-}
