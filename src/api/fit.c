@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "calls.h"
+#include "design/volatility.h"
 #include "model/fit.h"
 #include "results.h"
 #include "search/exhaustive.h"
@@ -102,7 +103,8 @@ SEXP call_stepwise(job *work, SEXP arguments) {
     put_field(result, "counted", Rf_ScalarLogical(fit.is_counted));
     put_field(result, "panel", Rf_ScalarLogical(fit.prepared->data->is_panel));
   }
-  if (fit.spread) put_field(result, "spread", describe_drivers(fit.spread));
+  const implied_spread *spread = fit.found->task.shared_spread;
+  if (spread) put_field(result, "spread", describe_drivers(spread->fit));
   put_field(result, "screened_rows", Rf_ScalarInteger(fit.screened_rows));
   int *tested = put_ints(result, "tested", fit.found->n_active);
   for (int i = 0; i < fit.found->n_active; i++) tested[i] = fit.found->active[i] + 1;

@@ -207,7 +207,10 @@ static calibrated calibrate_pair(calibrator *self, const contributions *pair, do
     clip(pair->windows, y, sums.sum[0][2], self->target);
     sums = kernels.powers(self->source, self->target, data->length);
   }
-  const double ratio = is_exact ? 1 : if_clear(spread_ratio(&sums, rows), rows);
+  /* Under a shared spread, a few large products are no sign of an effect. */
+  const double estimate =
+      pair->shares_spread ? sandwich_ratio(&sums, rows) : spread_ratio(&sums, rows);
+  const double ratio = is_exact ? 1 : if_clear(estimate, rows);
   double size = fabs(score) / sqrt(ratio);
   if (!is_normal) {
     const double kept = fmin(correlation(&sums) / plain, 1);

@@ -13,7 +13,7 @@ typedef struct {
   const double *source, *target;
   double persistence; /* the share of the target's slow swings that lasts a step; NaN for a self
                          edge */
-  bool has_independent_rows;
+  bool has_independent_rows, shares_spread;
   /* For a panel: the conditioning columns and then the source, with NULL or their nodes. */
   columns regressors;
   const node *at;

@@ -15,8 +15,8 @@ typedef struct {
   const node *nodes;
   int n_nodes;
   int max_members, max_controls;
-  double *const *shared_spread; /* NULL, or per variable the spread that the others imply */
-  const moments *known;         /* NULL, or the moments of `data` */
+  const struct implied_spread *shared_spread;   /* or NULL */
+  const moments *known;                         /* NULL, or the moments of `data` */
   const struct coincidence_table *coincidences; /* NULL, or those of sparse counts */
   int max_pool; /* the most nodes that a walk chooses from; 0 without walks */
   bool plain;   /* the textbook test, without calibration */

@@ -275,7 +275,8 @@ static void calibrate_component(hsic_worker *self, kernel_model *model, const ke
                             .source = self->source,
                             .target = is_mean ? model->probe[MEAN_PROBE] : self->probe,
                             .persistence = is_own ? NAN : is_mean * model->persistence,
-                            .has_independent_rows = self->task->plain};
+                            .has_independent_rows = self->task->plain,
+                            .shares_spread = self->task->shared_spread != NULL};
   /* Curves fit a walk by chance, and hide how slow both ends are. */
   if (is_mean && !is_own && (1 - model->persistence) * self->windows.count < WALK_REVERSION) {
     score_of.persistence =

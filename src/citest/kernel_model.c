@@ -2,6 +2,7 @@
 
 #include "design/bells.h"
 #include "design/memory.h"
+#include "design/volatility.h"
 
 enum { NOBODY = -1, LEAST_MAIN_TERMS = 3, DEEPEST_PRODUCT = 8 };
 /* A search has many tests and wants power. A single test spends more on keeping its level. */
@@ -20,6 +21,7 @@ kernel_model kernel_model_new(const problem *task, const feature_set *features, 
   kernel_model self = {.task = task,
                        .features = features,
                        .fit = regression_new(work, capacity),
+                       .weighted = regression_new(work, capacity),
                        .linear = regression_new(work, task->max_members + 2),
                        .spread_mean = series_vector(work, task->data),
                        .scratch = series_vector(work, task->data)};
@@ -136,7 +138,8 @@ static void add_spread_probe(kernel_model *self, const sample *windows, int targ
     regression_add(&self->fit, spread - 1);
     regression_add(&self->fit, spread - 2);
     regression_add(&self->fit, self->spread_mean);
-    if (self->task->shared_spread) regression_add(&self->fit, self->task->shared_spread[target]);
+    if (self->task->shared_spread)
+      regression_add(&self->fit, self->task->shared_spread->fit->shocks.shock[target]);
   }
   add_probe(self, SPREAD_PROBE, spread);
 }
@@ -211,6 +214,23 @@ static void add_index_terms(kernel_model *self, const condition *given, const sa
   for (int k = 0; k < INDEX_TERMS; k++) regression_add(&self->fit, self->index[k]);
 }
 
+/* Replaces the mean probe by the standardised residual of weighted least squares. Where a source
+ * shares the target's spread, a few rows would otherwise carry all their products. */
+static void studentise(kernel_model *self, const sample *windows, const double *precision) {
+  regression *weighted = &self->weighted;
+  const int length = windows->data->length;
+  sample scaled = *windows;
+  scaled.weight = self->scratch;
+  weighted->size = 0;
+  for (int j = 0; j <= self->conditions; j++) regression_add(weighted, self->fit.column[j]);
+  kernels.multiply(windows->weight, precision, length, scaled.weight);
+  kernels.multiply(scaled.weight, precision, length, scaled.weight);
+  regression_fit(weighted, &scaled, 0);
+  kernels.multiply(windows->weight, precision, length, scaled.weight);
+  regression_residual(weighted, self->conditions, self->conditions, self->probe[MEAN_PROBE]);
+  self->fit.column[self->conditions] = self->probe[MEAN_PROBE];
+}
+
 /* The first `known` columns are factored already. */
 static void add_probes(kernel_model *self, const condition *given, const sample *windows, int known,
                        int left_out) {
@@ -241,8 +261,10 @@ static void add_probes(kernel_model *self, const condition *given, const sample 
     add_spread_probe(self, windows, given->target.column);
     if (target->count > 2) add_probe(self, BOUNDED_PROBE, self->probe[BOUNDED_PROBE]);
   }
+  const implied_spread *shared = is_category ? NULL : self->task->shared_spread;
+  if (shared) studentise(self, windows, shared->precision[given->target.column]);
   if (!is_category) add_interplay_probes(self, given, left_out);
-  regression_fit(fit, windows, self->size);
+  regression_fit(fit, windows, shared ? self->conditions : self->size);
   self->size = fit->size;
 }
 

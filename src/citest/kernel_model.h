@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
   const problem *task;
   const feature_set *features;
-  regression fit, linear;
+  regression fit, weighted, linear;
   int conditions, rank, size;
   int probes, probe_column[MAX_PROBES]; /* -1 for a probe that the target lacks */
   double persistence;

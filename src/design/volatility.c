@@ -1,6 +1,6 @@
 #include "volatility.h"
 
-#include <string.h>
+#include <math.h>
 
 #include "bells.h"
 #include "factor.h"
@@ -35,13 +35,29 @@ static void bell_task(void *context, int task, int worker) {
                   (const double[]){-1, mean}, NULL, self->data->length, bell);
 }
 
-static void implied_task(void *context, int task, int worker) {
-  (void)worker;
-  const driver_fit *fit = ((const spread_work *)context)->fit;
-  leave_one_out(&fit->model, &fit->shocks, &fit->states, task);
+/* A residual's size is log-linear in the forecast, with the slope from Stein's lemma. Far out it
+ * grows only linearly, since the forecast for rare events has a long tail. */
+static void fill_precision(const double *residual, const double *implied, int rows, double *out) {
+  double size = 0, cross = 0;
+  for (int t = 0; t < rows; t++) {
+    size += fabs(residual[t]);
+    cross += fabs(residual[t]) * implied[t];
+  }
+  const double slope = cross > 0 ? cross * rows / (size * dot_product(implied, implied, rows)) : 0;
+  for (int t = 0; t < rows; t++) out[t] = exp(-asinh(slope * implied[t]));
 }
 
-const driver_fit *find_shared_spread(job *work, const series *data, double *const *residual) {
+/* The bells have served, so the precisions take their place. */
+static void implied_task(void *context, int task, int worker) {
+  (void)worker;
+  const spread_work *self = context;
+  const driver_fit *fit = self->fit;
+  leave_one_out(&fit->model, &fit->shocks, &fit->states, task);
+  fill_precision(self->residual[task], fit->shocks.shock[task], self->data->raw.rows,
+                 self->bell[task]);
+}
+
+const implied_spread *find_shared_spread(job *work, const series *data, double *const *residual) {
   const int variables = data->raw.variables;
   if (variables < FEWEST_LOADED) return NULL;
   const double operations = 10.0 * variables * data->length;
@@ -66,5 +82,7 @@ const driver_fit *find_shared_spread(job *work, const series *data, double *cons
   fit_drivers(work, fit, LEAST_GAIN);
   self.fit = fit;
   job_run(work, "Shared spread", variables, operations, implied_task, &self);
-  return fit;
+  implied_spread *found = NEW(work, implied_spread, 1);
+  *found = (implied_spread){fit, self.bell};
+  return found;
 }

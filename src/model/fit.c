@@ -108,12 +108,9 @@ static void finish_other(fitting *self, search *other, bool has_parents) {
   if (!has_parents) search_parents(other, NO_SAME_STEP);
   if (other->test->residual && !self->plan->clock.is_decided) drop_stand_ins(other);
   if (other->residual && self->plan->drivers != 0)
-    self->result.spread = find_shared_spread(self->work, other->task.data, other->residual);
+    other->task.shared_spread = find_shared_spread(self->work, other->task.data, other->residual);
   other->residual = NULL;
-  if (self->result.spread) {
-    other->task.shared_spread = self->result.spread->shocks.shock;
-    search_parents(other, NO_SAME_STEP);
-  }
+  if (other->task.shared_spread) search_parents(other, NO_SAME_STEP);
   other->is_due = search_order(other, false).is_linked;
   if (other->is_due) search_parents(other, EARLIER_IN_ORDER);
   other->is_due = NULL;

@@ -18,9 +18,9 @@ typedef struct {
 typedef struct {
   prepared_series *prepared; /* NULL for an oracle */
   const search *found;
-  const driver_fit *drivers, *spread; /* NULL, or those of the mean, and of the spread */
-  int screened_rows;                  /* that the choice of a test looked at */
-  const moving_average *by_shocks;    /* NULL, or the network that the lagged tests read */
+  const driver_fit *drivers;       /* or NULL */
+  int screened_rows;               /* that the choice of a test looked at */
+  const moving_average *by_shocks; /* NULL, or the network that the lagged tests read */
   link_list links;
   bool is_blurred, is_counted;
   double **residual;

@@ -122,6 +122,18 @@ test_that("walks with shared shocks get a driver, and seldom an edge", {
   expect_lte(sum(found[2, ]), 4)
 })
 
+test_that("under shared volatility the kernel test finds weak edges, and invents few", {
+  found <- unlist(lapply(1:20, function(seed) {
+    set.seed(seed)
+    x <- exp(0.3 * ar_series(600, 0.95)) * matrix(rnorm(4800), 600, dimnames = list(NULL, letters[1:8]))
+    x[, c("b", "d", "f")] <- x[, c("b", "d", "f")] + 0.25 * apply(x[, c("a", "c", "e")], 2, delayed)
+    cross_keys(cits(x, 1, "hsic"))
+  }))
+  is_true <- found %in% c("a b 1", "c d 1", "e f 1")
+  expect_gte(sum(is_true), 31)
+  expect_lte(sum(!is_true), 15)
+})
+
 test_that("shared volatility is no driver of the mean", {
   drivers <- vapply(1:20, function(seed) {
     set.seed(seed)
