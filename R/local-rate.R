@@ -33,8 +33,8 @@ local_rates <- function(counts, weights) {
 local_rates_of <- function(p, own, cells, kind_of, sizes) {
   bands <- length(score_bands$null)
   place <- function(cells) score_band(p[cells]) + bands * (kind_of(cells) - 1L)
-  small <- which(p < score_bands$p_value[bands])
-  counts <- matrix(tabulate(place(small[!small %in% own]), length(sizes) * bands), bands)
+  tally <- function(cells) tabulate(place(cells), length(sizes) * bands)
+  counts <- matrix(tally(which(p < score_bands$p_value[bands])) - tally(own), bands)
   counts[bands, ] <- sizes - colSums(counts)
   local_rates(counts, kind_weights)[place(cells)]
 }

@@ -66,7 +66,7 @@ extern kernel_set kernels;
 
 /* A dot product of any length. */
 static inline double dot_product(const double *a, const double *b, int length) {
-  const int whole = length < 4 * VECTOR_PADDING ? 0 : length - length % VECTOR_PADDING;
+  const int whole = length < 2 * VECTOR_PADDING ? 0 : length - length % VECTOR_PADDING;
   double sum = whole ? kernels.dot(a, b, whole) : 0;
   for (int k = whole; k < length; k++) sum += a[k] * b[k];
   return sum;

@@ -19,7 +19,7 @@
 
 enum { CACHE_LINE = 64 };
 static const double POLL_SECONDS = 0.05;
-static const double OPERATIONS_PER_THREAD = 5e5;
+static const double OPERATIONS_PER_THREAD = 2.5e5;
 
 #ifdef _OPENMP
 static double seconds(void) { return omp_get_wtime(); }
