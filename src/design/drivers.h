@@ -8,7 +8,7 @@
 /* EM is slow to move memory from the variables to a driver, and quick to move it back. */
 #define STARTING_MEMORY 0.8
 
-typedef struct {
+typedef struct driver_fit {
   state_space model;
   state_estimates states;
   shock_table shocks;

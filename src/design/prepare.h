@@ -25,6 +25,7 @@ typedef struct {
   term_source terms;
   const memory *own_past; /* per variable */
   moments *known;
+  const struct driver_fit *drivers; /* NULL, or those that the terms show */
 } prepared_series;
 
 /* Adds the curves' columns, and absorbs the groupings that the data shows. */

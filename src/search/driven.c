@@ -45,17 +45,20 @@ typedef struct {
   driver_fit *fit;
 } equation_work;
 
-/* The states take the place of the controls that stand in for them in a search. */
+int terms_beside_states(const target_model *model, const driver_fit *fit, term *out) {
+  int count = 0;
+  for (const term *next = model->terms; next < model->terms + model->n_terms; next++)
+    if (!fit || next->kind < DRIVER || next->lag > fit->model.lags) out[count++] = *next;
+  return count;
+}
+
 static void equation_task(void *context, int target, int worker) {
   (void)worker;
   const equation_work *self = context;
   const search *linear = self->owner->linear;
   const target_model *model = &linear->model[target];
   term terms[MAX_TERMS];
-  int count = 0;
-  for (int i = 0; i < model->n_terms; i++)
-    if (model->terms[i].kind < DRIVER || model->terms[i].lag > self->fit->model.lags)
-      terms[count++] = model->terms[i];
+  const int count = terms_beside_states(model, self->fit, terms);
   fill_equation(&linear->task, &self->owner->caches[target], model, terms, count, target,
                 self->fit);
 }
@@ -80,6 +83,7 @@ void show_drivers(job *work, prepared_series *prepared, const driver_fit *fit) {
       values[t] = starts_recording(&data->raw, t) ? 0 : fit->states.filtered[a][t - 1];
   }
   if (fit) moments_refresh(work, prepared->known, first);
+  prepared->drivers = fit;
   prepared->terms.driven = fit ? fit->shocks.shock : NULL;
   prepared->terms.revision++;
 }

@@ -49,4 +49,8 @@ double refit_and_score(const chooser *self, driver_fit *fit);
 /* Adds drivers to models whose members are settled. */
 const driver_fit *attach_drivers(search *linear, nuisance_search *terms, int drivers);
 
+/* A model's terms, less those that stand in for the states of `fit`, which may be NULL. Returns how
+ * many. */
+int terms_beside_states(const target_model *model, const driver_fit *fit, term *out);
+
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "citest/fisher_z.h"
+#include "driven.h"
 #include "linalg/ranks.h"
 
 enum { MAX_BORROWED = 96, FEWEST_SHAPE_VALUES = 16 };
@@ -37,6 +38,10 @@ static void list_lagged(const search *owner, candidate_list *list, const target_
       list_candidate(list, model->members[i]);
 }
 
+static int state_count(const local_search *self) {
+  return self->drivers ? state_size(&self->drivers->model) : 0;
+}
+
 static void list_problem(local_search *self, int target, const target_model *also,
                          candidate_list *list) {
   const search *owner = self->owner;
@@ -52,9 +57,11 @@ static void list_problem(local_search *self, int target, const target_model *als
   local_problem *local = &self->problem[target];
   const int variables = owner->request->variables;
   local->offers = NEW(owner->work, offer, list->count);
+  local->terms = NEW(owner->work, term, owner->model[target].n_terms);
+  local->n_terms = terms_beside_states(&owner->model[target], self->drivers, local->terms);
   local->gram = (small_gram){
       memcpy(NEW(owner->work, int, list->count), list->candidate, list->count * sizeof(int)),
-      list->count, .n_controls = owner->model[target].n_terms};
+      list->count, .n_controls = local->n_terms + state_count(self)};
   for (int i = 0; i < list->count; i++) {
     const int c = list->candidate[i];
     local->offers[i] = make_offer(owner, target, c, ALL_SAME_STEP);
@@ -90,10 +97,10 @@ static const double *filled_view(const local_search *self, node at, const double
 
 static void load_terms(const local_search *self, int worker, int target) {
   search_worker *own = &self->owner->workers[worker];
-  const target_model *model = &self->owner->model[target];
+  const local_problem *local = &self->problem[target];
   own->set.given.target = (node){target, 0};
-  own->n_terms = model->n_terms;
-  memcpy(own->terms, model->terms, model->n_terms * sizeof(term));
+  own->n_terms = local->n_terms;
+  memcpy(own->terms, local->terms, local->n_terms * sizeof(term));
   refresh_controls(self->owner, own);
 }
 
@@ -103,7 +110,12 @@ static node gram_node(const local_search *self, int worker, int target, int colu
   const small_gram *gram = &self->problem[target].gram;
   const control *controls = self->owner->workers[worker].controls;
   const int term_at = column - gram->n_candidates;
+  const int state = term_at - self->problem[target].n_terms;
   const bool is_term = term_at >= 0 && term_at < gram->n_controls;
+  if (is_term && state >= 0) {
+    *view = self->drivers->states.smoothed[state];
+    return NO_NODE;
+  }
   const node at = is_term       ? controls[term_at].at
                   : term_at < 0 ? self->owner->task.nodes[gram->candidate[column]]
                                 : (node){target, 0};
@@ -126,6 +138,18 @@ static double shape_gain(const local_search *self, int worker, int target) {
   kernels.combine((columns){own->view, products->size + 1}, own->weights, weight, length,
                   own->residual);
   return rough_shape_gain(own->residual, length, kernels.dot(weight, weight, length));
+}
+
+/* The states are the last controls. Their expected products are those of structural EM (Friedman
+ * 1998), under which equivalent orders tie. A search's own stand-ins for the drivers would not do:
+ * each end's holds the other end's shock. */
+static void add_state_covariance(const local_search *self, const small_gram *gram) {
+  const int m = state_count(self), first = gram->n_candidates + gram->n_controls - m;
+  const size_t stride = padded(gram_columns(gram));
+  for (int a = 0; a < m; a++)
+    for (int b = 0; b < m; b++)
+      gram->cross[(first + a) * stride + first + b] +=
+          self->windows.count * self->drivers->states.per_row[a * m + b];
 }
 
 static void gram_task(void *context, int target, int worker) {
@@ -158,6 +182,7 @@ static void gram_task(void *context, int target, int worker) {
       gram->cross[j * stride + i] = row[j];
     }
   }
+  add_state_covariance(self, gram);
   for (int i = 0; i < count; i++) gram->square[i] = gram->cross[i * stride + i];
   gram->windows = fmax(self->windows.count * data->free_share, 1);
   /* Counts and gaps put a spike into any residual, whichever way the edges run. */
@@ -211,8 +236,10 @@ local_search *local_search_new(const search *owner, const neighbour_list *near,
                          .workers = NEW(work, local_worker, work->threads),
                          .is_linear = owner->test == &fisher_z_test,
                          .price = owner->edge_price};
-  if (self->is_linear)
+  if (self->is_linear) {
     self->price = fmax(owner->bars.cross * owner->bars.cross, log(owner->task.data->raw.rows));
+    self->drivers = owner->prepared->drivers;
+  }
   candidate_list list = {NEW(work, int, nodes), 0, NEW(work, int, nodes)};
   int most = 1;
   for (int j = 0; j < variables; j++) {

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "citest/small_gram.h"
+#include "design/drivers.h"
 #include "shape.h"
 
 /* A set of a target's neighbours is a mask of bits. */
@@ -23,6 +24,8 @@ void add_neighbour(neighbour_list *list, int variable);
 
 typedef struct {
   offer *offers; /* the neighbours' present values first */
+  term *terms;
+  int n_terms;
   small_gram gram;
   bool has_shape; /* its shocks are clearly not Gaussian */
 } local_problem;
@@ -41,6 +44,7 @@ typedef struct {
   const neighbour_list *near; /* per variable */
   local_problem *problem;
   local_worker *workers;
+  const driver_fit *drivers; /* NULL, or those whose states are controls */
   bool is_linear;
   double price;
   int depth;
