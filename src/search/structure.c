@@ -90,10 +90,12 @@ structure fit_structure(chooser *self, driver_fit *fit) {
   }
   take_hint(self, self->terms->residual, drivers);
   found.is_rough = add_same_step(self, true);
-  /* Links that the driver was fitted without leave lagged edges, which a few more rounds undo. */
+  /* Links that the driver was fitted without leave lagged edges and a poor order, which a few more
+   * rounds undo. */
   for (int round = 0; round < MAX_ALTERNATIONS && !has_same_members(self); round++) {
     copy_models(linear, self->before, linear->model);
     found.score = refit_and_score(self, found.fit);
+    if (!found.is_rough && cross_edges(linear, NULL, 0) > 0) search_order(linear, false);
     resume_with_terms(self->terms, EARLIER_IN_ORDER);
     if (found.is_rough) break;
   }

@@ -122,6 +122,17 @@ test_that("walks with shared shocks get a driver, and seldom an edge", {
   expect_lte(sum(found[2, ]), 4)
 })
 
+test_that("same-step edges among a driver's variables get their directions", {
+  wrong <- vapply(1:5, function(seed) {
+    set.seed(seed)
+    x <- simulate_series("random_var", 3000, variables = 20, concurrent = 0.5, hidden = 1)
+    found <- cross_keys(cits(x, 1))
+    true <- cross_keys(true_graph(x))
+    length(setdiff(found, true)) + length(setdiff(true, found))
+  }, 0)
+  expect_lte(sum(wrong), 4)
+})
+
 test_that("under shared volatility the kernel test finds weak edges, and invents few", {
   found <- unlist(lapply(1:20, function(seed) {
     set.seed(seed)
