@@ -104,14 +104,17 @@ static bool needs_linear_structure(fitting *self, search *other) {
   return true;
 }
 
+/* Under drivers the linear order stands. The drivers' part in a variable holds the shocks of its
+ * same-step children, which would give it away if they came before it. */
 static void finish_other(fitting *self, search *other, bool has_parents) {
-  if (!has_parents) search_parents(other, NO_SAME_STEP);
-  if (other->test->residual && !self->plan->clock.is_decided) drop_stand_ins(other);
+  const same_step_offers which = self->result.drivers ? EARLIER_IN_ORDER : NO_SAME_STEP;
+  if (!has_parents) search_parents(other, which);
+  if (other->test->residual && !self->plan->clock.is_decided) drop_stand_ins(other, which);
   if (other->residual && self->plan->drivers != 0)
     other->task.shared_spread = find_shared_spread(self->work, other->task.data, other->residual);
   other->residual = NULL;
-  if (other->task.shared_spread) search_parents(other, NO_SAME_STEP);
-  other->is_due = search_order(other, false).is_linked;
+  if (other->task.shared_spread) search_parents(other, which);
+  if (!self->result.drivers) other->is_due = search_order(other, false).is_linked;
   if (other->is_due) search_parents(other, EARLIER_IN_ORDER);
   other->is_due = NULL;
   settle_search(other, EARLIER_IN_ORDER);
@@ -166,6 +169,7 @@ fit_result fit_stepwise(job *work, const search_request *request, const fit_plan
     finish_other(&self, oracle, false);
     self.result.found = oracle;
   }
-  if (!self.result.is_blurred) self.result.links = orient_links(self.result.found);
+  if (!self.result.is_blurred)
+    self.result.links = orient_links(self.result.drivers ? self.linear : self.result.found);
   return self.result;
 }

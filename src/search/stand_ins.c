@@ -2,6 +2,7 @@
 
 typedef struct {
   const search *owner;
+  same_step_offers which;
   target_model *trial; /* per thread */
   bool *has_changed;   /* per variable */
 } judging;
@@ -22,7 +23,7 @@ static void judge_task(void *context, int target, int worker) {
     for (int i = 0; i < model->n_terms; i++)
       if (!kinds[k](model->terms[i])) trial->terms[trial->n_terms++] = model->terms[i];
     if (trial->n_terms == model->n_terms) continue;
-    search_worker *own = load_model(self->owner, worker, target, trial, NO_SAME_STEP);
+    search_worker *own = load_model(self->owner, worker, target, trial, self->which);
     grow_and_shrink(&own->set);
     save_model(self->owner, own, trial);
     if (!(score_of(trial) < score_of(model))) continue;
@@ -31,11 +32,11 @@ static void judge_task(void *context, int target, int worker) {
   }
 }
 
-void drop_stand_ins(search *self) {
-  judging plan = {self, models_new(self, self->work->threads),
+void drop_stand_ins(search *self, same_step_offers which) {
+  judging plan = {self, which, models_new(self, self->work->threads),
                   NEW(self->work, bool, self->request->variables)};
   for_targets(self, "Terms", 0.1, judge_task, &plan);
   self->is_due = plan.has_changed;
-  search_parents(self, NO_SAME_STEP);
+  search_parents(self, which);
   self->is_due = NULL;
 }

@@ -5,6 +5,6 @@
 #include "search.h"
 
 /* Drops the terms that no longer pay under this search's test, and searches their targets again. */
-void drop_stand_ins(search *self);
+void drop_stand_ins(search *self, same_step_offers which);
 
 #endif

@@ -123,14 +123,15 @@ test_that("walks with shared shocks get a driver, and seldom an edge", {
 })
 
 test_that("same-step edges among a driver's variables get their directions", {
-  wrong <- vapply(1:5, function(seed) {
+  wrong <- function(seed, test, variables) {
     set.seed(seed)
-    x <- simulate_series("random_var", 3000, variables = 20, concurrent = 0.5, hidden = 1)
-    found <- cross_keys(cits(x, 1))
+    x <- simulate_series("random_var", 3000, variables = variables, concurrent = 0.5, hidden = 1)
+    found <- cross_keys(cits(x, 1, test))
     true <- cross_keys(true_graph(x))
     length(setdiff(found, true)) + length(setdiff(true, found))
-  }, 0)
-  expect_lte(sum(wrong), 4)
+  }
+  expect_lte(sum(sapply(1:5, wrong, "auto", 20)), 4)
+  expect_lte(sum(sapply(1:3, wrong, "hsic", 10)), 4)
 })
 
 test_that("under shared volatility the kernel test finds weak edges, and invents few", {
