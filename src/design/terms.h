@@ -31,6 +31,10 @@ static inline bool is_follower(term what) { return what.kind == SINE || what.kin
 
 static inline bool is_clock_term(term what) { return what.kind >= CURVE && what.kind <= IMPULSE; }
 
+static inline bool is_memory_term(term what) {
+  return what.price > 0 && (what.kind == MEASURED || what.kind == RUNNING_MEAN);
+}
+
 static inline bool same_term(term a, term b) {
   return a.kind == b.kind && a.index == b.index && a.lag == b.lag && a.at == b.at;
 }

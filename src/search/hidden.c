@@ -8,6 +8,10 @@
 enum { MAX_LOSSES = 3, LONGEST_DELAY = 3 };
 /* Drivers that no residual hints at are tried on data of up to this many values. */
 static const double CHEAP_CELLS = 2e5;
+/* On more, only where this many edges per variable are left. */
+enum { WEB_EDGES = 3 };
+/* A driver that does not pay yet leads on to another if it leaves under this share of the edges. */
+static const double LEFT_BY_A_STEP = 0.8;
 
 static bool is_cheap(const search *linear) {
   return (double)linear->task.data->length * linear->request->variables <= CHEAP_CELLS;
@@ -22,8 +26,8 @@ static bool is_worth_a_driver(const chooser *self) {
   return 2 * cross_edges(linear, self->hint.is_loaded, 0) >= 3 * self->hint.loaded;
 }
 
-/* A wandering driver has hardly any innovation to share. It leaves its variables with slow terms.
- */
+/* A driver that wanders or oscillates has hardly any innovation to share. It leaves its variables
+ * with long memories. */
 static bool has_slow_hint(chooser *self) {
   const search *linear = self->linear;
   const series *data = linear->task.data;
@@ -33,8 +37,8 @@ static bool has_slow_hint(chooser *self) {
   int slow = 0;
   for (int j = 0; j < variables; j++) {
     for (int i = 0; i < linear->model[j].n_terms; i++)
-      is_slow[j] |= linear->model[j].terms[i].kind == RUNNING_MEAN ||
-                    is_clock_term(linear->model[j].terms[i]);
+      is_slow[j] |=
+          is_memory_term(linear->model[j].terms[i]) || is_clock_term(linear->model[j].terms[i]);
     slow += is_slow[j];
     values[j] = data->column[j].values;
   }
@@ -45,17 +49,17 @@ static bool has_slow_hint(chooser *self) {
   return true;
 }
 
-static bool wants_another(chooser *self, int drivers, bool has_won) {
+static bool wants_another(chooser *self, int drivers, bool has_helped) {
   if (drivers >= most_drivers(self->linear->request->variables)) return false;
   if (self->hint.loaded >= FEWEST_LOADED && is_worth_a_driver(self)) return true;
   /* Edges explain that direction, but may leave another. */
   if (self->hint.loaded > 0) take_hint(self, self->terms->residual, drivers);
   if (self->hint.loaded >= FEWEST_LOADED) return true;
-  if (!is_cheap(self->linear)) return false;
+  if (drivers == 0) return is_cheap(self->linear) && has_slow_hint(self);
   /* A second state lets a driver oscillate, or act after a longer delay. It shows in no residual.
    */
-  if (drivers > 0) return has_won && cross_edges(self->linear, NULL, INT_MAX) >= 2;
-  return has_slow_hint(self);
+  const int least = is_cheap(self->linear) ? 2 : WEB_EDGES * self->linear->request->variables;
+  return has_helped && cross_edges(self->linear, NULL, INT_MAX) >= least;
 }
 
 static double total_score(const search *linear) {
@@ -64,8 +68,8 @@ static double total_score(const search *linear) {
   return score;
 }
 
-static bool wants_more(chooser *self, int wanted, const driver_fit *fit, bool has_won) {
-  return wanted < 0 ? wants_another(self, count_of(fit), has_won) : count_of(fit) < wanted;
+static bool wants_more(chooser *self, int wanted, const driver_fit *fit, bool has_helped) {
+  return wanted < 0 ? wants_another(self, count_of(fit), has_helped) : count_of(fit) < wanted;
 }
 
 /* A driver first settles on its largest group, so its course is tried earlier too. Each try is one
@@ -133,7 +137,7 @@ static structure choose_drivers(chooser *self, structure best, int wanted,
   best.score = total_score(linear);
   structure last = best;
   int losses = 0;
-  bool may_be_delayed = false;
+  bool may_be_delayed = false, has_helped;
   const driver_fit *fits[MAX_DRIVERS + 1] = {NULL};
   do {
     if (losses == 0) best = remember_structure(self, best);
@@ -150,8 +154,10 @@ static structure choose_drivers(chooser *self, structure best, int wanted,
     losses = wanted > 0 || last.score < best.score ? 0 : losses + 1;
     if (losses == 0) best = last;
     if (losses == 0) may_be_delayed = is_cheap(linear) || shows_delays(self);
-    if (losses > 0 && !is_cheap(linear) && cross_edges(linear, NULL, INT_MAX) >= edges) break;
-  } while (losses < MAX_LOSSES && wants_more(self, wanted, last.fit, losses == 0));
+    const int left = cross_edges(linear, NULL, INT_MAX);
+    if (losses > 0 && !is_cheap(linear) && left >= edges) break;
+    has_helped = losses == 0 || left < LEFT_BY_A_STEP * edges;
+  } while (losses < MAX_LOSSES && wants_more(self, wanted, last.fit, has_helped));
   if (last.fit != best.fit) restore_structure(self, best);
   return may_be_delayed ? try_delays(self, best, fits, wanted > 0) : best;
 }
