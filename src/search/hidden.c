@@ -8,10 +8,8 @@
 enum { MAX_LOSSES = 3, LONGEST_DELAY = 3 };
 /* Drivers that no residual hints at are tried on data of up to this many values. */
 static const double CHEAP_CELLS = 2e5;
-/* On more, only where this many edges per variable are left. */
+/* So many lagged edges per variable may all stand in for a driver, and leave no hint of it. */
 enum { WEB_EDGES = 3 };
-/* A driver that does not pay yet leads on to another if it leaves under this share of the edges. */
-static const double LEFT_BY_A_STEP = 0.8;
 
 static bool is_cheap(const search *linear) {
   return (double)linear->task.data->length * linear->request->variables <= CHEAP_CELLS;
@@ -49,17 +47,37 @@ static bool has_slow_hint(chooser *self) {
   return true;
 }
 
-static bool wants_another(chooser *self, int drivers, bool has_helped) {
+/* Variables that a driver reaches late hold it at a deep lag. Those that it reaches early seem to
+ * cause many others. */
+static bool shows_delays(const chooser *self) {
+  const search *linear = self->linear;
+  const int variables = linear->request->variables;
+  int *children = NEW(linear->work, int, variables), late = 0, most = 0;
+  for (int j = 0; j < variables; j++) {
+    late += self->terms->late_gain[j] > 2 * linear->edge_price;
+    for (int i = 0; i < linear->model[j].n_members; i++) {
+      const int source = linear->task.nodes[linear->model[j].members[i]].column;
+      if (source != j && source < variables) most = larger(most, ++children[source]);
+    }
+  }
+  return late >= 2 || most > FEWEST_LOADED + variables / 10;
+}
+
+static bool wants_another(chooser *self, int drivers, bool has_won) {
   if (drivers >= most_drivers(self->linear->request->variables)) return false;
   if (self->hint.loaded >= FEWEST_LOADED && is_worth_a_driver(self)) return true;
   /* Edges explain that direction, but may leave another. */
   if (self->hint.loaded > 0) take_hint(self, self->terms->residual, drivers);
   if (self->hint.loaded >= FEWEST_LOADED) return true;
-  if (drivers == 0) return is_cheap(self->linear) && has_slow_hint(self);
-  /* A second state lets a driver oscillate, or act after a longer delay. It shows in no residual.
-   */
-  const int least = is_cheap(self->linear) ? 2 : WEB_EDGES * self->linear->request->variables;
-  return has_helped && cross_edges(self->linear, NULL, INT_MAX) >= least;
+  const search *linear = self->linear;
+  const int edges = cross_edges(linear, NULL, INT_MAX);
+  const bool is_web =
+      edges - cross_edges(linear, NULL, 0) >= WEB_EDGES * linear->request->variables;
+  if (drivers == 0) return is_cheap(linear) && (has_slow_hint(self) || is_web);
+  /* A second state lets a driver oscillate, or act after a longer delay. It shows in no residual,
+   * and the first may not pay without it. */
+  if (!has_won && drivers > 1) return false;
+  return is_cheap(linear) ? edges >= 2 : is_web || shows_delays(self);
 }
 
 static double total_score(const search *linear) {
@@ -68,8 +86,8 @@ static double total_score(const search *linear) {
   return score;
 }
 
-static bool wants_more(chooser *self, int wanted, const driver_fit *fit, bool has_helped) {
-  return wanted < 0 ? wants_another(self, count_of(fit), has_helped) : count_of(fit) < wanted;
+static bool wants_more(chooser *self, int wanted, const driver_fit *fit, bool has_won) {
+  return wanted < 0 ? wants_another(self, count_of(fit), has_won) : count_of(fit) < wanted;
 }
 
 /* A driver first settles on its largest group, so its course is tried earlier too. Each try is one
@@ -87,22 +105,6 @@ static driver_fit *best_lead(chooser *self, const driver_fit *from, int lags, in
   }
   restart_drivers(fit, &best);
   return fit;
-}
-
-/* Variables that a driver reaches late hold it at a deep lag. Those that it reaches early seem to
- * cause many others. */
-static bool shows_delays(const chooser *self) {
-  const search *linear = self->linear;
-  const int variables = linear->request->variables;
-  int *children = NEW(linear->work, int, variables), late = 0, most = 0;
-  for (int j = 0; j < variables; j++) {
-    late += self->terms->late_gain[j] > 2 * linear->edge_price;
-    for (int i = 0; i < linear->model[j].n_members; i++) {
-      const int source = linear->task.nodes[linear->model[j].members[i]].column;
-      if (source != j && source < variables) most = larger(most, ++children[source]);
-    }
-  }
-  return late >= 2 || most > FEWEST_LOADED + variables / 10;
 }
 
 /* A driver that acts after long delays leaves edges, or needs lagged copies of itself. So deeper
@@ -137,7 +139,7 @@ static structure choose_drivers(chooser *self, structure best, int wanted,
   best.score = total_score(linear);
   structure last = best;
   int losses = 0;
-  bool may_be_delayed = false, has_helped;
+  bool may_be_delayed = false;
   const driver_fit *fits[MAX_DRIVERS + 1] = {NULL};
   do {
     if (losses == 0) best = remember_structure(self, best);
@@ -154,10 +156,8 @@ static structure choose_drivers(chooser *self, structure best, int wanted,
     losses = wanted > 0 || last.score < best.score ? 0 : losses + 1;
     if (losses == 0) best = last;
     if (losses == 0) may_be_delayed = is_cheap(linear) || shows_delays(self);
-    const int left = cross_edges(linear, NULL, INT_MAX);
-    if (losses > 0 && !is_cheap(linear) && left >= edges) break;
-    has_helped = losses == 0 || left < LEFT_BY_A_STEP * edges;
-  } while (losses < MAX_LOSSES && wants_more(self, wanted, last.fit, has_helped));
+    if (losses > 0 && !is_cheap(linear) && cross_edges(linear, NULL, INT_MAX) >= edges) break;
+  } while (losses < MAX_LOSSES && wants_more(self, wanted, last.fit, losses == 0));
   if (last.fit != best.fit) restore_structure(self, best);
   return may_be_delayed ? try_delays(self, best, fits, wanted > 0) : best;
 }

@@ -134,6 +134,18 @@ test_that("same-step edges among a driver's variables get their directions", {
   expect_lte(sum(sapply(1:3, wrong, "hsic", 10)), 4)
 })
 
+test_that("a rhythm whose phase differs between trials is a pair of drivers", {
+  trial <- rep(1:5, each = 150)
+  for (seed in 1:4) {
+    set.seed(seed)
+    x <- simulate_series("random_var", 750, variables = 8, parents = 1)
+    phases <- outer(2 * pi * (1:750 / 24 + runif(5)[trial]), runif(8, 0, 2 * pi), "+")
+    fit <- cits(as.matrix(x) + 2 * sin(phases), 2, trial = trial)
+    expect_identical(ncol(hidden_drivers(fit)$courses), 2L)
+    expect_lte(length(setdiff(cross_keys(fit), cross_keys(true_graph(x)))), 1)
+  }
+})
+
 test_that("under shared volatility the kernel test finds weak edges, and invents few", {
   found <- unlist(lapply(1:20, function(seed) {
     set.seed(seed)
