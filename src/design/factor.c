@@ -51,10 +51,9 @@ double leading_direction(const factor_finder *self) {
   return value + SHIFT;
 }
 
-/* How much more than 1 / rows the mean pair's correlation varies, as when all spreads rise
- * together. `unit` scales each variable's sum of squares to 1. */
-static double shared_spread(const factor_finder *self, double *const *values, const double *unit,
-                            int length, double rows) {
+/* `unit` scales each variable's sum of squares to 1. */
+static spread_sharing shared_spread(const factor_finder *self, double *const *values,
+                                    const double *unit, int length, double rows) {
   double *total = memset(self->total, 0, length * sizeof(double)), own = 0, count = 0;
   for (int j = 0; j < self->data->raw.variables; j++) {
     kernels.multiply(values[j], values[j], length, self->square);
@@ -64,7 +63,11 @@ static double shared_spread(const factor_finder *self, double *const *values, co
                     (const double[]){1, share}, NULL, length, total);
     count += share > 0;
   }
-  return fmax(rows * (kernels.dot(total, total, length) - own) / fmax(count * (count - 1), 1), 1);
+  const double pairs =
+      rows * (kernels.dot(total, total, length) - own) / fmax(count * (count - 1), 1);
+  /* Normal shocks times one spread have three times that as their kurtosis. */
+  const double excess = rows * own / fmax(count, 1) / 3 - 1, shared = fmax(pairs - 1, 0);
+  return (spread_sharing){1 + shared, excess > 0 ? fmin(shared / excess, 1) : 0};
 }
 
 static common_factor factor_of(job *work, const factor_finder *self, double *const *values,
@@ -75,7 +78,7 @@ static common_factor factor_of(job *work, const factor_finder *self, double *con
   gram_run(work, "Shocks",
            (product){all, all, .end = length, .lower_only = true, .out = self->correlation,
                      .stride = stride});
-  common_factor found = {NEW(work, double, variables), NEW(work, bool, variables), 0, 0};
+  common_factor found = {NEW(work, double, variables), NEW(work, bool, variables), 0, 0, {1, 0}};
   for (int j = 0; j < variables; j++) {
     const double squares = self->correlation[j * stride + j];
     found.weight[j] = squares > 1e-8 * rows ? 1 / sqrt(squares) : 0;
@@ -84,7 +87,8 @@ static common_factor factor_of(job *work, const factor_finder *self, double *con
     for (int j = 0; j < variables; j++)
       self->correlation[i * stride + j] *= found.weight[i] * found.weight[j];
   const double value = leading_direction(self) * (1 - (double)removed / variables);
-  rows /= shared_spread(self, values, found.weight, length, rows);
+  found.spread = shared_spread(self, values, found.weight, length, rows);
+  rows /= found.spread.inflation;
   const double root = sqrt(rows) + sqrt(variables - removed);
   const double edge =
       (root * root + EDGE_UNITS * root * cbrt(1 / sqrt(rows) + 1 / sqrt(variables))) / rows;
@@ -130,6 +134,7 @@ common_factor leading_factor(job *work, const factor_finder *self, double *const
   }
   const common_factor quick =
       factor_of(work, self, residual, data->length, data->raw.rows * data->free_share, removed);
+  slow.spread = quick.spread;
   return slow.loaded >= FEWEST_LOADED && (quick.loaded < FEWEST_LOADED || slow.gain > quick.gain)
              ? slow
              : quick;

@@ -7,11 +7,18 @@
 /* Two variables that move together are a link. */
 enum { FEWEST_LOADED = 3 };
 
+/* What it does when all spreads rise together. */
+typedef struct {
+  double inflation; /* of the variance of the mean pair's correlation */
+  double tails;     /* the share of the mean variable's excess kurtosis that it explains */
+} spread_sharing;
+
 typedef struct {
   double *weight;  /* per variable, on its residual */
   bool *is_loaded; /* per variable: whether it clearly takes part */
   int loaded;      /* 0 unless the direction stands out from noise */
   double gain;     /* in deviance */
+  spread_sharing spread;
 } common_factor;
 
 typedef struct {

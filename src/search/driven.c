@@ -93,6 +93,24 @@ void publish_drivers(const chooser *self, const driver_fit *fit) {
   self->terms->drivers = count_of(fit);
 }
 
+/* A search compares models on the windows that reach a variable's whole memory, and the drivers are
+ * fitted on more. This is what those others add to the deviance, beyond their share. */
+static double early_excess(const driver_fit *fit, int variable, int depth) {
+  const int m = state_size(&fit->model);
+  const table *raw = &fit->shocks.data->raw;
+  const double *loading = fit->model.loading + (size_t)variable * m;
+  double variance = fit->model.noise[variable], excess = 0;
+  for (int s = 0; s < m; s++)
+    variance -= loading[s] * dot_product(fit->states.per_shock + s * m, loading, m);
+  for (int t = 0; t < raw->rows && variance > 0; t++) {
+    if (raw->age[t] >= depth || fit->shocks.windows[variable].weight[t] == 0) continue;
+    double left = fit->shocks.shock[variable][t];
+    for (int s = 0; s < m; s++) left -= loading[s] * fit->states.smoothed[s][t];
+    excess += left * left / variance - 1;
+  }
+  return excess;
+}
+
 double refit_and_score(const chooser *self, driver_fit *fit) {
   const search *linear = self->linear;
   job *work = linear->work;
@@ -104,17 +122,21 @@ double refit_and_score(const chooser *self, driver_fit *fit) {
         regression_new(work, linear->model[j].n_terms + linear->model[j].n_members + m + 1);
   for_targets(linear, "Hidden drivers", 0.1, equation_task, &(equation_work){self, fit});
   fit_drivers(work, fit, fmax(LEAST_GAIN, LEAST_GAIN_PER_SHOCK * rows * variables));
-  double score = (k * k + m - 2 * k) * log(rows), wanted = 0, counted = 0;
+  double prices = (k * k + m - 2 * k) * log(rows), deviance = 0, wanted = 0, counted = 0;
   for (int j = 0; j < variables; j++) {
-    score += reference_windows(linear, j) * log(fit->model.noise[j]) + linear->model[j].prices;
+    deviance += reference_windows(linear, j) * log(fit->model.noise[j]);
+    const int depth = linear->prepared->own_past[j].order;
+    if (depth > linear->model[j].depth) deviance -= early_excess(fit, j, depth);
+    prices += linear->model[j].prices;
     wanted += reference_windows(linear, j);
     counted += self->windows[j].count;
   }
   /* A loading that is not worth its price counts as zero. */
-  for (int i = 0; i < m * variables; i++) score += fmin(fit->evidence[i], log(rows));
+  for (int i = 0; i < m * variables; i++)
+    prices += fmin(fit->evidence[i] / self->inflation, log(rows));
   for_targets(linear, "Hidden drivers", 0.1, driven_task, fit);
   publish_drivers(self, fit);
-  return score + drivers_excess(fit) * wanted / fmax(counted, 1);
+  return (deviance + drivers_excess(fit) * wanted / fmax(counted, 1)) / self->inflation + prices;
 }
 
 driver_fit *start_drivers(chooser *self, driver_start start, int space) {
@@ -132,7 +154,8 @@ driver_start one_more(const chooser *self, const driver_fit *fewer) {
 }
 
 const driver_fit *attach_drivers(search *linear, nuisance_search *terms, int drivers) {
-  chooser self = {linear, terms, .finder = factor_finder_new(linear->work, linear->task.data)};
+  chooser self = {linear, terms, .inflation = 1,
+                  .finder = factor_finder_new(linear->work, linear->task.data)};
   const series *data = linear->task.data;
   driver_fit *fit = NULL;
   double **values = NEW(linear->work, double *, data->raw.variables);

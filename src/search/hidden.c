@@ -40,7 +40,8 @@ static bool has_slow_hint(chooser *self) {
     slow += is_slow[j];
     values[j] = data->column[j].values;
   }
-  if (slow <= FEWEST_LOADED || cross_edges(linear, is_slow, INT_MAX) < slow / 2) return false;
+  if (slow <= FEWEST_LOADED || cross_edges(linear, is_slow, INT_MAX) < self->inflation * slow / 2)
+    return false;
   take_hint(self, values, 0);
   for (int t = data->raw.rows - 1; t > 0; t--)
     self->guess[t] -= STARTING_MEMORY * self->guess[t - 1];
@@ -80,9 +81,11 @@ static bool wants_another(chooser *self, int drivers, bool has_won) {
   return is_cheap(linear) ? edges >= 2 : is_web || shows_delays(self);
 }
 
-static double total_score(const search *linear) {
+static double total_score(const chooser *self) {
+  const target_model *model = self->linear->model;
   double score = 0;
-  for (int j = 0; j < linear->request->variables; j++) score += score_of(&linear->model[j]);
+  for (int j = 0; j < self->linear->request->variables; j++)
+    score += model[j].deviance / self->inflation + model[j].prices;
   return score;
 }
 
@@ -136,7 +139,7 @@ static structure choose_drivers(chooser *self, structure best, int wanted,
   const search *linear = self->linear;
   self->lone_links = list_lone_links(self);
   if (!best.is_rough) resume_with_terms(self->terms, EARLIER_IN_ORDER);
-  best.score = total_score(linear);
+  best.score = total_score(self);
   structure last = best;
   int losses = 0;
   bool may_be_delayed = false;
@@ -170,6 +173,8 @@ const driver_fit *search_structure(search *linear, nuisance_search *terms, int w
   if (may_have_drivers) {
     self.finder = factor_finder_new(linear->work, linear->task.data);
     take_hint(&self, terms->residual, 0);
+    self.inflation = self.hint.spread.inflation;
+    linear->shared_tails = self.hint.spread.tails;
     if (has_same_step(linear->request) && (wanted > 0 || self.hint.loaded > 0))
       self.is_lone = lone_pairs(linear->work, &self.finder);
   }

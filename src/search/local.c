@@ -137,7 +137,8 @@ static double shape_gain(const local_search *self, int worker, int target) {
   const double *weight = self->windows.weight;
   kernels.combine((columns){own->view, products->size + 1}, own->weights, weight, length,
                   own->residual);
-  return rough_shape_gain(own->residual, length, kernels.dot(weight, weight, length));
+  return rough_shape_gain(own->residual, length, kernels.dot(weight, weight, length),
+                          self->owner->shared_tails);
 }
 
 /* The states are the last controls. Their expected products are those of structural EM (Friedman

@@ -8,13 +8,14 @@
 /* In standard deviations, so that ties cannot make the entropy infinite. */
 static const double LEAST_SPACING = 1e-3;
 
-double rough_shape_gain(const double *residual, int length, double rows) {
+double rough_shape_gain(const double *residual, int length, double rows, double shared_tails) {
   const shape_sums sums = kernels.shape(residual, length);
   const double half_turn = FULL_TURN / 2;
   if (!(sums.square > 1e3 * COLLINEAR_SHARE * rows)) return 0;
   const double even = sums.size / sqrt(rows * sums.square) - sqrt(2 / half_turn),
                odd = sums.signed_square / sums.square;
-  return rows * (even * even / (1 - 3 / half_turn) + odd * odd / (3 - 8 / half_turn));
+  return rows * (pow((1 - shared_tails * shared_tails) * even, 2) / (1 - 3 / half_turn) +
+                 odd * odd / (3 - 8 / half_turn));
 }
 
 shape_worker shape_worker_new(const problem *task) {
@@ -27,7 +28,7 @@ shape_worker shape_worker_new(const problem *task) {
 /* The entropy comes from spacings (Ebrahimi, Pflughoeft and Soofi 1994). */
 static double whole_shape_gain(const shape_worker *self, const double *residual) {
   const int rows = self->windows.count;
-  if (!(rough_shape_gain(residual, self->windows.data->length, rows) > CLEAR_SHAPE)) return 0;
+  if (!(rough_shape_gain(residual, self->windows.data->length, rows, 0) > CLEAR_SHAPE)) return 0;
   double *sorted = self->sorted, entropy = 0;
   const int count = smaller(sample_gather(&self->windows, residual, sorted), SHAPE_ROWS),
             reach = (int)sqrt(count);
@@ -44,7 +45,9 @@ static double whole_shape_gain(const shape_worker *self, const double *residual)
 double curved_shape_gain(shape_worker *self, const problem *task, const boundary *set) {
   const series *data = task->data;
   const condition *given = &set->given;
-  if (has_few_values(data->raw.column[given->target.column], data->raw.rows, MAX_SYMBOLS)) return 0;
+  if (task->shared_spread ||
+      has_few_values(data->raw.column[given->target.column], data->raw.rows, MAX_SYMBOLS))
+    return 0;
   condition_windows(given, task, &self->windows);
   const double curved = whole_shape_gain(self, set->test->residual(set->worker));
   if (curved == 0) return 0;

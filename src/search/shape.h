@@ -10,8 +10,9 @@ enum { SHAPE_ROWS = 1 << 14 };
 /* Gaussian shocks reach this gain about once in 10,000 times. */
 #define CLEAR_SHAPE 18.0
 
-/* By Hyvarinen's (1998) approximation with |u| and u |u|. */
-double rough_shape_gain(const double *residual, int length, double rows);
+/* By Hyvarinen's (1998) approximation with |u| and u |u|. Tails that come from a shared spread
+ * are alike in both directions, and would only add noise, so that share of them is left out. */
+double rough_shape_gain(const double *residual, int length, double rows, double shared_tails);
 
 typedef struct {
   sample windows;

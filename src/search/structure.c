@@ -89,6 +89,7 @@ structure fit_structure(chooser *self, driver_fit *fit) {
     if (has_same_members(self)) break;
   }
   take_hint(self, self->terms->residual, drivers);
+  self->linear->shared_tails = self->hint.spread.tails;
   found.is_rough = add_same_step(self, true);
   /* Links that the driver was fitted without leave lagged edges and a poor order, which a few more
    * rounds undo. */

@@ -165,3 +165,22 @@ test_that("shared volatility is no driver of the mean", {
   }, 0)
   expect_lte(sum(drivers), 1)
 })
+
+test_that("shared volatility beside a season is no driver either", {
+  drivers <- vapply(1:12, function(seed) {
+    set.seed(seed)
+    x <- as.matrix(simulate_series("random_var", 1500, parents = 1)) * exp(0.16 * ar_series(1500, 0.95))
+    glance(cits(x + 2 * sin(outer(pi * 1:1500 / 12, 1:10, "+")), 2, "fisher_z"))$hidden
+  }, 0)
+  expect_lte(sum(drivers), 2)
+})
+
+test_that("tails from a shared spread give no direction", {
+  directed <- vapply(1:12, function(seed) {
+    set.seed(seed)
+    x <- exp(0.16 * ar_series(1500, 0.95)) * matrix(rnorm(12000), 1500)
+    x[, c(2, 4)] <- x[, c(2, 4)] + 0.6 * x[, c(1, 3)]
+    sum(cits(x, 1, "fisher_z")$oriented$by == "shape of the shocks")
+  }, 0)
+  expect_lte(sum(directed), 2)
+})
