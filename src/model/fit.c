@@ -13,11 +13,14 @@
 #include "search/order.h"
 #include "search/settle.h"
 #include "search/stand_ins.h"
+#include "search/structure.h"
 
 /* A test that was chosen, not asked for, searches every target within this many rows times
  * candidates times targets, which is about 20 seconds on two cores. Its features take 72 bytes a
  * value, so it is not chosen for more values than this. */
 static const double CHOSEN_BUDGET = 2e9, CHOSEN_CELLS = 2e7;
+/* The share of a shared spread that lasts a step. */
+static const double SLOW_SPREAD = 0.5;
 
 typedef struct {
   job *work;
@@ -85,6 +88,10 @@ static search *chosen_search(fitting *self) {
   return chosen;
 }
 
+static const implied_spread *spread_of(const search *other) {
+  return find_shared_spread(other->work, other->task.data, other->residual);
+}
+
 /* A source with nonlinear effects on several targets looks like a driver to the linear models. So a
  * test that has residuals is asked first whether any driver is left. */
 static bool needs_linear_structure(fitting *self, search *other) {
@@ -99,9 +106,16 @@ static bool needs_linear_structure(fitting *self, search *other) {
   search_parents(other, NO_SAME_STEP);
   if (self->plan->drivers == 0) return false;
   const factor_finder finder = factor_finder_new(self->work, data);
-  if (leading_factor(self->work, &finder, other->residual, 0).loaded < FEWEST_LOADED) return false;
+  const bool has_hint =
+      leading_factor(self->work, &finder, other->residual, 0).loaded >= FEWEST_LOADED;
+  if (!has_hint && (!is_web(other) || spread_of(other))) return false;
   copy_models(other, other->model, before);
   return true;
+}
+
+static void allow_for_spread(search *other, const implied_spread *spread, same_step_offers which) {
+  other->task.shared_spread = spread;
+  if (spread) search_parents(other, which);
 }
 
 /* Under drivers the linear order stands. The drivers' part in a variable holds the shocks of its
@@ -110,13 +124,17 @@ static void finish_other(fitting *self, search *other, bool has_parents) {
   const same_step_offers which = self->result.drivers ? EARLIER_IN_ORDER : NO_SAME_STEP;
   if (!has_parents) search_parents(other, which);
   if (other->test->residual && !self->plan->clock.is_decided) drop_stand_ins(other, which);
-  if (other->residual && self->plan->drivers != 0)
-    other->task.shared_spread = find_shared_spread(self->work, other->task.data, other->residual);
-  other->residual = NULL;
-  if (other->task.shared_spread) search_parents(other, which);
+  const bool may_share_spread = other->residual && self->plan->drivers != 0;
+  const implied_spread *spread = may_share_spread ? spread_of(other) : NULL;
+  /* The sizes of linked shocks rise together too, but not for long. So a spread without a memory
+   * must outlast the links. */
+  const bool is_slow = spread && spread->fit->model.transition[0] > SLOW_SPREAD;
+  if (is_slow) allow_for_spread(other, spread, which);
   if (!self->result.drivers) other->is_due = search_order(other, false).is_linked;
   if (other->is_due) search_parents(other, EARLIER_IN_ORDER);
   other->is_due = NULL;
+  if (spread && !is_slow) allow_for_spread(other, spread_of(other), EARLIER_IN_ORDER);
+  other->residual = NULL;
   settle_search(other, EARLIER_IN_ORDER);
 }
 

@@ -8,8 +8,6 @@
 enum { MAX_LOSSES = 3, LONGEST_DELAY = 3 };
 /* Drivers that no residual hints at are tried on data of up to this many values. */
 static const double CHEAP_CELLS = 2e5;
-/* So many lagged edges per variable may all stand in for a driver, and leave no hint of it. */
-enum { WEB_EDGES = 3 };
 
 static bool is_cheap(const search *linear) {
   return (double)linear->task.data->length * linear->request->variables <= CHEAP_CELLS;
@@ -71,14 +69,12 @@ static bool wants_another(chooser *self, int drivers, bool has_won) {
   if (self->hint.loaded > 0) take_hint(self, self->terms->residual, drivers);
   if (self->hint.loaded >= FEWEST_LOADED) return true;
   const search *linear = self->linear;
-  const int edges = cross_edges(linear, NULL, INT_MAX);
-  const bool is_web =
-      edges - cross_edges(linear, NULL, 0) >= WEB_EDGES * linear->request->variables;
-  if (drivers == 0) return is_cheap(linear) && (has_slow_hint(self) || is_web);
+  if (drivers == 0) return is_cheap(linear) && (has_slow_hint(self) || is_web(linear));
   /* A second state lets a driver oscillate, or act after a longer delay. It shows in no residual,
    * and the first may not pay without it. */
   if (!has_won && drivers > 1) return false;
-  return is_cheap(linear) ? edges >= 2 : is_web || shows_delays(self);
+  return is_cheap(linear) ? cross_edges(linear, NULL, INT_MAX) >= 2
+                          : is_web(linear) || shows_delays(self);
 }
 
 static double total_score(const chooser *self) {

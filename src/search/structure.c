@@ -1,10 +1,11 @@
 #include "structure.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "order.h"
 
-enum { MAX_ALTERNATIONS = 5 };
+enum { MAX_ALTERNATIONS = 5, WEB_EDGES = 3 };
 
 bool add_same_step(chooser *self, bool may_be_rough) {
   const order_result found = search_order(self->linear, may_be_rough);
@@ -24,6 +25,11 @@ int cross_edges(const search *linear, const bool *among, int deepest) {
                (!among || among[source]);
     }
   return edges;
+}
+
+bool is_web(const search *owner) {
+  return cross_edges(owner, NULL, INT_MAX) - cross_edges(owner, NULL, 0) >=
+         WEB_EDGES * owner->request->variables;
 }
 
 static bool has_same_members(const chooser *self) {

@@ -140,7 +140,7 @@ test_that("a rhythm whose phase differs between trials is a pair of drivers", {
     set.seed(seed)
     x <- simulate_series("random_var", 750, variables = 8, parents = 1)
     phases <- outer(2 * pi * (1:750 / 24 + runif(5)[trial]), runif(8, 0, 2 * pi), "+")
-    fit <- cits(as.matrix(x) + 2 * sin(phases), 2, trial = trial)
+    fit <- cits(as.matrix(x) + 2 * sin(phases), 2, if (seed < 4) "auto" else "hsic", trial = trial)
     expect_identical(ncol(hidden_drivers(fit)$courses), 2L)
     expect_lte(length(setdiff(cross_keys(fit), cross_keys(true_graph(x)))), 1)
   }
@@ -183,4 +183,13 @@ test_that("tails from a shared spread give no direction", {
     sum(cits(x, 1, "fisher_z")$oriented$by == "shape of the shocks")
   }, 0)
   expect_lte(sum(directed), 2)
+})
+
+test_that("links between heavy-tailed shocks are no shared spread", {
+  for (seed in 1:3) {
+    set.seed(seed)
+    x <- matrix(rt(12000, 4), 1500, dimnames = list(NULL, letters[1:8]))
+    x[, 2:4] <- x[, 2:4] + 0.5 * x[, 1]
+    expect_null(cits(x, 1, "hsic")$model$spread_driver)
+  }
 })
