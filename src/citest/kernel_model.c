@@ -12,7 +12,7 @@ int kernel_model_capacity(const problem *task) {
   const int main_terms =
       larger(task->max_members, smaller(task->max_members * MAX_FEATURES, MAX_MAIN_TERMS));
   return task->max_controls + main_terms + PRODUCT_COLUMNS + INDEX_TERMS + MAX_PROBES +
-         SPREAD_CONTROLS + MAX_FEATURES + 1;
+         SPREAD_CONTROLS + DRIVEN_CURVES + MAX_FEATURES + 1;
 }
 
 kernel_model kernel_model_new(const problem *task, const feature_set *features, bool is_full) {
@@ -27,6 +27,7 @@ kernel_model kernel_model_new(const problem *task, const feature_set *features, 
                        .scratch = series_vector(work, task->data)};
   for (int i = 0; i < MAX_PROBES; i++) self.probe[i] = series_vector(work, task->data);
   for (int i = 0; i < INDEX_TERMS; i++) self.index[i] = series_vector(work, task->data);
+  for (int i = 0; i < 2; i++) self.driven[i] = series_vector(work, task->data);
   if (!is_full) return self;
   self.terms = NEW(work, model_term, capacity);
   self.keep = NEW(work, bool, capacity);
@@ -214,6 +215,17 @@ static void add_index_terms(kernel_model *self, const condition *given, const sa
   for (int k = 0; k < INDEX_TERMS; k++) regression_add(&self->fit, self->index[k]);
 }
 
+/* The filter is linear. Where a driver comes in bursts, it should follow small values less and
+ * large ones more, and any of the driver's variables would make up the difference. */
+static void add_driven_curves(kernel_model *self, const condition *given, const sample *windows) {
+  for (const control *next = given->controls; next < given->controls + given->n_controls; next++) {
+    if (!next->is_driven) continue;
+    fill_bells(next->view, windows->weight, windows->data->raw.rows, self->driven[0],
+               self->driven[1]);
+    for (int i = 0; i < DRIVEN_CURVES; i++) regression_add(&self->fit, self->driven[i % 2] - i / 2);
+  }
+}
+
 /* Replaces the mean probe by the standardised residual of weighted least squares. Where a source
  * shares the target's spread, a few rows would otherwise carry all their products. */
 static void studentise(kernel_model *self, const sample *windows, const double *precision) {
@@ -238,6 +250,7 @@ static void add_probes(kernel_model *self, const condition *given, const sample 
   const feature_set *target = &self->features[given->target.column];
   const int terms = fit->size;
   add_index_terms(self, given, windows, left_out);
+  add_driven_curves(self, given, windows);
   self->conditions = fit->size;
   self->probes = FIRST_INTERPLAY;
   for (int i = 0; i < MAX_PROBES; i++) self->probe_column[i] = -1;

@@ -6,7 +6,13 @@
 #include "kernel_scores.h"
 #include "linalg/regression.h"
 
-enum { MAX_PRODUCTS = 84, MAX_SEARCH_PRODUCTS = 24, MAX_MAIN_TERMS = 192, SPREAD_CONTROLS = 4 };
+enum {
+  MAX_PRODUCTS = 84,
+  MAX_SEARCH_PRODUCTS = 24,
+  MAX_MAIN_TERMS = 192,
+  SPREAD_CONTROLS = 4,
+  DRIVEN_CURVES = 4
+};
 enum { MAX_FACTORS = 3, INDEX_TERMS = 8, MAX_BENT_PRODUCTS = 6 };
 enum { PRODUCT_COLUMNS = MAX_PRODUCTS + MAX_BENT_PRODUCTS * INDEX_TERMS };
 
@@ -25,7 +31,7 @@ typedef struct {
   int conditions, rank, size;
   int probes, probe_column[MAX_PROBES]; /* -1 for a probe that the target lacks */
   double persistence;
-  double *probe[MAX_PROBES], *spread_mean, *scratch, *index[INDEX_TERMS];
+  double *probe[MAX_PROBES], *spread_mean, *scratch, *index[INDEX_TERMS], *driven[2];
   /* Of a full model only. */
   model_term *terms;
   int n_terms;

@@ -90,7 +90,7 @@ static void fill_slot(term_cache *self, term what, int slot) {
                        : what.kind == DRIVEN ? self->source->driven[what.index]
                                              : fill_vector(self, what, self->vector[slot]);
   self->held[slot] = what;
-  self->column[slot] = (control){view, at, slot, ++self->stamps, false};
+  self->column[slot] = (control){view, at, slot, ++self->stamps, false, what.kind == DRIVEN};
 }
 
 void list_controls(term_cache *self, const term *list, int count, int target, control *out) {

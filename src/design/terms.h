@@ -56,11 +56,12 @@ typedef struct {
   node at; /* NO_NODE unless the series holds it */
   int slot;
   unsigned stamp;
-  bool is_own_past;
+  bool is_own_past, is_driven;
 } control;
 
 static inline control intercept_control(const series *data) {
-  return (control){series_view(data, series_intercept(data)), series_intercept(data), 0, 1, false};
+  return (control){
+      series_view(data, series_intercept(data)), series_intercept(data), 0, 1, false, false};
 }
 
 /* What a term's values depend on. */

@@ -193,3 +193,12 @@ test_that("links between heavy-tailed shocks are no shared spread", {
     expect_null(cits(x, 1, "hsic")$model$spread_driver)
   }
 })
+
+test_that("a driver that comes in bursts leaves the kernel test no edges", {
+  false <- vapply(1:4, function(seed) {
+    set.seed(seed)
+    bursts <- c(scale(stats::filter(rexp(2000) * (runif(2000) < 0.02), 0.7, "recursive")))
+    length(cross_keys(cits(matrix(rnorm(16000), 2000) + outer(bursts, runif(8, 0.5, 1)), 1, "hsic")))
+  }, 0)
+  expect_lte(sum(false), 3)
+})
