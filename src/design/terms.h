@@ -35,6 +35,12 @@ static inline bool is_memory_term(term what) {
   return what.price > 0 && (what.kind == MEASURED || what.kind == RUNNING_MEAN);
 }
 
+static inline double term_prices(const term *list, int count) {
+  double sum = 0;
+  for (int i = 0; i < count; i++) sum += list[i].price;
+  return sum;
+}
+
 static inline bool same_term(term a, term b) {
   return a.kind == b.kind && a.index == b.index && a.lag == b.lag && a.at == b.at;
 }

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "order.h"
 #include "settle.h"
 #include "structure.h"
 
@@ -187,7 +188,13 @@ const driver_fit *search_structure(search *linear, nuisance_search *terms, int w
   }
   if (best.is_rough) {
     resume_with_terms(terms, NO_SAME_STEP);
-    add_same_step(&self, false);
+    if (best.fit) {
+      search_order(linear, false);
+      refit_and_score(&self, best.fit);
+      resume_with_terms(terms, EARLIER_IN_ORDER);
+    } else {
+      add_same_step(&self, false);
+    }
   }
   return best.fit;
 }

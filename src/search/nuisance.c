@@ -35,8 +35,7 @@ void strip_model(target_model *model) {
   }
   model->n_terms = kept;
   model->n_members = 0;
-  model->prices = 0;
-  for (int i = 0; i < kept; i++) model->prices += model->terms[i].price;
+  model->prices = term_prices(model->terms, kept);
 }
 
 static term_worker *start_run(nuisance_search *self, int worker, int target, target_model *from) {

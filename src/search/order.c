@@ -281,6 +281,8 @@ static void adopt_task(void *context, int target, int worker) {
   target_model *model = &self->owner->model[target];
   model->n_members = set->given.n_members;
   memcpy(model->members, set->members, model->n_members * sizeof(int));
+  model->prices = member_prices(self->owner, set, self->owner->edge_price) +
+                  term_prices(model->terms, model->n_terms);
 }
 
 order_result search_order(const search *owner, bool may_be_rough) {

@@ -266,8 +266,9 @@ double member_prices(const search *self, const boundary *set, double edge_price)
 
 void save_model(const search *self, const search_worker *own, target_model *to) {
   const boundary *set = &own->set;
-  double prices = member_prices(self, set, self->edge_price), deviance = 0;
-  for (int i = 0; i < own->n_terms; i++) prices += own->terms[i].price;
+  const double prices =
+      member_prices(self, set, self->edge_price) + term_prices(own->terms, own->n_terms);
+  double deviance = 0;
   if (self->test->deviance)
     deviance =
         reference_windows(self, set->given.target.column) * self->test->deviance(set->worker);

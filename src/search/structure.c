@@ -96,15 +96,17 @@ structure fit_structure(chooser *self, driver_fit *fit) {
   }
   take_hint(self, self->terms->residual, drivers);
   self->linear->shared_tails = self->hint.spread.tails;
-  found.is_rough = add_same_step(self, true);
-  /* Links that the driver was fitted without leave lagged edges and a poor order, which a few more
-   * rounds undo. */
-  for (int round = 0; round < MAX_ALTERNATIONS && !has_same_members(self); round++) {
+  found.is_rough = search_order(linear, true).is_rough;
+  /* A search needs drivers that were fitted in its own order. With a link the other way round,
+   * their part in a variable would hold that variable's value. */
+  bool is_stale = self->lone_links.count > 0 || !has_same_members(self);
+  for (int round = 1; is_stale; round++) {
     copy_models(linear, self->before, linear->model);
     found.score = refit_and_score(self, found.fit);
-    if (!found.is_rough && cross_edges(linear, NULL, 0) > 0) search_order(linear, false);
     resume_with_terms(self->terms, EARLIER_IN_ORDER);
-    if (found.is_rough) break;
+    if (found.is_rough || round == MAX_ALTERNATIONS) break;
+    if (cross_edges(linear, NULL, 0) > 0) search_order(linear, false);
+    is_stale = !has_same_members(self);
   }
   return found;
 }

@@ -194,11 +194,24 @@ test_that("links between heavy-tailed shocks are no shared spread", {
   }
 })
 
+# A course that reaches the first `early` variables at once, and the rest a step later.
+staggered_series <- function(course, early, count) {
+  parts <- cbind(course, delayed(course))[, 1 + (seq_len(count) > early)]
+  apply(parts %*% diag(runif(count, 0.6, 1)) + rnorm(length(parts)), 2, stats::filter, 0.3, "recursive")
+}
+
+test_that("a driver's two early variables do not give each other away", {
+  for (seed in c(5, 46)) {
+    set.seed(seed)
+    expect_lte(length(cross_keys(cits(staggered_series(rnorm(600), 2, 5), 2, "fisher_z"))), 3)
+  }
+})
+
 test_that("a driver that comes in bursts leaves the kernel test no edges", {
   false <- vapply(1:4, function(seed) {
     set.seed(seed)
     bursts <- c(scale(stats::filter(rexp(2000) * (runif(2000) < 0.02), 0.7, "recursive")))
-    length(cross_keys(cits(matrix(rnorm(16000), 2000) + outer(bursts, runif(8, 0.5, 1)), 1, "hsic")))
+    length(cross_keys(cits(staggered_series(bursts, 4, 10), 1, "hsic")))
   }, 0)
   expect_lte(sum(false), 3)
 })
