@@ -74,8 +74,7 @@ static bool wants_another(chooser *self, int drivers, bool has_won) {
   /* A second state lets a driver oscillate, or act after a longer delay. It shows in no residual,
    * and the first may not pay without it. */
   if (!has_won && drivers > 1) return false;
-  return is_cheap(linear) ? cross_edges(linear, NULL, INT_MAX) >= 2
-                          : is_web(linear) || shows_delays(self);
+  return is_cheap(linear) ? cross_edges(linear, NULL, INT_MAX) >= 2 : shows_delays(self);
 }
 
 static double total_score(const chooser *self) {

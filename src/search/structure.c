@@ -28,7 +28,7 @@ int cross_edges(const search *linear, const bool *among, int deepest) {
 }
 
 bool is_web(const search *owner) {
-  return cross_edges(owner, NULL, INT_MAX) - cross_edges(owner, NULL, 0) >=
+  return cross_edges(owner, NULL, INT_MAX) + cross_edges(owner, NULL, 0) >=
          WEB_EDGES * owner->request->variables;
 }
 

@@ -19,8 +19,8 @@ bool add_same_step(chooser *self, bool may_be_rough);
 /* `among` is NULL for all variables. */
 int cross_edges(const search *linear, const bool *among, int deepest);
 
-/* Whether the lagged edges are so many that they may stand in for a driver, and leave no hint of
- * it. */
+/* Whether the edges are so many that they may stand in for a driver, and leave no hint of it. A
+ * same-step link counts twice. */
 bool is_web(const search *owner);
 
 link_list list_lone_links(const chooser *self);

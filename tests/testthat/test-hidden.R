@@ -200,8 +200,8 @@ staggered_series <- function(course, early, count) {
   apply(parts %*% diag(runif(count, 0.6, 1)) + rnorm(length(parts)), 2, stats::filter, 0.3, "recursive")
 }
 
-test_that("a driver's two early variables do not give each other away", {
-  for (seed in c(5, 46)) {
+test_that("a driver without a memory is found among five variables, whose first two do not give each other away", {
+  for (seed in c(1, 3, 5, 46)) {
     set.seed(seed)
     expect_lte(length(cross_keys(cits(staggered_series(rnorm(600), 2, 5), 2, "fisher_z"))), 3)
   }
