@@ -108,7 +108,7 @@ static bool needs_linear_structure(fitting *self, search *other) {
   const factor_finder finder = factor_finder_new(self->work, data);
   const bool has_hint =
       leading_factor(self->work, &finder, other->residual, 0).loaded >= FEWEST_LOADED;
-  if (!has_hint && (!is_web(other) || spread_of(other))) return false;
+  if (!has_hint && (!is_web(other, 1) || spread_of(other))) return false;
   copy_models(other, other->model, before);
   return true;
 }

@@ -70,7 +70,8 @@ static bool wants_another(chooser *self, int drivers, bool has_won) {
   if (self->hint.loaded > 0) take_hint(self, self->terms->residual, drivers);
   if (self->hint.loaded >= FEWEST_LOADED) return true;
   const search *linear = self->linear;
-  if (drivers == 0) return is_cheap(linear) && (has_slow_hint(self) || is_web(linear));
+  if (drivers == 0)
+    return is_cheap(linear) && (has_slow_hint(self) || is_web(linear, self->inflation));
   /* A second state lets a driver oscillate, or act after a longer delay. It shows in no residual,
    * and the first may not pay without it. */
   if (!has_won && drivers > 1) return false;

@@ -195,7 +195,9 @@ static double bar_for(const search *self, int target, int candidate, same_step_o
   /* A member with many gaps takes windows from every other test, so chance must not admit it. */
   const series *data = self->task.data;
   if (data->column[at.column].n_missing > data->raw.rows / 5) return self->bars.strict;
-  return at.lag == 0 && which == EARLIER_IN_ORDER ? self->bars.same_step : self->bars.cross;
+  /* A chance neighbour would cost a slow test a whole search for the order. */
+  return at.lag == 0 && (which == EARLIER_IN_ORDER || self->test->cost > 1) ? self->bars.same_step
+                                                                            : self->bars.cross;
 }
 
 offer make_offer(const search *self, int target, int candidate, same_step_offers which) {

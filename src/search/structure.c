@@ -27,9 +27,9 @@ int cross_edges(const search *linear, const bool *among, int deepest) {
   return edges;
 }
 
-bool is_web(const search *owner) {
+bool is_web(const search *owner, double inflation) {
   return cross_edges(owner, NULL, INT_MAX) + cross_edges(owner, NULL, 0) >=
-         WEB_EDGES * owner->request->variables;
+         WEB_EDGES * inflation * owner->request->variables;
 }
 
 static bool has_same_members(const chooser *self) {

@@ -20,8 +20,8 @@ bool add_same_step(chooser *self, bool may_be_rough);
 int cross_edges(const search *linear, const bool *among, int deepest);
 
 /* Whether the edges are so many that they may stand in for a driver, and leave no hint of it. A
- * same-step link counts twice. */
-bool is_web(const search *owner);
+ * same-step link counts twice, and a shared spread's `inflation` admits more edges by chance. */
+bool is_web(const search *owner, double inflation);
 
 link_list list_lone_links(const chooser *self);
 
