@@ -35,6 +35,6 @@ local_rates_of <- function(p, own, cells, kind_of, sizes) {
   place <- function(cells) score_band(p[cells]) + bands * (kind_of(cells) - 1L)
   tally <- function(cells) tabulate(place(cells), length(sizes) * bands)
   counts <- matrix(tally(which(p < score_bands$p_value[bands])) - tally(own), bands)
-  counts[bands, ] <- sizes - colSums(counts)
+  counts[bands, ] <- sizes - colSums(counts[-bands, , drop = FALSE])
   local_rates(counts, kind_weights)[place(cells)]
 }

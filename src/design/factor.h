@@ -7,7 +7,7 @@
 /* Two variables that move together are a link. */
 enum { FEWEST_LOADED = 3 };
 
-/* What it does when all spreads rise together. */
+/* What a spread that all shocks share does to them. */
 typedef struct {
   double inflation; /* of the variance of the mean pair's correlation */
   double tails;     /* the share of the mean variable's excess kurtosis that it explains */

@@ -64,6 +64,7 @@ static void finish_linear(fitting *self, bool may_cancel) {
   if (may_cancel && !found) found = find_moving_average(self->linear, self->plan->drivers);
   if (!found) return;
   if (found->factors != count_of(self->result.drivers)) {
+    show_drivers(self->work, self->result.prepared, NULL);
     search_with_known_terms(self->terms, 0);
     search_and_settle(self, found->factors, NULL);
   }

@@ -41,7 +41,7 @@ typedef struct {
   problem task;
   search_worker *workers;
   search_bars bars;
-  double shared_tails;          /* see spread_sharing */
+  double shared_tails;          /* the share of the shocks' kurtosis that a shared spread gives */
   double edge_price, own_price; /* in deviance, where two models are compared */
   int n_active;
   const int *active;   /* the targets that this test searches */

@@ -44,3 +44,10 @@ test_that("a candidate is an edge exactly where its adjusted p-value passes, at 
     expect_equal(lagged$p_adjusted[lagged$status == "edge"], with(fit$edges, p_adjusted[lag > 0]))
   }
 })
+
+test_that("self edges have no say in the local rates", {
+  set.seed(1)
+  p <- c(runif(40), 10^-runif(10, 2, 8))
+  rates <- function(own) local_rates_of(c(p, own), 50 + seq_along(own), 41:50, function(cells) 1L, c(50, 0))
+  expect_equal(rates(c(runif(30), 1e-9, NA)), rates(numeric()))
+})
