@@ -31,10 +31,6 @@ static inline bool is_follower(term what) { return what.kind == SINE || what.kin
 
 static inline bool is_clock_term(term what) { return what.kind >= CURVE && what.kind <= IMPULSE; }
 
-static inline bool is_memory_term(term what) {
-  return what.price > 0 && (what.kind == MEASURED || what.kind == RUNNING_MEAN);
-}
-
 static inline double term_prices(const term *list, int count) {
   double sum = 0;
   for (int i = 0; i < count; i++) sum += list[i].price;

@@ -23,8 +23,7 @@ static bool is_worth_a_driver(const chooser *self) {
   return 2 * cross_edges(linear, self->hint.is_loaded, 0) >= 3 * self->hint.loaded;
 }
 
-/* A driver that wanders or oscillates has hardly any innovation to share. It leaves its variables
- * with long memories. */
+/* A wandering driver has hardly any innovation to share. It leaves its variables slow terms. */
 static bool has_slow_hint(chooser *self) {
   const search *linear = self->linear;
   const series *data = linear->task.data;
@@ -34,8 +33,8 @@ static bool has_slow_hint(chooser *self) {
   int slow = 0;
   for (int j = 0; j < variables; j++) {
     for (int i = 0; i < linear->model[j].n_terms; i++)
-      is_slow[j] |=
-          is_memory_term(linear->model[j].terms[i]) || is_clock_term(linear->model[j].terms[i]);
+      is_slow[j] |= linear->model[j].terms[i].kind == RUNNING_MEAN ||
+                    is_clock_term(linear->model[j].terms[i]);
     slow += is_slow[j];
     values[j] = data->column[j].values;
   }

@@ -9,10 +9,14 @@ typedef struct {
 
 static bool is_cycle(term what) { return what.kind == COSINE || what.kind == SINE; }
 
+static bool is_memory(term what) {
+  return what.price > 0 && (what.kind == MEASURED || what.kind == RUNNING_MEAN);
+}
+
 static void judge_task(void *context, int target, int worker) {
   const judging *self = context;
   target_model *model = &self->owner->model[target], *trial = &self->trial[worker];
-  bool (*const kinds[])(term) = {is_memory_term, is_cycle};
+  bool (*const kinds[])(term) = {is_memory, is_cycle};
   for (int k = 0; k < 2; k++) {
     copy_model(trial, model);
     trial->n_terms = 0;
