@@ -115,7 +115,7 @@ SEXP call_stepwise(job *work, SEXP arguments) {
 
 static SEXP estimate_plainly(job *work, const search_request *request, SEXP edges) {
   series *data = series_new(work, request->raw, request->tau);
-  const prepared_series plain = {data, {.data = data}, NULL, moments_new(work, data)};
+  const prepared_series plain = {data, {.data = data}, .known = moments_new(work, data)};
   return estimate_with_edges(work, request, &plain, NULL, NULL, NULL, edges);
 }
 
