@@ -42,5 +42,5 @@ prepared_series prepare_series(job *work, const table *raw, int tau, const prepa
   series *data = series_new(work, raw, tau);
   const term_source terms = absorb_clock(work, data, plan);
   const memory *own_past = measure_memory(work, data, plan->allowed.memory);
-  return (prepared_series){data, terms, own_past, moments_new(work, data)};
+  return (prepared_series){data, terms, own_past, .known = moments_new(work, data)};
 }

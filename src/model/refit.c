@@ -14,7 +14,7 @@ prepared_series prepare_for_models(job *work, const search_request *request,
   series *data = series_new(work, request->raw, request->tau);
   const term_source terms = absorb_clock(work, data, clock);
   for (int j = 0; j < request->variables; j++) data->column[j].reach = model[j].depth;
-  return (prepared_series){data, terms, NULL, moments_new(work, data)};
+  return (prepared_series){data, terms, .known = moments_new(work, data)};
 }
 
 /* A target's regression without its driver terms, which come last. The states take their place. */
