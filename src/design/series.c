@@ -111,6 +111,15 @@ int series_append(job *work, series *self, int reach) {
   return self->n_columns++;
 }
 
+void series_hold_drivers(job *work, series *self, int count) {
+  const int first = series_driver(self, 0, 1).column;
+  for (self->n_columns = first; self->n_columns < first + count;)
+    if (self->column[self->n_columns].values)
+      self->n_columns++;
+    else
+      series_append(work, self, self->tau);
+}
+
 static bool window_is_complete(const table *raw, int end, const node *nodes, int n_nodes) {
   for (int j = 0; j < n_nodes; j++)
     if (isnan(raw->column[nodes[j].column][end - nodes[j].lag])) return false;

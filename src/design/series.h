@@ -60,6 +60,9 @@ double **series_vectors(job *work, const series *self, int count);
 /* Adds a column of zeros, for a curve or a driver, and returns its number. */
 int series_append(job *work, series *self, int reach);
 
+/* Ends the columns with so many for hidden drivers. Those that it held before keep their memory. */
+void series_hold_drivers(job *work, series *self, int count);
+
 /* The paper's sample: a row per complete disjoint window of `width` steps, a column per node. */
 table disjoint_windows(job *work, const table *raw, int width, const node *nodes, int n_nodes);
 

@@ -72,12 +72,8 @@ static void driven_task(void *context, int target, int worker) {
 void show_drivers(job *work, prepared_series *prepared, const driver_fit *fit) {
   series *data = prepared->data;
   const int first = series_driver(data, 0, 1).column;
-  data->n_columns = first + count_of(fit);
+  series_hold_drivers(work, data, count_of(fit));
   for (int a = 0; a < count_of(fit); a++) {
-    if (!data->column[first + a].values) {
-      data->n_columns--;
-      series_append(work, data, data->tau);
-    }
     double *values = data->column[first + a].values;
     for (int t = 0; t < data->raw.rows; t++)
       values[t] = starts_recording(&data->raw, t) ? 0 : fit->states.filtered[a][t - 1];
