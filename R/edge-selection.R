@@ -22,34 +22,84 @@ kind_weights <- c(1, 1 / 4)
 # would be too lenient, since an edge at the wrong lag errs twice.
 local_rate_ratio <- 7
 
-# Adjusts cross edges as one family and self edges as another. `cells` must hold every p-value below
-# its largest. Leaving out the rest spares a long sort, and changes no result well below that largest.
-adjusted_p <- function(candidates, cells, method) {
-  p <- candidates$p_value
-  own <- self_cells(candidates)
-  tested_own <- count_tested(p[own])
-  adjusted <- p[cells]
-  is_own <- cells %in% own
-  cross <- !is_own & !is.na(adjusted)
-  is_own <- is_own & !is.na(adjusted)
-  plain <- if (method == "local") "BH" else method
-  adjusted[is_own] <- stats::p.adjust(adjusted[is_own], plain, tested_own)
+# The pairs that pass at this rate form the family of further lags. It is fixed, so that no p-value depends on alpha.
+pair_rate <- 0.05
 
-  family <- count_tested(p) - tested_own
-  has_kinds <- method != "none" && length(candidates$lags) > 1 && candidates$lags[1] == 0
-  same_step <- if (has_kinds) count_tested(p[, 1, ]) else 0
-  kind_of <- function(cells) 1L + (has_kinds & (cells - 1L) %/% nrow(p) %% ncol(p) == 0L)
-  # The weights of Genovese, Roeder and Wasserman (2006), whose mean over the family is 1.
-  weights <- kind_weights * family / sum(kind_weights * c(family - same_step, same_step))
-  weighted <- pmin.int(adjusted[cross] / weights[kind_of(cells[cross])], 1)
-  overall <- stats::p.adjust(weighted, plain, family)
-
-  open <- if (method == "local") which(overall < pmin.int(family * weighted, 1 / local_rate_ratio))
+# Adjusts one family. `p` has a vector per kind, and `weights` the kinds' prior weights (Genovese, Roeder and Wasserman
+# 2006). Gives the `kind` and `place` of each `adjusted` value. Leaving out what cannot reach `bound` spares a long sort.
+adjust_family <- function(p, method, bound = 1, weights = 1) {
+  sizes <- vapply(p, count_tested, 0)
+  family <- sum(sizes)
+  scale <- if (method == "none") rep(1, length(p)) else weights * family / sum(weights * sizes)
+  places <- Map(function(p, scale) which(p <= bound * scale | bound >= 1 & !is.na(p)), p, scale)
+  kind <- rep(seq_along(p), lengths(places))
+  plain <- unlist(Map(`[`, p, places), use.names = FALSE)
+  weighted <- pmin.int(plain / scale[kind], 1)
+  adjusted <- stats::p.adjust(weighted, if (method == "local") "BH" else method, family)
+  open <- if (method == "local") which(adjusted < pmin.int(family * weighted, 1 / local_rate_ratio))
   if (length(open)) {
-    rates <- local_rates_of(p, own, cells[cross][open], kind_of, c(family - same_step, same_step))
-    overall[open] <- pmin.int(pmax.int(overall[open], rates / local_rate_ratio), family * weighted[open])
+    rates <- local_rates_of(p, sizes, weights, plain[open], kind[open])
+    adjusted[open] <- pmin.int(pmax.int(adjusted[open], rates / local_rate_ratio), family * weighted[open])
   }
-  replace(adjusted, cross, pmax.int(overall, adjusted[cross]))
+  list(kind = kind, place = unlist(places, use.names = FALSE), adjusted = pmax.int(adjusted, plain))
+}
+
+# The `cells` whose `adjusted` p-value can be `bound` or less. Cross edges are one family, and self edges another.
+adjusted_cells <- function(candidates, method, bound = 1) {
+  own <- self_cells(candidates)
+  selves <- adjust_family(list(candidates$p_value[own]), if (method == "local") "BH" else method, bound)
+  by_pairs <- method == "local" && !is.null(candidates$pair_p)
+  cross <- if (by_pairs) adjust_pairs(candidates, max(bound, pair_rate)) else adjust_lags(candidates, own, method, bound)
+  list(cells = c(cross$cells, own[selves$place]), adjusted = c(cross$adjusted, selves$adjusted))
+}
+
+has_same_step <- function(candidates) length(candidates$lags) > 1 && candidates$lags[1] == 0
+
+# The cells of one layer of lags, from places in a [from, target] matrix.
+layer_cells <- function(candidates, places, layer) {
+  size <- dim(candidates$p_value)
+  places + size[1] * (layer - 1 + (size[2] - 1) * ((places - 1) %/% size[1]))
+}
+
+adjust_lags <- function(candidates, own, method, bound) {
+  p <- replace(candidates$p_value, own, NA)
+  if (!has_same_step(candidates)) {
+    found <- adjust_family(list(p), method, bound)
+    return(list(cells = found$place, adjusted = found$adjusted))
+  }
+  same_step <- p[, 1, ]
+  p[, 1, ] <- NA
+  found <- adjust_family(list(p, same_step), method, bound, kind_weights)
+  list(cells = ifelse(found$kind == 1, found$place, layer_cells(candidates, found$place, 1)), adjusted = found$adjusted)
+}
+
+# A pair is tested over all its lags, and its strongest lag passes with it. The further lags of the pairs that pass are
+# then a family of their own.
+adjust_pairs <- function(candidates, bound) {
+  layers <- which(candidates$lags > 0)
+  kinds <- c(list(candidates$pair_p), if (has_same_step(candidates)) list(candidates$p_value[, 1, ]))
+  found <- adjust_family(kinds, "local", bound, (kind_weights / c(1, length(layers)))[seq_along(kinds)])
+  is_pair <- found$kind == 1
+  cells <- layer_cells(candidates, found$place[is_pair], rep(layers, each = sum(is_pair)))
+  adjusted <- rep(found$adjusted[is_pair], length(layers))
+  if (length(layers) > 1 && length(cells)) {
+    p <- matrix(candidates$p_value[cells], ncol = length(layers))
+    p[cbind(seq_len(nrow(p)), max.col(-replace(p, is.na(p), 2), "first"))] <- -1
+    further <- which(p >= 0 & adjusted <= pair_rate)
+    own <- pmin.int(p * count_tested(candidates$p_value), 1)
+    own[further] <- adjust_family(list(p[further]), "local")$adjusted
+    adjusted <- pmax.int(adjusted, own)
+  }
+  list(
+    cells = c(cells, layer_cells(candidates, found$place[!is_pair], 1)),
+    adjusted = c(adjusted, found$adjusted[!is_pair])
+  )
+}
+
+# Every candidate's, and NA for those without a test.
+adjusted_p <- function(candidates, method) {
+  found <- adjusted_cells(candidates, method)
+  replace(rep(NA_real_, length(candidates$p_value)), found$cells, found$adjusted)
 }
 
 count_tested <- function(p) if (anyNA(p)) sum(!is.na(p)) else length(p)
@@ -58,15 +108,15 @@ count_tested <- function(p) if (anyNA(p)) sum(!is.na(p)) else length(p)
 select_edges <- function(candidates, settings, required = NULL) {
   required <- if (!is.null(required)) strongest_required(required, candidates)
   by_level <- is.na(settings$threshold)
-  cells <- if (length(required) || !by_level) {
-    seq_along(candidates$p_value)
-  } else {
-    which(candidates$p_value <= settings$alpha * if (candidates$lags[1] == 0) 2 else 1)
+  if (by_level && length(required) == 0) {
+    found <- adjusted_cells(candidates, settings$adjust, settings$alpha)
+    kept <- which(found$adjusted <= settings$alpha)
+    return(describe_edges(candidates, found$cells[kept], found$adjusted[kept]))
   }
-  adjusted <- adjusted_p(candidates, cells, settings$adjust)
+  adjusted <- adjusted_p(candidates, settings$adjust)
   passes <- if (by_level) adjusted <= settings$alpha else abs(candidates$statistic) > settings$threshold
   kept <- union(which(passes), required)
-  describe_edges(candidates, cells[kept], adjusted[kept])
+  describe_edges(candidates, kept, adjusted[kept])
 }
 
 describe_edges <- function(candidates, cells, adjusted) {

@@ -19,7 +19,7 @@ as.data.frame.cits_graph <- function(x, row.names = NULL, # nolint: object_name_
   others <- list(
     from = x$variables[ends$from], to = x$variables[ends$to], lag = ends$lag,
     statistic = candidates$statistic, p_value = candidates$p_value,
-    p_adjusted = adjusted_p(candidates, cells, x$settings$adjust), directed = ends$lag > 0, status = status
+    p_adjusted = adjusted_p(candidates, x$settings$adjust), directed = ends$lag > 0, status = status
   )
   others <- c(others, candidate_weights(x, ends))
   is_listed <- replace(logical(length(cells)), candidate_cells(x, x$edges$from, x$edges$to, x$edges$lag), TRUE)

@@ -29,12 +29,10 @@ local_rates <- function(counts, weights) {
   replace(counts, used, (null / density) %*% proportions(exp(fit - max(fit))))
 }
 
-# The rates of some `cells` of `p`, whose `own` cells are outside the family. `sizes` counts each kind's candidates.
-local_rates_of <- function(p, own, cells, kind_of, sizes) {
+# The rates of some `values` of their `kind`, in a family with a vector `p` per kind. `sizes` counts their tests.
+local_rates_of <- function(p, sizes, weights, values, kind) {
   bands <- length(score_bands$null)
-  place <- function(cells) score_band(p[cells]) + bands * (kind_of(cells) - 1L)
-  tally <- function(cells) tabulate(place(cells), length(sizes) * bands)
-  counts <- matrix(tally(which(p < score_bands$p_value[bands])) - tally(own), bands)
+  counts <- vapply(p, function(p) tabulate(score_band(p[which(p < score_bands$p_value[bands])]), bands), integer(bands))
   counts[bands, ] <- sizes - colSums(counts[-bands, , drop = FALSE])
-  local_rates(counts, kind_weights)[place(cells)]
+  local_rates(counts, weights)[cbind(score_band(values), kind)]
 }

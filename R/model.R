@@ -2,48 +2,58 @@
 
 # src/design/terms.h has the same order.
 term_kinds <- c(
-  "intercept", "measured", "running mean", "curve", "cosine", "sine", "step", "impulse", "driver", "driven"
+  "intercept", "measured", "running mean", "curve", "cosine", "sine", "step", "impulse", "driver", "driven", "shock"
 )
 clock_kinds <- c("curve", "cosine", "sine", "step", "impulse")
 
 new_model <- function(found, series) {
-  model <- found$model[c("terms", "covariance", "shocks", "windows", "df", "depth", "spread")]
+  model <- found$model[c("terms", "covariance", "windows", "df", "depth", "spread")]
+  deviation <- model$spread * sqrt(found$model$unexplained)
+  model$shocks <- if (!is.null(found$model$correlation)) found$model$correlation * outer(deviation, deviation)
   model$terms$kind <- structure(model$terms$kind, levels = term_kinds, class = "factor")
   model$terms <- list2DF(model$terms)
   model$variables <- series$variables[series$usable]
   model$covariates <- colnames(series$covariates)
   model$order <- order(found$place %||% seq_along(model$variables))
   model$is_panel <- isTRUE(found$panel)
-  model$is_blurred <- isTRUE(found$blurred)
   model$is_counted <- isTRUE(found$counted)
-  model$is_moving_average <- isTRUE(found$by_shocks)
+  model$row_weights <- found[["weights"]]
+  model$shares_spread <- isTRUE(found$follows_spread)
   model$drivers <- if (!is.null(found$drivers)) tidy_drivers(found$drivers, model)
-  model$spread_driver <- if (!is.null(found[["spread"]])) tidy_spread_driver(found[["spread"]])
   groupings <- c(found$seasons, list(trial = list(level = series$trial, labels = seq_len(max(series$trial)))))
   if (any(found$absorbed)) model$groups <- group_effects(model, series, groupings[found$absorbed])
   model
 }
 
-# What the absorbed means add to each equation. Crossed groupings need a few turns.
+# What the absorbed means add to each equation. Crossed groupings need a few turns, and so do shocks, which hold them.
 group_effects <- function(model, series, groupings) {
-  left <- series$values[, series$active, drop = FALSE] - model_values(model, series)
-  is_known <- !is.na(left)
-  left[!is_known] <- 0
-  effects <- lapply(groupings, function(by) list(labels = by$labels, effect = matrix(0, length(by$labels), ncol(left))))
-  for (name in rep(names(groupings), if (length(groupings) > 1) 4 else 1)) {
+  blank <- function(by) list(labels = by$labels, effect = matrix(0, length(by$labels), length(series$active)))
+  model$groups <- lapply(groupings, blank)
+  turns <- if (length(groupings) > 1 || any(model$terms$kind == "shock")) 4 else 1
+  for (name in rep(names(groupings), turns)) {
+    left <- series$values[, series$active, drop = FALSE] - model_values(model, series)
+    weights <- (!is.na(left)) * (model$row_weights %||% 1)
     level <- groupings[[name]]$level
     present <- sort(unique(level))
-    means <- unname(rowsum(left, level) / pmax(rowsum(is_known + 0, level), 1))
-    effects[[name]]$effect[present, ] <- effects[[name]]$effect[present, ] + means
-    left <- left - is_known * means[match(level, present), , drop = FALSE]
+    means <- unname(rowsum(weights * left, level, na.rm = TRUE) / pmax(rowsum(weights, level), .Machine$double.xmin))
+    model$groups[[name]]$effect[present, ] <- model$groups[[name]]$effect[present, ] + means
   }
-  effects
+  model$groups
 }
 
-# The sum of some terms on a series' rows, a column per usable variable. NA where a window is incomplete.
-term_values <- function(terms, series, depth) {
-  values <- run_core(C_evaluate, series = series, terms = terms, depth = depth, threads = thread_count(NULL))
-  replace(values, is.na(values), NA)
+# The `values` of some terms' sum on a series' rows, a column per usable variable, which is NA where a window is
+# incomplete. If the terms read any `shocks`, those come in the same shape.
+evaluate_terms <- function(terms, series, depth, offset = NULL) {
+  found <- run_core(
+    C_evaluate,
+    series = series, terms = terms, depth = depth, offset = offset, threads = thread_count(NULL)
+  )
+  found$values[is.na(found$values)] <- NA
+  found
+}
+
+evaluate_model <- function(model, series) {
+  evaluate_terms(model$terms, series, model$depth, if (length(model$groups)) group_values(model, series))
 }
 
 # The absorbed means on a series' rows. A level that the fit never saw adds nothing.
@@ -57,7 +67,7 @@ group_values <- function(model, series) {
 
 # The one-step predictions on the rows that the model was fitted to.
 model_values <- function(model, series) {
-  term_values(model$terms, series, model$depth) + group_values(model, series) + driver_values(model$drivers, series)
+  evaluate_model(model, series)$values + driver_values(model$drivers, series)
 }
 
 # What a refit on resampled rows takes over: the clock's terms and the absorbed groupings.

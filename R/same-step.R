@@ -5,12 +5,11 @@ orientations <- c(
   "forbidden or required", "lagged parents", "collider", "shape of the shocks", "other arrows", "skew of the series"
 )
 
-# A pair was tested once, in the models' order. This lists it as its evidence directs. `is_mirrored` marks the rows
-# that run against that order.
+# A pair was tested once, in the models' order. This lists it as its evidence directs.
 list_same_step <- function(edges, found, usable, targets, grid) {
   now <- which(edges$lag == 0)
   count <- length(edges$lag)
-  edges[c("directed", "is_mirrored", "oriented_by")] <- lapply(list(TRUE, FALSE, NA_character_), rep, count)
+  edges[c("directed", "oriented_by")] <- lapply(list(TRUE, NA_character_), rep, count)
   if (length(now) == 0) {
     return(edges)
   }
@@ -29,9 +28,7 @@ list_same_step <- function(edges, found, usable, targets, grid) {
   edges$directed[now] <- reason > 0
   edges$oriented_by[now] <- c(NA, orientations)[reason + 1]
   rows <- c(which(edges$to %in% targets | !edges$directed), which(!edges$directed))
-  edges <- lapply(edges, `[`, rows)
-  edges$is_mirrored <- duplicated(rows)
-  swap_ends(edges, which(edges$is_mirrored))
+  swap_ends(lapply(edges, `[`, rows), which(duplicated(rows)))
 }
 
 swap_ends <- function(edges, rows) {
@@ -39,19 +36,29 @@ swap_ends <- function(edges, rows) {
   edges
 }
 
-# The weight that a link would have the other way round, in the model with the same likelihood.
-weigh_mirrored <- function(edges, model, usable) {
-  mirrored <- which(edges$is_mirrored)
-  twin <- which(!edges$directed & !edges$is_mirrored)
-  # The squares are taken in standard units, where they cannot overflow.
-  from <- cumsum(usable)[edges$from[twin]]
-  to <- cumsum(usable)[edges$to[twin]]
-  unit <- model$spread[from] / model$spread[to]
-  slope <- edges$weight[twin] * unit
-  ratio <- model$unexplained[from] / (slope^2 * model$unexplained[from] + model$unexplained[to])
-  edges$weight[mirrored] <- slope * ratio * unit
-  edges$std_error[mirrored] <- edges$std_error[twin] * unit * ratio * unit
+# An open link is in no equation. Each of its rows has the weight of the source's shock, in the regression of the
+# target's shock on those of all its open neighbours.
+weigh_open_links <- function(edges, model, usable) {
+  open <- which(!edges$directed & usable[edges$from] & usable[edges$to])
+  place <- cumsum(usable)
+  for (rows in split(open, edges$to[open])) {
+    to <- place[edges$to[rows[1]]]
+    from <- place[edges$from[rows]]
+    inverse <- pseudo_inverse(model$correlation[from, from, drop = FALSE])
+    slope <- c(inverse %*% model$correlation[from, to])
+    left <- max(1 - sum(slope * model$correlation[from, to]), 0) / max(model$df[to] - length(from), 1)
+    unit <- model$spread[to] / model$spread[from] * sqrt(model$unexplained[to] / model$unexplained[from])
+    edges$weight[rows] <- unit * slope
+    edges$std_error[rows] <- unit * sqrt(left * diag(inverse))
+  }
   edges
+}
+
+# Of a correlation matrix, which copies of one variable make singular.
+pseudo_inverse <- function(correlation) {
+  parts <- eigen(correlation, symmetric = TRUE)
+  kept <- parts$values > 1e-10
+  tcrossprod(parts$vectors[, kept, drop = FALSE] / rep(sqrt(parts$values[kept]), each = nrow(correlation)))
 }
 
 # For edges that come without `directed`: those of one step that are listed both ways have no direction.

@@ -10,9 +10,10 @@ run_search <- function(series, lags, settings, targets, rules, threads, graph = 
   grid <- rule_grid(rules, length(usable), lags)
   place <- cumsum(usable)
   chosen <- NULL
-  select <- function(statistic, p_value, rules) {
+  select <- function(statistic, p_value, rules, pair_p) {
     arrays <- list(statistic = statistic, p_value = p_value, rules = rules)
     candidates <- c(list(lags = lags, targets = targets), over_variables(arrays, usable, targets, grid))
+    if (settings$search == "stepwise" && is.null(graph)) candidates$pair_p <- over_pairs(pair_p, usable, targets)
     chosen <<- list(candidates = candidates, edges = select_edges(candidates, settings, required))
     live <- usable[chosen$edges$from] & usable[chosen$edges$to]
     list(from = place[chosen$edges$from[live]], to = place[chosen$edges$to[live]], lag = chosen$edges$lag[live])
@@ -30,7 +31,7 @@ run_search <- function(series, lags, settings, targets, rules, threads, graph = 
   found$edges <- list_same_step(chosen$edges, found, usable, targets, grid)
   found$candidates <- chosen$candidates
   found$seasons <- request$seasons
-  found$separation <- if (exhaustive) subset_sets(found, names, lags) else boundary_sets(found$members, names)
+  found$separation <- if (exhaustive) subset_sets(found, names, lags) else boundary_sets(found, names)
   if (!is.null(found$estimate)) found <- add_estimates(found, series, targets)
   found
 }
@@ -73,13 +74,18 @@ over_variables <- function(arrays, usable, targets = seq_along(usable), grid = N
   })
 }
 
+# The same for a [from, to] matrix.
+over_pairs <- function(values, usable, targets) {
+  matrix(over_variables(list(array(values, c(sum(usable), 1, sum(usable)))), usable, targets)[[1]], length(usable))
+}
+
 add_estimates <- function(found, series, targets) {
   whole <- over_variables(found[c("estimate", "std_error")], series$usable)
   edges <- found$edges
   cells <- cbind(edges$from, match(edges$lag, found$candidates$lags), edges$to)
   edges$weight <- whole$estimate[cells]
   edges$std_error <- whole$std_error[cells]
-  found$edges <- standardise_edges(weigh_mirrored(edges, found$model, series$usable), series, found$model$spread)
+  found$edges <- standardise_edges(weigh_open_links(edges, found$model, series$usable), series, found$model$spread)
   found$candidates[names(whole)] <- over_variables(whole, rep(TRUE, length(series$usable)), targets)
   found
 }

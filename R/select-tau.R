@@ -82,9 +82,13 @@ lag_evidence <- function(found, series, lags, tried) {
   # An order can overshoot by a lag or two by chance.
   outlasts <- terms$lag > max(lags) + 2 | term_kinds[terms$kind] == "running mean"
   counts <- ends$from != ends$to | lags[1] == 1 & !ends$to %in% which(series$usable)[terms$target[outlasts]]
+  # The lags of a block act together, so its last has the evidence of the pair.
+  depth <- over_pairs(found$pair_depth, series$usable, candidates$targets)
+  blocks <- which(depth > 0 & candidates$pair_p <= clear_evidence)
   per_lag <- length(series$variables) * length(candidates$targets)
   adjusted <- lapply(lags, function(lag) {
-    pmin(1, tried * stats::p.adjust(candidates$p_value[cells[counts & ends$lag == lag]], "BH", per_lag))
+    p <- c(candidates$p_value[cells[counts & ends$lag == lag]], candidates$pair_p[blocks[depth[blocks] == lag]] / tried)
+    pmin(1, tried * stats::p.adjust(p, "BH", max(per_lag, length(p))))
   })
   list2DF(list(
     lag = lags, edges = vapply(adjusted, function(p) sum(p < clear_evidence), 0L), p_value = vapply(adjusted, min, 0, 1)

@@ -80,11 +80,19 @@ separating_sets <- function(from, to, at_lag, variable, lag) {
 conditioning_set <- function(sets, from, to, lag) {
   sets <- sets[sets$to == to, ]
   own <- sets$from %in% from & sets$at_lag %in% lag
-  sets[(if (any(own)) own else is.na(sets$from)) & !(sets$variable == from & sets$lag == lag), c("variable", "lag")]
+  shared <- is.na(sets$from) & sets$at_lag %in% if (lag %in% sets$at_lag[is.na(sets$from)]) lag else NA
+  sets[(if (any(own)) own else shared) & !(sets$variable == from & sets$lag == lag), c("variable", "lag")]
 }
 
-boundary_sets <- function(members, names) {
-  separating_sets(NA, names[members$to], NA, names[members$variable], members$lag)
+# Where a target's same-step candidates were tested in another model than its lagged ones, that has `at_lag` 0.
+boundary_sets <- function(found, names) {
+  key <- function(members) members$to + length(names) * (members$variable + length(names) * as.double(members$lag))
+  final <- found$members
+  linked <- found$linked
+  changed <- c(final$to[!key(final) %in% key(linked)], linked$to[!key(linked) %in% key(final)])
+  members <- Map(c, final, lapply(linked, `[`, linked$to %in% changed))
+  at_lag <- replace(integer(length(members$to)), seq_along(final$to), NA)
+  separating_sets(NA, names[members$to], at_lag, names[members$variable], members$lag)
 }
 
 pair_sets <- function(pairs) {

@@ -142,14 +142,14 @@ matrix_root <- function(covariance) {
 node_values <- function(system, model, series, courses = model$drivers$courses) {
   terms <- system$derived
   is_mean <- terms$kind == "running mean"
-  # term_values() gives a column per variable, so each term poses as one.
+  # evaluate_terms() gives a column per variable, so each term poses as one.
   posing <- series[c("values", "trial", "time")]
   posing[c("active", "age")] <- list(ifelse(is_mean, terms$index, 1L), integer(length(series$time)))
   posing$origin <- series$origin
   terms$target <- seq_along(is_mean)
   terms$index <- ifelse(terms$kind == "curve", terms$index, terms$target)
   terms$estimate <- 1
-  derived <- term_values(terms, posing, integer(nrow(terms)))
+  derived <- evaluate_terms(terms, posing, integer(nrow(terms)))$values
   unname(cbind(
     series$values, derived[, is_mean, drop = FALSE], courses, series$covariates, derived[, !is_mean, drop = FALSE],
     if (!is.null(model$groups)) group_values(model, series)

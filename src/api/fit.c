@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "calls.h"
-#include "design/volatility.h"
+
 #include "model/fit.h"
 #include "results.h"
 #include "search/exhaustive.h"
@@ -36,19 +36,18 @@ static SEXP links_table(link_list links) {
   return result;
 }
 
-static SEXP members_table(const search *found) {
+static SEXP members_table(const search *found, const target_model *model) {
   const int variables = found->request->variables, candidates = candidate_count(found->request);
   int count = 0;
   for (int j = 0; j < variables; j++)
-    for (int i = 0; i < found->model[j].n_members; i++)
-      count += found->model[j].members[i] < candidates;
+    for (int i = 0; i < model[j].n_members; i++) count += model[j].members[i] < candidates;
   SEXP result = PROTECT(NAMED_LIST("to", "variable", "lag"));
   int *to = put_ints(result, "to", count), *variable = put_ints(result, "variable", count),
       *lag = put_ints(result, "lag", count);
   for (int j = 0; j < variables; j++)
-    for (int i = 0; i < found->model[j].n_members; i++) {
-      if (found->model[j].members[i] >= candidates) continue;
-      const node at = found->task.nodes[found->model[j].members[i]];
+    for (int i = 0; i < model[j].n_members; i++) {
+      if (model[j].members[i] >= candidates) continue;
+      const node at = found->task.nodes[model[j].members[i]];
       *to++ = j + 1;
       *variable++ = at.column + 1;
       *lag++ = at.lag;
@@ -80,9 +79,9 @@ static SEXP describe_drivers(const driver_fit *fit) {
 }
 
 SEXP call_stepwise(job *work, SEXP arguments) {
-  SEXP result = PROTECT(NAMED_LIST(SEARCH_FIELDS, "absorbed", "panel", "blurred", "counted",
-                                   "by_shocks", "place", "links", "members", "drivers", "spread",
-                                   "test", "tested", "screened_rows"));
+  SEXP result = PROTECT(NAMED_LIST(SEARCH_FIELDS, "absorbed", "panel", "counted", "place", "links",
+                                   "members", "linked", "with_drivers", "drivers", "weights",
+                                   "follows_spread", "test", "tested", "screened_rows"));
   const search_request request = read_request(work, arguments, result);
   const fit_plan plan =
       request.raw ? read_plan(work, arguments, request.raw, result) : (fit_plan){0};
@@ -90,25 +89,27 @@ SEXP call_stepwise(job *work, SEXP arguments) {
   const int *place = fit.found->place;
   put_field(result, "test", Rf_mkString(fit.found->test->name));
   put_field(result, "links", links_table(fit.links));
-  put_field(result, "members", members_table(fit.found));
+  put_field(result, "members", members_table(fit.found, fit.found->model));
+  put_field(result, "linked", members_table(fit.found, fit.linked));
+  if (fit.structure.with_drivers)
+    put_field(result, "with_drivers", members_table(fit.found, fit.structure.with_drivers));
   memcpy(put_ints(result, "place", request.variables), place, request.variables * sizeof(int));
   SEXP edges = select_edges(work, &request, place, arguments, result);
   if (request.raw) {
     put_field(result, "model",
               estimate_with_edges(work, &request, fit.prepared, fit.found->model, place,
                                   fit.residual, edges));
-    if (fit.by_shocks) weigh_moving_average(&request, fit.by_shocks);
-    put_field(result, "by_shocks", Rf_ScalarLogical(fit.by_shocks != NULL));
-    put_field(result, "blurred", Rf_ScalarLogical(fit.is_blurred));
+    const row_weights *rows = &fit.prepared->data->rows;
+    if (rows->weight) put_copy(result, "weights", rows->weight, request.raw->rows);
+    put_field(result, "follows_spread", Rf_ScalarLogical(rows->follows_spread));
+
     put_field(result, "counted", Rf_ScalarLogical(fit.is_counted));
     put_field(result, "panel", Rf_ScalarLogical(fit.prepared->data->is_panel));
   }
-  const implied_spread *spread = fit.found->task.shared_spread;
-  if (spread) put_field(result, "spread", describe_drivers(spread->fit));
   put_field(result, "screened_rows", Rf_ScalarInteger(fit.screened_rows));
   int *tested = put_ints(result, "tested", fit.found->n_active);
   for (int i = 0; i < fit.found->n_active; i++) tested[i] = fit.found->active[i] + 1;
-  if (fit.drivers) put_field(result, "drivers", describe_drivers(fit.drivers));
+  if (fit.structure.drivers) put_field(result, "drivers", describe_drivers(fit.structure.drivers));
   UNPROTECT(1);
   return result;
 }

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "calls.h"
-#include "design/kalman.h"
+#include "latent/kalman.h"
 #include "readers.h"
 
 static void put_states(SEXP result, const char *name, double *const *states, int rows, int count) {
@@ -30,7 +30,7 @@ SEXP call_smoother(job *work, SEXP arguments) {
     sample_reset(&shocks.windows[j], 0);
     sample_require(&shocks.windows[j], (node){j, 0});
     for (int t = 0; t < rows; t++)
-      if (shocks.windows[j].weight[t] > 0) shocks.shock[j][t] = data->raw.column[j][t];
+      if (shocks.windows[j].mask[t] > 0) shocks.shock[j][t] = data->raw.column[j][t];
   }
   list_absent(work, &shocks);
   state_estimates states = state_estimates_new(work, data, &model, &(covariance_room){0});

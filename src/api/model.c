@@ -5,6 +5,11 @@
 #include "results.h"
 #include "tensor/linear_links.h"
 
+static double *put_zeros(SEXP result, const char *name, int rows, int count) {
+  return memset(REAL(put_field(result, name, Rf_allocMatrix(REALSXP, rows, count))), 0,
+                (size_t)rows * count * sizeof(double));
+}
+
 SEXP call_evaluate(job *work, SEXP arguments) {
   const table raw = read_table(work, arguments);
   SEXP terms = get_list(arguments, "terms");
@@ -16,8 +21,16 @@ SEXP call_evaluate(job *work, SEXP arguments) {
   const stored_model model = {read_terms_table(work, terms, &raw),
                               get_reals(terms, "estimate", count), first,
                               get_ints(arguments, "depth", raw.variables)};
-  SEXP result = PROTECT(Rf_allocMatrix(REALSXP, raw.rows, raw.variables));
-  evaluate_model(work, &raw, &model, REAL(result));
+  SEXP result = PROTECT(NAMED_LIST("values", "shocks"));
+  const R_xlen_t cells = (R_xlen_t)raw.rows * raw.variables;
+  bool reads_shocks = false;
+  for (int i = 0; i < count; i++) reads_shocks |= model.terms[i].kind == SHOCK;
+  double *values = put_zeros(result, "values", raw.rows, raw.variables);
+  if (has_field(arguments, "offset"))
+    memcpy(values, get_reals(arguments, "offset", cells), cells * sizeof(double));
+  evaluate_model(work, &raw, &model, values,
+                 reads_shocks ? put_zeros(result, "shocks", raw.rows, raw.variables) : NULL);
+
   UNPROTECT(1);
   return result;
 }

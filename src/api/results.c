@@ -39,6 +39,10 @@ search_request read_request(job *work, SEXP arguments, SEXP result) {
     request.rules = RAW(get_field(arguments, "rules", RAWSXP, cells));
   request.statistic = put_filled(result, "statistic", &request, NAN);
   request.p_value = put_filled(result, "p_value", &request, NAN);
+  const R_xlen_t pairs = (R_xlen_t)variables * variables;
+  request.pair_p = REAL(put_field(result, "pair_p", Rf_allocMatrix(REALSXP, variables, variables)));
+  for (R_xlen_t pair = 0; pair < pairs; pair++) request.pair_p[pair] = NA_REAL;
+  request.pair_depth = memset(put_ints(result, "pair_depth", pairs), 0, pairs * sizeof(int));
   request.collinear = memset(put_flags(result, "collinear", variables), 0, variables * sizeof(int));
   if (request.setting->graph) return request;
   table *raw = NEW(work, table, 1);
@@ -79,10 +83,11 @@ SEXP select_edges(job *work, const search_request *request, const int *place, SE
       request->statistic[cell] = request->p_value[cell] = NA_REAL;
     if (isnan(request->p_value[cell])) request->p_value[cell] = NA_REAL;
   }
-  SEXP call = PROTECT(Rf_lang4(get_field(arguments, "select", CLOSXP, 1),
+  SEXP call = PROTECT(Rf_lang5(get_field(arguments, "select", CLOSXP, 1),
                                get_field(result, "statistic", REALSXP, ANY_LENGTH),
                                get_field(result, "p_value", REALSXP, ANY_LENGTH),
-                               get_field(result, "rules", RAWSXP, ANY_LENGTH)));
+                               get_field(result, "rules", RAWSXP, ANY_LENGTH),
+                               get_field(result, "pair_p", REALSXP, ANY_LENGTH)));
   SEXP edges = put_field(result, "edges", Rf_eval(call, R_BaseEnv));
   UNPROTECT(1);
   return edges;
@@ -121,7 +126,9 @@ static target_model *models_with_edges(job *work, const search_request *request,
   for (int e = 0; e < count; e++) {
     const int candidate = candidate_at(request, (node){from[e], lag[e]});
     if (candidate < 0) Rf_error("cits internal error: an edge is no candidate");
-    add_once(&model[to[e]], candidate);
+    /* An open link stays out of the equations. */
+    if (lag[e] > 0 || !place || is_ruled(request, from[e], to[e]))
+      add_once(&model[to[e]], candidate);
   }
   return model;
 }
@@ -147,7 +154,7 @@ static SEXP terms_table(const target_estimate *found, int variables, int count) 
 
 term *read_terms_table(job *work, SEXP terms, const table *raw) {
   const int count = get_length(terms, "kind");
-  const int *kind = get_positions(work, terms, "kind", count, DRIVEN + 1),
+  const int *kind = get_positions(work, terms, "kind", count, SHOCK + 1),
             *index = get_ints(terms, "index", count), *lag = get_ints(terms, "lag", count);
   const double *at = get_reals(terms, "at", count);
   term *list = NEW(work, term, count);
@@ -167,7 +174,7 @@ SEXP estimate_with_edges(job *work, const search_request *request, const prepare
                          SEXP edges) {
   const int variables = request->variables;
   const target_model *model = models_with_edges(work, request, from_search, place, edges);
-  SEXP result = PROTECT(NAMED_LIST("terms", "covariance", "shocks", "windows", "df", "depth",
+  SEXP result = PROTECT(NAMED_LIST("terms", "covariance", "correlation", "windows", "df", "depth",
                                    "spread", "unexplained", "determined", "full"));
   SEXP covariance = put_field(result, "covariance", Rf_allocVector(VECSXP, variables));
   target_estimate *found = NEW(work, target_estimate, variables);
@@ -181,7 +188,7 @@ SEXP estimate_with_edges(job *work, const search_request *request, const prepare
   }
   double *shocks =
       request->estimate
-          ? REAL(put_field(result, "shocks", Rf_allocMatrix(REALSXP, variables, variables)))
+          ? REAL(put_field(result, "correlation", Rf_allocMatrix(REALSXP, variables, variables)))
           : NULL;
   estimate_models(work, request, prepared, model,
                   residual ? residual : series_vectors(work, prepared->data, variables), found,

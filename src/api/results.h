@@ -7,7 +7,8 @@
 
 /* Every search's result has these fields. */
 #define SEARCH_FIELDS                                                                              \
-  "statistic", "p_value", "estimate", "std_error", "rules", "collinear", "edges", "model"
+  "statistic", "p_value", "estimate", "std_error", "pair_p", "pair_depth", "rules", "collinear",   \
+      "edges", "model"
 
 /* Allocates the arrays in `result`. */
 search_request read_request(job *work, SEXP arguments, SEXP result);

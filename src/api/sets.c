@@ -16,7 +16,8 @@ static target_model *read_models(job *work, SEXP arguments, const search_request
   for (int j = 0; j < variables; j++) {
     if (n_terms[j] < 1 || n_terms[j] > MAX_TERMS || depth[j] > larger(request->tau, MAX_MEMORY))
       Rf_error("cits internal error: a model is out of range");
-    model[j] = (target_model){members, n_members[j], terms, n_terms[j], .depth = depth[j]};
+    model[j] = (target_model){members, n_members[j], .terms = terms, .n_terms = n_terms[j],
+                              .depth = depth[j]};
     members += n_members[j];
     terms += n_terms[j];
   }

@@ -98,9 +98,9 @@ static clustering measure_clusters(const series *data, const double *x, const do
 
 double stretch_ratio(const sample *windows, const double *values) {
   const int length = windows->data->length;
-  const double mean = kernels.dot(values, windows->weight, length) / windows->count;
+  const double mean = kernels.dot(values, windows->mask, length) / windows->count;
   const double squares = kernels.dot(values, values, length) - windows->count * mean * mean;
-  return squares > 0 ? measure_clusters(windows->data, windows->weight, values, mean, squares).ratio
+  return squares > 0 ? measure_clusters(windows->data, windows->mask, values, mean, squares).ratio
                      : 1;
 }
 
@@ -168,9 +168,9 @@ static void clip(const sample *windows, const double *values, double squares, do
     squares = kernels.dot(out, out, data->length);
     if (squares > 0.9 * before) break;
   }
-  const double mean = kernels.dot(out, windows->weight, data->length) / windows->count;
-  kernels.combine((columns){(const double *[]){out, windows->weight}, 2},
-                  (const double[]){1, -mean}, NULL, data->length, out);
+  const double mean = kernels.dot(out, windows->mask, data->length) / windows->count;
+  kernels.combine((columns){(const double *[]){out, windows->mask}, 2}, (const double[]){1, -mean},
+                  NULL, data->length, out);
 }
 
 static double correlation(const power_sums *sums) {
@@ -207,10 +207,8 @@ static calibrated calibrate_pair(calibrator *self, const contributions *pair, do
     clip(pair->windows, y, sums.sum[0][2], self->target);
     sums = kernels.powers(self->source, self->target, data->length);
   }
-  /* Under a shared spread, a few large products are no sign of an effect. */
-  const double estimate =
-      pair->shares_spread ? sandwich_ratio(&sums, rows) : spread_ratio(&sums, rows);
-  const double ratio = is_exact ? 1 : if_clear(estimate, rows);
+  const double ratio = is_exact ? 1 : if_clear(spread_ratio(&sums, rows), rows);
+
   double size = fabs(score) / sqrt(ratio);
   if (!is_normal) {
     const double kept = fmin(correlation(&sums) / plain, 1);

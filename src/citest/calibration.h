@@ -7,13 +7,13 @@
 #include "design/panel.h"
 
 /* The score's contributions are source * target: two residuals on the conditioning set, which are
- * zero outside the windows. */
+ * zero outside the windows, and scaled by the roots of the rows' weights. */
 typedef struct {
   const sample *windows;
   const double *source, *target;
   double persistence; /* the share of the target's slow swings that lasts a step; NaN for a self
                          edge */
-  bool has_independent_rows, shares_spread;
+  bool has_independent_rows;
   /* For a panel: the conditioning columns and then the source, with NULL or their nodes. */
   columns regressors;
   const node *at;

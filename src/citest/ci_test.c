@@ -72,6 +72,7 @@ evidence test_once(job *work, const ci_test *test, const table *raw, const test_
 
 condition_tracker tracker_new(const problem *task) {
   return (condition_tracker){{.target = NO_NODE},
+                             0,
                              NEW(task->work, control, task->max_controls),
                              NEW(task->work, int, task->max_members)};
 }
@@ -89,6 +90,9 @@ static node next_with_gaps(const problem *task, const condition *given, int *pla
 
 static bool has_same_windows(const problem *task, const condition *one, const condition *other) {
   if (!same_node(one->target, other->target) || one->depth != other->depth) return false;
+  if (one->shocks.count != other->shocks.count ||
+      memcmp(one->shocks.candidate, other->shocks.candidate, one->shocks.count * sizeof(int)) != 0)
+    return false;
   for (int i = 0, j = 0;;) {
     const node at = next_with_gaps(task, one, &i);
     if (!same_node(at, next_with_gaps(task, other, &j))) return false;
@@ -99,7 +103,9 @@ static bool has_same_windows(const problem *task, const condition *one, const co
 condition_overlap track_condition(condition_tracker *self, const problem *task,
                                   const condition *given) {
   const condition *last = &self->last;
-  condition_overlap kept = {has_same_windows(task, last, given), 0, 0};
+  condition_overlap kept = {
+      self->revision == task->data->revision && has_same_windows(task, last, given), 0, 0};
+  self->revision = task->data->revision;
   while (kept.has_same_windows && kept.controls < smaller(last->n_controls, given->n_controls) &&
          last->controls[kept.controls].stamp == given->controls[kept.controls].stamp)
     kept.controls++;

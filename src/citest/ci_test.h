@@ -4,8 +4,8 @@
 
 #include <math.h>
 
+#include "design/moments.h"
 #include "design/terms.h"
-#include "linalg/moments.h"
 #include "settings.h"
 
 /* The nodes that a search may test or condition on. Tests know them by their index here. */
@@ -15,7 +15,7 @@ typedef struct {
   const node *nodes;
   int n_nodes;
   int max_members, max_controls;
-  const struct implied_spread *shared_spread;   /* or NULL */
+
   const moments *known;                         /* NULL, or the moments of `data` */
   const struct coincidence_table *coincidences; /* NULL, or those of sparse counts */
   int max_pool; /* the most nodes that a walk chooses from; 0 without walks */
@@ -23,6 +23,24 @@ typedef struct {
   const test_setting *setting;
   int *collinear; /* NULL, or flags on the variables that a test may set */
 } problem;
+
+enum { MAX_SHOCKS = 47 };
+
+/* The candidates that stand for their source's shock, in place of its value. */
+typedef struct {
+  int count, candidate[MAX_SHOCKS];
+} shock_list;
+
+static inline bool is_shock(const shock_list *list, int candidate) {
+  for (int i = 0; i < list->count; i++)
+    if (list->candidate[i] == candidate) return true;
+  return false;
+}
+
+static inline void add_shock(shock_list *list, int candidate) {
+  if (list->count < MAX_SHOCKS && !is_shock(list, candidate))
+    list->candidate[list->count++] = candidate;
+}
 
 /* A target, and what it is conditioned on. */
 typedef struct {
@@ -32,6 +50,7 @@ typedef struct {
   int n_controls;
   const int *members;
   int n_members;
+  shock_list shocks; /* only a test that is linear reads them */
 } condition;
 
 typedef struct {
@@ -48,6 +67,8 @@ typedef struct {
   const char *name;
   bool main_thread_only; /* it calls R, or needs too much memory for a copy per thread */
   double cost;           /* rough operations per row and candidate */
+  bool is_linear;        /* its evidence is a partial correlation, which a search may screen by */
+  bool is_costly;        /* a search admits only what passes its calibration, and less by chance */
   bool stratifies;       /* each member splits the sample, so none enters on weak evidence */
   /* NULL, or for a test that looks for an effect of the source on the target: the evidence of a
    * pair, from that of its two directions. */
@@ -101,6 +122,7 @@ evidence test_once(job *work, const ci_test *test, const table *raw, const test_
 /* Remembers the last condition, so that a test can keep the work it did for it. */
 typedef struct {
   condition last;
+  unsigned revision; /* of the series */
   control *controls;
   int *members;
 } condition_tracker;
@@ -116,6 +138,12 @@ typedef struct {
 
 condition_overlap track_condition(condition_tracker *self, const problem *task,
                                   const condition *given);
+
+static inline const double *candidate_view(const problem *task, const shock_list *shocks,
+                                           int candidate) {
+  const node at = task->nodes[candidate];
+  return is_shock(shocks, candidate) ? shock_view(task->data, at) : series_view(task->data, at);
+}
 
 /* The place of a node among the members, or -1. */
 int member_position(const condition *given, int candidate);

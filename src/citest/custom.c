@@ -39,7 +39,7 @@ static void add_node(custom_worker *self, node at, bool as_means) {
   const series_column *column = &data->column[at.column];
   double *out = next_column(self);
   for (int t = at.lag; t < data->raw.rows; t++)
-    if (self->windows.weight[t] > 0)
+    if (self->windows.mask[t] > 0)
       *out++ = data->raw.column[at.column][t - at.lag] -
                (as_means ? column->scale * column->values[t - at.lag] : 0);
 }
@@ -92,6 +92,7 @@ static evidence test(void *worker, int candidate) {
 const ci_test custom_test = {.name = "custom",
                              .main_thread_only = true,
                              .cost = 100,
+                             .is_costly = true,
                              .strength_at = surprise_at,
                              .p_value = p_from_surprise,
                              .new_worker = new_worker,

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "ci_test.h"
-#include "linalg/regression.h"
+#include "design/regression.h"
 
 enum { BLOCK = 48 };
 
@@ -164,6 +164,7 @@ static double no_p_value(double strength) {
 const ci_test exact_hsic_test = {.name = "exact_hsic",
                                  .main_thread_only = true, /* a worker holds four full matrices */
                                  .cost = 1e5,
+                                 .is_costly = true,
                                  .p_value = no_p_value,
                                  .new_worker = new_worker,
                                  .set_condition = set_condition,

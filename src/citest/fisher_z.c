@@ -1,9 +1,9 @@
 /* Fisher's z test of the partial correlation. */
 #include "fisher_z.h"
 
-#include "linalg/collinear.h"
+#include "design/collinear.h"
+#include "design/elimination.h"
 #include "linalg/distributions.h"
-#include "linalg/elimination.h"
 
 typedef struct {
   linear_model model;
@@ -46,8 +46,7 @@ static evidence screen(void *worker, int candidate, double least) {
 
 static evidence screen_beside(void *worker, int candidate, int other, double least) {
   const linear_model *self = fisher_model(worker);
-  const node *nodes = self->task->nodes;
-  const double cross = moments_within(self->known, &self->windows, nodes[candidate], nodes[other]);
+  const double cross = linear_cross(self, candidate, other);
   return fisher_z(partial_beside(&self->products, candidate, other, cross), least);
 }
 
@@ -84,6 +83,7 @@ static evidence walk(void *worker, int size, int next, double enough) {
 
 const ci_test fisher_z_test = {.name = "fisher_z",
                                .cost = 0.1,
+                               .is_linear = true,
                                .strength_at = normal_two_sided_quantile,
                                .p_value = normal_two_sided,
                                .prepare = prepare,

@@ -2,9 +2,9 @@
 #include "calibration.h"
 #include "ci_test.h"
 #include "contingency.h"
+#include "design/forecast.h"
 #include "linalg/distributions.h"
 #include "linalg/ranks.h"
-#include "model/forecast.h"
 
 /* Numbers with more distinct values, which only covariates have, are cut in quarters. */
 enum { QUANTILE_BINS = 4 };
@@ -59,8 +59,8 @@ static void update_forecast(g2_worker *self, const condition *given) {
   const series *data = self->task->data;
   self->forecast.levels = 0;
   if (given->n_controls < 2 && data->free_share == 1) return;
-  const condition controls_only = {given->target,     given->depth, given->controls,
-                                   given->n_controls, NULL,         0};
+  const condition controls_only = {given->target, given->depth, given->controls,
+                                   .n_controls = given->n_controls};
   condition_windows(&controls_only, self->task, &self->narrowed);
   self->fit.size = 0;
   for (int i = 0; i < given->n_controls; i++) regression_add(&self->fit, given->controls[i].view);
@@ -83,7 +83,7 @@ static lagged_symbols symbols_of(const g2_worker *self, node at) {
 }
 
 static void stratify(g2_worker *self, const sample *windows, int except) {
-  contingency_start(&self->table, windows->weight, self->task->data->raw.rows);
+  contingency_start(&self->table, windows->mask, self->task->data->raw.rows);
   if (self->forecast.levels > 0)
     contingency_split(&self->table, (lagged_symbols){&self->forecast, 0});
   for (int i = 0; i < self->given->n_members; i++)
@@ -128,6 +128,7 @@ static evidence test(void *worker, int candidate) {
 const ci_test g2_test = {.name = "g2",
                          .stratifies = true,
                          .cost = 20,
+                         .is_costly = true,
                          .strength_at = surprise_at,
                          .p_value = p_from_surprise,
                          .prepare = prepare,

@@ -117,7 +117,7 @@ static void set_condition(void *worker, const condition *given) {
     fit_full_model(&self->full, given, &self->windows, kept >= 0);
 }
 
-/* Features are orthonormal over all rows, so only the dropped windows need a visit. */
+/* Features are orthonormal over all rows, which gives their plain sums. */
 static void fill_grams(hsic_worker *self, bool is_past) {
   for (int i = 0; i < self->task->n_nodes; i++) {
     const node at = self->task->nodes[i];
@@ -126,10 +126,8 @@ static void fill_grams(hsic_worker *self, bool is_past) {
       for (int b = 0; b <= a; b++) {
         const double *one = feature_view(self->features, at, a),
                      *other = feature_view(self->features, at, b);
-        double sum = a == b ? self->features[at.column].rows : 0;
-        for (int d = 0; d < self->windows.n_dropped; d++)
-          sum -= one[self->windows.dropped[d]] * other[self->windows.dropped[d]];
-        self->gram[i][a][b] = sum;
+        self->gram[i][a][b] =
+            sample_product(&self->windows, one, other, a == b ? self->features[at.column].rows : 0);
       }
   }
 }
@@ -253,12 +251,15 @@ static kernel_cross cross_with(const hsic_worker *self, kernel_model *model, int
 /* The calibration judges one pair of residuals: the component's strongest direction. */
 static void calibrate_component(hsic_worker *self, kernel_model *model, const kernel_cross *pair,
                                 component *part, node at) {
+  const series *data = self->task->data;
   regression *fit = &model->fit;
   double probe[MAX_PROBES], feature[MAX_FEATURES];
   const double share = strongest_direction(pair, part, probe, feature);
   if (!(share > 0)) return;
   const bool is_mean = part->end_probe == MEAN_PROBE + 1;
-  if (!is_mean) {
+  if (is_mean) {
+    memcpy(self->probe, model->probe[MEAN_PROBE], data->length * sizeof(double));
+  } else {
     memset(fit->coefficient, 0, fit->size * sizeof(double));
     for (int p = part->first_probe; p < part->end_probe; p++)
       fit->coefficient[model->probe_column[p]] = probe[p];
@@ -269,14 +270,14 @@ static void calibrate_component(hsic_worker *self, kernel_model *model, const ke
     for (int j = model->conditions; j <= model->size + a; j++)
       fit->coefficient[j] += feature[a] * triangle_row(fit->factor, model->size + a)[j];
   regression_vector(fit, fit->size, self->source);
-  const series *data = self->task->data;
+  standardise_rows(data, self->source);
+  standardise_rows(data, self->probe);
   const bool is_own = at.column == self->given->target.column;
   contributions score_of = {.windows = &self->windows,
                             .source = self->source,
-                            .target = is_mean ? model->probe[MEAN_PROBE] : self->probe,
+                            .target = self->probe,
                             .persistence = is_own ? NAN : is_mean * model->persistence,
-                            .has_independent_rows = self->task->plain,
-                            .shares_spread = self->task->shared_spread != NULL};
+                            .has_independent_rows = self->task->plain};
   /* Curves fit a walk by chance, and hide how slow both ends are. */
   if (is_mean && !is_own && (1 - model->persistence) * self->windows.count < WALK_REVERSION) {
     score_of.persistence =
@@ -333,11 +334,15 @@ static double deviance(void *worker) {
 }
 
 static const double *residual(void *worker) {
-  return ((hsic_worker *)worker)->full.probe[MEAN_PROBE];
+  hsic_worker *self = worker;
+  memcpy(self->probe, self->full.probe[MEAN_PROBE], self->task->data->length * sizeof(double));
+  standardise_rows(self->task->data, self->probe);
+  return self->probe;
 }
 
 const ci_test hsic_test = {.name = "hsic",
                            .cost = 100,
+                           .is_costly = true,
                            .strength_at = surprise_at,
                            .p_value = p_from_surprise,
                            .prepare = prepare,

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "design/regression.h"
 #include "linalg/distributions.h"
 #include "linalg/ranks.h"
-#include "linalg/regression.h"
 
 enum { ROWS_PER_FEATURE = 10, DISCRETE_VALUES = 16 };
 
@@ -99,7 +99,7 @@ static void feature_task(void *context, int task, int worker) {
   /* Removing a cycle's means breaks ties, so counts are ranked as they came. */
   const bool is_discrete = has_few_values(data->raw.column[task], data->raw.rows, DISCRETE_VALUES);
   rank_rows(&own->order, is_discrete ? data->raw.column[task] : data->column[task].values,
-            own->windows.weight, data->raw.rows);
+            own->windows.mask, data->raw.rows);
   const double values = fill_features(self, &own->order, set);
   orthonormalise(own, data, data->column[task].values,
                  (int)fmax(1, fmin(MAX_FEATURES, values - 0.5)), set);
@@ -117,8 +117,9 @@ const feature_set *kernel_features(job *work, const series *data) {
   for (int j = 0; j < measured; j++)
     for (int k = 0; k < MAX_FEATURES; k++) self.result[j].feature[k] = series_vector(work, data);
   for (int i = 0; i < work->threads; i++)
-    self.workers[i] = (feature_worker){
-        sample_new(work, data), regression_new(work, MAX_FEATURES + 1), ranking_new(work, rows)};
+    self.workers[i] =
+        (feature_worker){unweighted_sample_new(work, data), regression_new(work, MAX_FEATURES + 1),
+                         ranking_new(work, rows)};
   job_run(work, "Kernel features", measured, 400.0 * rows * measured, feature_task, &self);
   return self.result;
 }

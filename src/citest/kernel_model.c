@@ -1,8 +1,9 @@
 #include "kernel_model.h"
 
+#include <string.h>
+
 #include "design/bells.h"
 #include "design/memory.h"
-#include "design/volatility.h"
 
 enum { NOBODY = -1, LEAST_MAIN_TERMS = 3, DEEPEST_PRODUCT = 8 };
 /* A search has many tests and wants power. A single test spends more on keeping its level. */
@@ -21,9 +22,10 @@ kernel_model kernel_model_new(const problem *task, const feature_set *features, 
   kernel_model self = {.task = task,
                        .features = features,
                        .fit = regression_new(work, capacity),
-                       .weighted = regression_new(work, capacity),
+
                        .linear = regression_new(work, task->max_members + 2),
-                       .spread_mean = series_vector(work, task->data),
+                       .recent = series_vectors(work, task->data, RECENT_SPREADS),
+                       .row_spread = series_vector(work, task->data),
                        .scratch = series_vector(work, task->data)};
   for (int i = 0; i < MAX_PROBES; i++) self.probe[i] = series_vector(work, task->data);
   for (int i = 0; i < INDEX_TERMS; i++) self.index[i] = series_vector(work, task->data);
@@ -131,18 +133,36 @@ static void add_probe(kernel_model *self, int which, const double *column) {
   regression_add(&self->fit, column);
 }
 
-/* Volatility clusters, and any slow source would seem to explain it. */
-static void add_spread_probe(kernel_model *self, const sample *windows, int target) {
-  const double *spread = self->probe[SPREAD_PROBE];
+/* Turns a function of the standardised residual back into a column that the weights suit. */
+static void restore_rows(const kernel_model *self, double *values) {
+  const series *data = self->task->data;
+  if (data->rows.root) kernels.multiply(values, self->row_spread, data->length, values);
+}
+
+/* Volatility clusters, and any slow source would seem to explain it. So the spread's probe is given
+ * its own past, and the spread that the rows' weights assume. */
+static void add_shape_probes(kernel_model *self, const sample *windows, bool has_shape) {
+  const series *data = windows->data;
+  double *spread = self->probe[SPREAD_PROBE], *size = self->scratch;
+  memcpy(size, self->probe[MEAN_PROBE], data->length * sizeof(double));
+  standardise_rows(data, size);
+  fill_bells(size, windows->mask, data->raw.rows, spread, self->probe[BOUNDED_PROBE]);
+  for (int t = 0; data->rows.root && t < data->raw.rows; t++)
+    self->row_spread[t] = 1 / data->rows.root[t];
+  if (data->rows.root) regression_add(&self->fit, self->row_spread);
   if (!self->task->plain) {
-    running_mean(&windows->data->raw, spread, windows->weight, self->spread_mean);
-    regression_add(&self->fit, spread - 1);
-    regression_add(&self->fit, spread - 2);
-    regression_add(&self->fit, self->spread_mean);
-    if (self->task->shared_spread)
-      regression_add(&self->fit, self->task->shared_spread->fit->shocks.shock[target]);
+    running_mean(&data->raw, spread, windows->mask, self->recent[0]);
+    for (int lag = 1; lag < RECENT_SPREADS; lag++)
+      memcpy(self->recent[lag], spread - lag, data->length * sizeof(double));
+    for (int i = 0; i < RECENT_SPREADS; i++) {
+      restore_rows(self, self->recent[i]);
+      regression_add(&self->fit, self->recent[i]);
+    }
   }
+  restore_rows(self, spread);
   add_probe(self, SPREAD_PROBE, spread);
+  restore_rows(self, self->probe[BOUNDED_PROBE]);
+  if (has_shape) add_probe(self, BOUNDED_PROBE, self->probe[BOUNDED_PROBE]);
 }
 
 /* Beyond the last probe, members share one: their interactions lose power, but stay in the test. */
@@ -220,27 +240,10 @@ static void add_index_terms(kernel_model *self, const condition *given, const sa
 static void add_driven_curves(kernel_model *self, const condition *given, const sample *windows) {
   for (const control *next = given->controls; next < given->controls + given->n_controls; next++) {
     if (!next->is_driven) continue;
-    fill_bells(next->view, windows->weight, windows->data->raw.rows, self->driven[0],
+    fill_bells(next->view, windows->mask, windows->data->raw.rows, self->driven[0],
                self->driven[1]);
     for (int i = 0; i < DRIVEN_CURVES; i++) regression_add(&self->fit, self->driven[i % 2] - i / 2);
   }
-}
-
-/* Replaces the mean probe by the standardised residual of weighted least squares. Where a source
- * shares the target's spread, a few rows would otherwise carry all their products. */
-static void studentise(kernel_model *self, const sample *windows, const double *precision) {
-  regression *weighted = &self->weighted;
-  const int length = windows->data->length;
-  sample scaled = *windows;
-  scaled.weight = self->scratch;
-  weighted->size = 0;
-  for (int j = 0; j <= self->conditions; j++) regression_add(weighted, self->fit.column[j]);
-  kernels.multiply(windows->weight, precision, length, scaled.weight);
-  kernels.multiply(scaled.weight, precision, length, scaled.weight);
-  regression_fit(weighted, &scaled, 0);
-  kernels.multiply(windows->weight, precision, length, scaled.weight);
-  regression_residual(weighted, self->conditions, self->conditions, self->probe[MEAN_PROBE]);
-  self->fit.column[self->conditions] = self->probe[MEAN_PROBE];
 }
 
 /* The first `known` columns are factored already. */
@@ -269,15 +272,11 @@ static void add_probes(kernel_model *self, const condition *given, const sample 
       add_probe(self, self->probes, target->feature[self->probes]);
   } else if (target->count > 1) {
     /* With two values, a target has nothing but its mean. */
-    fill_bells(self->probe[MEAN_PROBE], windows->weight, windows->data->raw.rows,
-               self->probe[SPREAD_PROBE], self->probe[BOUNDED_PROBE]);
-    add_spread_probe(self, windows, given->target.column);
-    if (target->count > 2) add_probe(self, BOUNDED_PROBE, self->probe[BOUNDED_PROBE]);
+    add_shape_probes(self, windows, target->count > 2);
   }
-  const implied_spread *shared = is_category ? NULL : self->task->shared_spread;
-  if (shared) studentise(self, windows, shared->precision[given->target.column]);
   if (!is_category) add_interplay_probes(self, given, left_out);
-  regression_fit(fit, windows, shared ? self->conditions : self->size);
+  regression_fit(fit, windows, self->size);
+
   self->size = fit->size;
 }
 

@@ -3,14 +3,15 @@
 #ifndef CITS_KERNEL_MODEL_H
 #define CITS_KERNEL_MODEL_H
 
+#include "design/regression.h"
 #include "kernel_scores.h"
-#include "linalg/regression.h"
 
 enum {
   MAX_PRODUCTS = 84,
   MAX_SEARCH_PRODUCTS = 24,
   MAX_MAIN_TERMS = 192,
-  SPREAD_CONTROLS = 4,
+  RECENT_SPREADS = 3,
+  SPREAD_CONTROLS = RECENT_SPREADS + 1,
   DRIVEN_CURVES = 4
 };
 enum { MAX_FACTORS = 3, INDEX_TERMS = 8, MAX_BENT_PRODUCTS = 6 };
@@ -27,11 +28,11 @@ typedef struct {
 typedef struct {
   const problem *task;
   const feature_set *features;
-  regression fit, weighted, linear;
+  regression fit, linear;
   int conditions, rank, size;
   int probes, probe_column[MAX_PROBES]; /* -1 for a probe that the target lacks */
   double persistence;
-  double *probe[MAX_PROBES], *spread_mean, *scratch, *index[INDEX_TERMS], *driven[2];
+  double *probe[MAX_PROBES], **recent, *row_spread, *scratch, *index[INDEX_TERMS], *driven[2];
   /* Of a full model only. */
   model_term *terms;
   int n_terms;

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "design/regression.h"
 #include "linalg/distributions.h"
-#include "linalg/regression.h"
 
 enum { SPREAD_FEATURES = 4, SHAPE_FEATURES = 3, CATEGORY_FEATURES = 4, POWER_ROUNDS = 8 };
 static const double PI = FULL_TURN / 2;

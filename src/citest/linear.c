@@ -5,15 +5,12 @@
 #include "design/memory.h"
 #include "linalg/distributions.h"
 
-/* Correcting the moments for one dropped window costs about this many rows of the kernel. */
-enum { CORRECTION_COST = 16 };
-
 linear_model linear_model_new(const problem *task, const moments *known) {
   job *work = task->work;
   const series *data = task->data;
   const int capacity = task->max_controls + task->max_members, width = padded(task->n_nodes + 1);
-  /* Offers of terms extend the regression. */
-  const int extended = capacity + task->max_controls + 2;
+  /* Offers of terms, and blocks, extend the regression. */
+  const int extended = capacity + larger(task->max_controls, MAX_BLOCK) + 2;
   linear_model self = {
       .task = task,
       .known = known,
@@ -40,23 +37,41 @@ linear_model linear_model_new(const problem *task, const moments *known) {
       .source_part = series_vector(work, data),
       .target_part = series_vector(work, data),
       .whole_part = series_vector(work, data),
+      .sum = series_vector(work, data),
       .calibration = calibrator_new(work, data, extended)};
   double *rows = NEW(work, double, (size_t)capacity *width);
   for (int i = 0; i < capacity; i++) self.row[i] = rows + (size_t)i * width;
-  for (int i = 0; i < task->n_nodes; i++) self.tracked[i] = series_view(data, task->nodes[i]);
+
   return self;
 }
 
 static node target_of(const linear_model *self) { return self->tracker.last.target; }
 
+static const shock_list *shocks_of(const linear_model *self) { return &self->tracker.last.shocks; }
+
+static node node_of(const linear_model *self, int candidate) {
+  return is_shock(shocks_of(self), candidate) ? NO_NODE : self->task->nodes[candidate];
+}
+
+double linear_cross(const linear_model *self, int one, int other) {
+  const node a = node_of(self, one), b = node_of(self, other);
+  return a.column < 0 || b.column < 0
+             ? sample_dot(&self->windows, self->tracked[one], self->tracked[other])
+             : moments_within(self->known, &self->windows, a, b);
+}
+
 static bool can_look_up(const linear_model *self, node at) {
-  return at.column >= 0 && self->windows.n_dropped <= self->task->data->length / CORRECTION_COST;
+  return at.column >= 0 && is_nearly_whole(&self->windows);
 }
 
 static void look_up_row(const linear_model *self, node at, double *out) {
   const problem *task = self->task;
   moments_row(self->known, &self->windows, at, task->nodes, task->n_nodes, out);
   out[task->n_nodes] = moments_within(self->known, &self->windows, at, target_of(self));
+  for (int i = 0; i < shocks_of(self)->count; i++) {
+    const int shock = shocks_of(self)->candidate[i];
+    out[shock] = sample_dot(&self->windows, series_view(task->data, at), self->tracked[shock]);
+  }
 }
 
 static void start_windows(linear_model *self, const condition *given) {
@@ -64,8 +79,10 @@ static void start_windows(linear_model *self, const condition *given) {
   const int last = task->n_nodes;
   condition_windows(given, task, &self->windows);
   self->tracked[last] = series_view(task->data, given->target);
-  for (int i = 0; i < last; i++)
-    self->square[i] = moments_within(self->known, &self->windows, task->nodes[i], task->nodes[i]);
+  for (int i = 0; i < last; i++) {
+    self->tracked[i] = candidate_view(task, &given->shocks, i);
+    self->square[i] = linear_cross(self, i, i);
+  }
   if (can_look_up(self, given->target))
     look_up_row(self, given->target, self->target_row);
   else
@@ -119,17 +136,13 @@ static void cross_controls(linear_model *self, const condition *given) {
   const control *all = given->controls;
   for (int i = 0; i < given->n_controls; i++) {
     if (self->crossed[all[i].slot] == all[i].stamp) continue;
-    bool is_weighed = false;
+
     for (int j = 0; j < given->n_controls; j++) {
       double *entry = &self->control_cross[all[i].slot][all[j].slot];
       if (all[i].at.column >= 0 && all[j].at.column >= 0) {
         *entry = moments_within(self->known, &self->windows, all[i].at, all[j].at);
       } else {
-        const int length = self->task->data->length;
-        if (!is_weighed)
-          kernels.multiply(all[i].view, self->windows.weight, length, self->source_part);
-        is_weighed = true;
-        *entry = kernels.dot(self->source_part, all[j].view, length);
+        *entry = sample_dot(&self->windows, all[i].view, all[j].view);
       }
       self->control_cross[all[j].slot][all[i].slot] = *entry;
     }
@@ -150,7 +163,7 @@ void linear_set_condition(linear_model *self, const condition *given) {
   for (int i = first; i < size; i++) {
     const bool is_control = i < controls;
     self->key[i] = is_control ? -(long long)given->controls[i].stamp : given->members[i - controls];
-    self->at[i] = is_control ? given->controls[i].at : task->nodes[self->key[i]];
+    self->at[i] = is_control ? given->controls[i].at : node_of(self, (int)self->key[i]);
     self->view[i] = is_control ? given->controls[i].view : self->tracked[self->key[i]];
   }
   reuse_rows(self, first, old_size, size);
@@ -178,8 +191,9 @@ const double *linear_residual(linear_model *self) {
   }
   parts[size] = self->tracked[self->task->n_nodes];
   self->weights[size] = 1;
-  kernels.combine((columns){parts, size + 1}, self->weights, self->windows.weight,
+  kernels.combine((columns){parts, size + 1}, self->weights, self->windows.mask,
                   self->task->data->length, self->residual);
+  standardise_rows(self->task->data, self->residual);
   self->has_residual = true;
   return self->residual;
 }
@@ -203,22 +217,26 @@ double linear_feedback(const linear_model *self, double frequency, double *imagi
 }
 
 static bool is_other_variable(const linear_model *self, int position, int source) {
-  const int column = self->at[position].column;
+  const int tracked = self->products.tracked[position];
+  const int column =
+      tracked == UNTRACKED ? self->at[position].column : self->task->nodes[tracked].column;
   return is_own_past(self, position) ||
          (column >= 0 && column < self->task->data->raw.variables && column != source);
 }
 
 enum { ANY_VARIABLE = -1 };
 
-/* Starts the scratch regression from the basis, less the column at `left_out` if there is one, and
- * less the variables other than `source`. */
-static void copy_basis(linear_model *self, int left_out, int source) {
+/* Starts the scratch regression from the basis, less any of a block's candidates, and less the
+ * variables other than `source`. */
+static void copy_basis(linear_model *self, const lag_block *left_out, int source) {
   const partial *products = &self->products;
-  for (int j = 0, kept = 0; j < products->size; j++) {
-    self->keep[j] =
-        j != left_out && (source == ANY_VARIABLE || !is_other_variable(self, j, source));
+  for (int j = 0; j < products->size; j++)
+    self->keep[j] = source == ANY_VARIABLE || !is_other_variable(self, j, source);
+  for (int i = 0; i < left_out->count; i++)
+    if (products->position[left_out->candidate[i]] > 0)
+      self->keep[products->position[left_out->candidate[i]] - 1] = false;
+  for (int j = 0, kept = 0; j < products->size; j++)
     if (self->keep[j]) self->fit_at[kept++] = self->at[j];
-  }
   regression_subset(&self->fit, (columns){self->view, products->size}, products->onto.factor,
                     self->keep);
   self->fit.windows = &self->windows;
@@ -235,47 +253,81 @@ static double *add_tracked(linear_model *self, int column) {
   return row;
 }
 
-/* The columns are the conditioning set, the candidate and the target. */
-static void fit_pair(linear_model *self, int candidate, int position) {
-  const node at = self->task->nodes[candidate];
+/* The same for a block's weighted sum, whose values must be in `sum`. */
+static void add_sum(linear_model *self, const lag_block *block) {
   regression *fit = &self->fit;
-  copy_basis(self, position, ANY_VARIABLE);
-  const int source = fit->size;
-  self->fit_at[source] = at;
-  if (position >= 0 || !series_has_gaps(self->task->data, at)) {
-    add_tracked(self, candidate);
-    add_tracked(self, self->task->n_nodes)[source] = self->target_row[candidate];
-    cholesky_row(fit->factor, source);
-    cholesky_row(fit->factor, source + 1);
-    return;
+  double *row = add_tracked(self, block->candidate[0]);
+  if (block->count == 1) return;
+  const int at = fit->size - 1;
+  fit->column[at] = self->sum;
+  row[at] = sample_dot(&self->windows, self->sum, self->sum);
+  for (int j = 0, kept = 0; j < self->products.size; j++) {
+    if (!self->keep[j]) continue;
+    row[kept] = 0;
+    for (int i = 0; i < block->count; i++)
+      row[kept] += block->weight[i] * self->row[j][block->candidate[i]];
+    kept++;
   }
-  sample_copy(&self->narrowed, &self->windows);
-  regression_require(fit, &self->narrowed, at);
-  regression_require(fit, &self->narrowed, target_of(self));
-  regression_fit(fit, &self->narrowed, 0);
 }
 
-static const double *null_residual(linear_model *self, int position) {
+static bool has_own_gaps(const linear_model *self, const lag_block *block) {
+  for (int i = 0; i < block->count; i++)
+    if (self->products.position[block->candidate[i]] == 0 &&
+        series_has_gaps(self->task->data, self->task->nodes[block->candidate[i]]))
+      return true;
+  return false;
+}
+
+/* The columns are the conditioning set, the block's sum and the target. */
+static void fit_pair(linear_model *self, const lag_block *block, bool narrows) {
   regression *fit = &self->fit;
-  if (fit->windows != &self->windows)
-    regression_residual(fit, fit->size - 1, fit->size - 2, self->target_part);
-  else if (position >= 0)
-    kernels.combine((columns){(const double *[]){linear_residual(self), self->source_part}, 2},
-                    (const double[]){1, self->products.coefficient[position]}, NULL,
-                    self->task->data->length, self->target_part);
-  else
-    return linear_residual(self);
+  copy_basis(self, block, ANY_VARIABLE);
+  const int source = fit->size;
+  self->fit_at[source] = block->count == 1 ? node_of(self, block->candidate[0]) : NO_NODE;
+  add_sum(self, block);
+  double *last = add_tracked(self, self->task->n_nodes);
+  if (narrows) {
+    sample_copy(&self->narrowed, &self->windows);
+    for (int i = 0; i < block->count; i++)
+      sample_require(&self->narrowed, self->task->nodes[block->candidate[i]]);
+    regression_fit(fit, &self->narrowed, 0);
+    return;
+  }
+  last[source] = 0;
+  for (int i = 0; i < block->count; i++)
+    last[source] += block->weight[i] * self->target_row[block->candidate[i]];
+  cholesky_row(fit->factor, source);
+  cholesky_row(fit->factor, source + 1);
+}
+
+static const double *standardised_residual(linear_model *self, int column, int predictors,
+                                           double *out) {
+  regression_residual(&self->fit, column, predictors, out);
+  standardise_rows(self->task->data, out);
+  return out;
+}
+
+/* A single candidate's null needs no new pass over the conditioning set. */
+static const double *null_residual(linear_model *self, const lag_block *block, bool narrows) {
+  const int position = self->products.position[block->candidate[0]] - 1,
+            target = self->fit.size - 1;
+  if (narrows || block->count > 1)
+    return standardised_residual(self, target, target - 1, self->target_part);
+  if (position < 0) return linear_residual(self);
+  kernels.combine((columns){(const double *[]){linear_residual(self), self->source_part}, 2},
+                  (const double[]){1, self->products.coefficient[position]}, NULL,
+                  self->task->data->length, self->target_part);
   return self->target_part;
 }
 
 /* Near the dominant root of the target's own weights: memory that sits at deep lags fades slowly.
  */
-static double null_persistence(linear_model *self, int position) {
+static double null_persistence(linear_model *self) {
   const int conditions = self->fit.size - 2;
   const double *coefficient = regression_coefficients(&self->fit, conditions + 1, conditions);
   double sum = 0, delay = 0;
   for (int j = 0; j < self->products.size; j++) {
-    if (j == position) continue;
+    if (!self->keep[j]) continue;
     const double weight = is_own_past(self, j) * *coefficient++;
     sum += weight;
     delay += weight * (self->at[j].column < 0 ? 1 + MEAN_HORIZON : self->at[j].lag);
@@ -284,45 +336,72 @@ static double null_persistence(linear_model *self, int position) {
 }
 
 /* It overwrites the scratch regression. */
-static const double *whole_source(linear_model *self, int candidate, int position) {
-  copy_basis(self, position, self->task->nodes[candidate].column);
+static const double *whole_source(linear_model *self, const lag_block *block) {
+  copy_basis(self, block, self->task->nodes[block->candidate[0]].column);
   const int source = self->fit.size;
-  add_tracked(self, candidate);
+  add_sum(self, block);
   cholesky_row(self->fit.factor, source);
   regression_residual(&self->fit, source, source, self->whole_part);
   return self->whole_part;
 }
 
-evidence linear_test(linear_model *self, int candidate) {
-  const int position = self->products.position[candidate] - 1;
-  fit_pair(self, candidate, position);
+evidence linear_test_sum(linear_model *self, const lag_block *block) {
+  const series *data = self->task->data;
+  if (block->count > 1) {
+    const double *views[MAX_BLOCK];
+    for (int i = 0; i < block->count; i++) views[i] = self->tracked[block->candidate[i]];
+    kernels.combine((columns){views, block->count}, block->weight, NULL, data->length, self->sum);
+  }
+  const bool narrows = has_own_gaps(self, block);
+  fit_pair(self, block, narrows);
   regression *fit = &self->fit;
   const int source = fit->size - 2;
   if (triangle_row(fit->factor, source)[source] == 0) return UNTESTABLE;
   const double *last = triangle_row(fit->factor, source + 1);
   const double left = fmax(last[source] * last[source] + last[source + 1] * last[source + 1],
                            COLLINEAR_SHARE * self->square[self->task->n_nodes]);
-  const double df =
-      fit->windows->count * self->task->data->free_share - cholesky_rank(fit->factor, source);
+  const double df = fit->windows->count * data->free_share - cholesky_rank(fit->factor, source);
   const evidence plain = fisher_z((residual_products){last[source], 1, left, df}, 0);
   if (self->task->plain || isnan(plain.strength)) return plain;
-  regression_residual(fit, source, source, self->source_part);
-  const bool is_own = self->task->nodes[candidate].column == target_of(self).column;
+
+  standardised_residual(self, source, source, self->source_part);
+  const bool is_own = self->task->nodes[block->candidate[0]].column == target_of(self).column;
   contributions score_of = {.windows = fit->windows,
                             .source = self->source_part,
-                            .target = null_residual(self, position),
-                            .persistence = is_own ? NAN : null_persistence(self, position),
+                            .target = null_residual(self, block, narrows),
+                            .persistence = is_own ? NAN : null_persistence(self),
                             .regressors = {fit->column, source + 1},
                             .at = self->fit_at};
-  if (!self->task->data->is_panel && persistence_matters(score_of.persistence, fit->windows->count))
-    score_of.whole_source = whole_source(self, candidate, position);
+  if (!data->is_panel && persistence_matters(score_of.persistence, fit->windows->count))
+    score_of.whole_source = whole_source(self, block);
   const calibrated found = calibrate(&self->calibration, &score_of, plain.statistic);
   return (evidence){found.score, fabs(found.score), 0, found.inflation};
 }
 
+evidence linear_test(linear_model *self, int candidate) {
+  return linear_test_sum(self, &(lag_block){1, &candidate, &(double){1}});
+}
+
+block_products linear_block(linear_model *self, const lag_block *block) {
+  regression *fit = &self->fit;
+  copy_basis(self, block, ANY_VARIABLE);
+  const int first = fit->size;
+  for (int i = 0; i <= block->count; i++) {
+    const bool is_target = i == block->count;
+    double *row = add_tracked(self, is_target ? self->task->n_nodes : block->candidate[i]);
+    for (int k = 0; k < i; k++)
+      row[first + k] = is_target ? self->target_row[block->candidate[k]]
+                                 : linear_cross(self, block->candidate[i], block->candidate[k]);
+    cholesky_row(fit->factor, first + i);
+  }
+  return (block_products){{triangle_row(fit->factor, first) + first, fit->factor.stride},
+                          self->windows.count * self->task->data->free_share -
+                              cholesky_rank(fit->factor, first)};
+}
+
 void linear_extend(linear_model *self, const control *extra, int count, double *squares) {
   regression *fit = &self->fit;
-  copy_basis(self, -1, ANY_VARIABLE);
+  copy_basis(self, &(lag_block){0}, ANY_VARIABLE);
   const int size = fit->size;
   for (int i = 0; i <= count; i++) {
     self->fit_at[fit->size] = i < count ? extra[i].at : target_of(self);
@@ -354,9 +433,10 @@ double linear_extension_share(linear_model *self, int first) {
                                    self->products.df},
                0);
   if (!(plain.strength > 0)) return 0;
-  regression_residual(fit, target, given, self->target_part);
+  standardised_residual(self, target, given, self->target_part);
   for (int j = 0; j < target; j++) fit->coefficient[j] = j < given ? 0 : last[j];
   regression_vector(fit, target, self->source_part);
+  standardise_rows(self->task->data, self->source_part);
   const contributions score_of = {&self->windows, self->source_part, self->target_part,
                                   .persistence = NAN};
   return fmin(calibrate(&self->calibration, &score_of, plain.strength).score / plain.strength, 1);

@@ -27,7 +27,7 @@ typedef struct {
   regression fit;
   node *fit_at;
   bool *keep;
-  double *source_part, *target_part, *whole_part;
+  double *source_part, *target_part, *whole_part, *sum;
   calibrator calibration;
 } linear_model;
 
@@ -35,7 +35,11 @@ linear_model linear_model_new(const problem *task, const moments *known);
 
 void linear_set_condition(linear_model *self, const condition *given);
 
+/* Scaled by the roots of the rows' weights. */
 const double *linear_residual(linear_model *self);
+
+/* The cross-product of two candidates over the windows. */
+double linear_cross(const linear_model *self, int one, int other);
 
 /* Minus twice the log-likelihood per window, less a constant. */
 static inline double linear_deviance(const linear_model *self) {
@@ -51,6 +55,27 @@ double linear_feedback(const linear_model *self, double frequency, double *imagi
 
 /* A node's test on the windows in which it is recorded, calibrated unless the task is plain. */
 evidence linear_test(linear_model *self, int candidate);
+
+enum { MAX_BLOCK = 16 };
+
+/* Some lags of one source, with their weights in a sum. A single lag weighs 1. */
+typedef struct {
+  int count;
+  const int *candidate;
+  const double *weight;
+} lag_block;
+
+/* The same test of that sum, given the rest of the condition. */
+evidence linear_test_sum(linear_model *self, const lag_block *block);
+
+/* The Cholesky factor of a block's lags and then the target, given the rest of the condition. It
+ * lasts until the next test. */
+typedef struct {
+  triangle factor;
+  double df;
+} block_products;
+
+block_products linear_block(linear_model *self, const lag_block *block);
 
 /* The target's sum of squares after each of some further columns, which the model does not keep. */
 void linear_extend(linear_model *self, const control *extra, int count, double *squares);

@@ -101,6 +101,7 @@ static evidence test(void *worker, int candidate) {
 
 const ci_test oracle_test = {.name = "oracle",
                              .cost = 1000,
+                             .is_costly = true,
                              .strength_at = strength_at,
                              .p_value = p_value,
                              .new_worker = new_worker,

@@ -56,23 +56,30 @@ static double unless_collinear(const partial *self, int column, double left) {
   return left > COLLINEAR_SHARE * self->square[column] ? left : 0;
 }
 
+/* Whether the target has no noise left, even after a loss. Nothing can then add to its model. */
+static bool is_exact(const partial *self, double loss) {
+  return !(self->left[self->target] + loss > COLLINEAR_SHARE * self->square[self->target]);
+}
+
 residual_products partial_products(partial *self, int column) {
   const int at = self->position[column] - 1;
   if (at < 0)
-    return (residual_products){self->cross[column],
+    return (residual_products){is_exact(self, 0) ? 0 : self->cross[column],
                                unless_collinear(self, column, self->left[column]), self->squares,
                                self->df};
   if (triangle_row(self->onto.factor, at)[at] == 0) return (residual_products){0};
   const double source =
                    1 / cholesky_inverse_column(self->onto.factor, self->size, at, self->scratch),
-               slope = self->coefficient[at];
+               slope = is_exact(self, self->coefficient[at] * self->coefficient[at] * source)
+                           ? 0
+                           : self->coefficient[at];
   return (residual_products){slope * source, source, self->squares + slope * slope * source,
                              self->df + 1};
 }
 
 residual_products partial_beside(const partial *self, int column, int other, double cross) {
   const double other_left = unless_collinear(self, other, self->left[other]);
-  if (other_left == 0) return (residual_products){0};
+  if (other_left == 0 || is_exact(self, 0)) return (residual_products){0};
   const double shared = cross - projection_explained(&self->onto, column, other);
   const double slope = shared / other_left, other_cross = self->cross[other];
   return (residual_products){self->cross[column] - slope * other_cross,

@@ -1,8 +1,8 @@
 #include "poisson.h"
 
 #include "design/coincidences.h"
+#include "design/regression.h"
 #include "linalg/distributions.h"
-#include "linalg/regression.h"
 
 typedef struct {
   const problem *task;

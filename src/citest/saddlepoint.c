@@ -23,7 +23,7 @@ static atoms summarise(const sample *windows, const double *values) {
   const double per_bin = (BINS - 0.5) / (highest - lowest);
   for (int t = 0; t < rows; t++) {
     double *bin = sums[t % 4][(int)((values[t] - lowest) * per_bin)];
-    bin[0] += windows->weight[t];
+    bin[0] += windows->mask[t];
     bin[1] += values[t];
     bin[2] += values[t] * values[t];
   }

@@ -13,7 +13,7 @@ static void add_boundary(triangle cross, const double *at, int deepest, double s
 /* The products of lags a and b are those of lags a - 1 and b - 1, moved one row. So they differ
  * only where a run of usable windows begins or ends. */
 static void cross_lags(regression *fit, const sample *windows, int deepest) {
-  const double *values = fit->column[fit->size - 1], *weight = windows->weight;
+  const double *values = fit->column[fit->size - 1], *weight = windows->mask;
   for (int a = 0; a < deepest; a++)
     memset(triangle_row(fit->factor, FIXED_TERMS + a) + FIXED_TERMS, 0, (a + 1) * sizeof(double));
   for (int i = 0; i < windows->n_dropped; i++) {

@@ -2,7 +2,7 @@
 #ifndef CITS_AUTOREGRESSION_H
 #define CITS_AUTOREGRESSION_H
 
-#include "linalg/regression.h"
+#include "regression.h"
 
 enum { FIXED_TERMS = 2 };
 

@@ -1,9 +1,9 @@
 #include "coincidences.h"
 
-#include <R_ext/Utils.h>
 #include <math.h>
 
-#include "linalg/regression.h"
+#include "linalg/ranks.h"
+#include "regression.h"
 
 /* Fewer variables have too few pairs to give each of them two factors. */
 enum { FEWEST_VARIABLES = 6 };
@@ -149,7 +149,7 @@ static void refit_factors(const counting *self, int lag, int worker, bool clips,
       expected[variables + j] += cell->driven;
     }
   if (informative > variables) {
-    rPsort(sizes, informative, informative / 2);
+    sort_values(sizes, informative);
     pairs->scale[lag] = fmax(sizes[informative / 2] / MEDIAN_SIZE, 1);
   }
   for (int k = 0; k < 2 * variables; k++) factor[k] *= sqrt(found[k] / expected[k]);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "linalg/distributions.h"
-#include "linalg/regression.h"
+#include "regression.h"
 
 /* The chance that data without such means loses degrees of freedom to them. */
 static const double FALSE_ALARM_RATE = 1e-4;
@@ -46,9 +46,8 @@ static double centre_column(const group_work *self, group_worker *own, int colum
   sample_reset(&own->windows, 0);
   sample_require(&own->windows, (node){column, 0});
   const double total = kernels.dot(values, values, data->length);
-  return 1 -
-         subtract_group_means(self->by, own->windows.weight, data->raw.rows, values, own->mean) /
-             fmax(total, COLLINEAR_SHARE);
+  return 1 - subtract_group_means(self->by, own->windows.mask, data->raw.rows, values, own->mean) /
+                 fmax(total, COLLINEAR_SHARE);
 }
 
 /* An analysis of variance, on what a trend and the previous value leave unexplained. */
@@ -64,7 +63,7 @@ static void evidence_task(void *context, int task, int worker) {
   regression_residual(&own->fit, 3, 3, own->residual);
   const double total = kernels.dot(own->residual, own->residual, data->length);
   const double between =
-      subtract_group_means(self->by, own->windows.weight, data->raw.rows, own->residual, own->mean);
+      subtract_group_means(self->by, own->windows.mask, data->raw.rows, own->residual, own->mean);
   const double within = fmax(total - between, COLLINEAR_SHARE * own->windows.count);
   self->within_df[task] = own->windows.count - self->by.n_levels - 2;
   self->f_ratio[task] = between / (self->by.n_levels - 1) / (within / self->within_df[task]);

@@ -95,7 +95,7 @@ static void cross_own_columns(memory_worker *own, const series *data, int variab
   regression *fit = &own->fit;
   sample_reset(&own->windows, 0);
   sample_require(&own->windows, (node){variable, 0});
-  running_mean(&data->raw, data->column[variable].values, own->windows.weight, own->mean);
+  running_mean(&data->raw, data->column[variable].values, own->windows.mask, own->mean);
   sample_reset(&own->windows, deepest);
   fit->size = 0;
   regression_require(fit, &own->windows, series_intercept(data));

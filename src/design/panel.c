@@ -35,9 +35,9 @@ static void mean_so_far(const table *raw, const double *values, const double *we
 
 static void less_mean_so_far(const sample *windows, const double *values, double prior,
                              double *out) {
-  mean_so_far(&windows->data->raw, values, windows->weight, prior, out);
+  mean_so_far(&windows->data->raw, values, windows->mask, prior, out);
   kernels.combine((columns){(const double *[]){values, out}, 2}, (const double[]){1, -1},
-                  windows->weight, windows->data->length, out);
+                  windows->mask, windows->data->length, out);
 }
 
 static void baseline_task(void *context, int task, int worker) {
@@ -47,7 +47,7 @@ static void baseline_task(void *context, int task, int worker) {
   regression *fit = &own->fit;
   sample_reset(&own->windows, 0);
   sample_require(&own->windows, (node){task, 0});
-  mean_so_far(&data->raw, data->column[task].values, own->windows.weight, 0, own->earlier);
+  mean_so_far(&data->raw, data->column[task].values, own->windows.mask, 0, own->earlier);
   sample_reset(&own->windows, self->lags + 1);
   fit->size = 0;
   regression_require(fit, &own->windows, series_intercept(data));
@@ -85,11 +85,11 @@ static double forward_deviations(const sample *windows, const double *values, do
   const table *raw = &windows->data->raw;
   double sum = 0, count = 0, used = 0;
   for (int t = raw->rows - 1; t >= 0; t--) {
-    const bool has_later = windows->weight[t] > 0 && count > 0;
+    const bool has_later = windows->mask[t] > 0 && count > 0;
     out[t] = has_later ? (values[t] - sum / count) * sqrt(count / (count + 1)) : 0;
     used += has_later;
-    sum += windows->weight[t] * values[t];
-    count += windows->weight[t];
+    sum += windows->mask[t] * values[t];
+    count += windows->mask[t];
     if (starts_trial(raw, t)) sum = count = 0;
   }
   return used;

@@ -4,7 +4,7 @@
 #ifndef CITS_PANEL_H
 #define CITS_PANEL_H
 
-#include "linalg/regression.h"
+#include "regression.h"
 
 /* Nickell's bias is about 2 sqrt(trials / length) standard errors. */
 static inline bool has_short_trials(const series *data) {

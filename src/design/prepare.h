@@ -2,8 +2,8 @@
 #ifndef CITS_PREPARE_H
 #define CITS_PREPARE_H
 
-#include "linalg/moments.h"
 #include "memory.h"
+#include "moments.h"
 #include "terms.h"
 
 /* The kinds of nuisance term that a fit may use. */

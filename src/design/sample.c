@@ -2,10 +2,21 @@
 
 #include <string.h>
 
+sample unweighted_sample_new(job *work, const series *data) {
+  double *mask = NEW(work, double, data->length);
+  return (sample){data, mask, mask, .dropped = NEW(work, int, data->length)};
+}
+
 sample sample_new(job *work, const series *data) {
-  return (sample){.data = data,
-                  .weight = NEW(work, double, data->length),
-                  .dropped = NEW(work, int, data->length)};
+  sample self = unweighted_sample_new(work, data);
+  self.room = NEW(work, double, data->length);
+  return self;
+}
+
+static void weigh(sample *self) {
+  const double *row_weight = self->room ? self->data->rows.weight : NULL;
+  self->weight = row_weight ? self->room : self->mask;
+  if (row_weight) kernels.multiply(self->mask, row_weight, self->data->length, self->weight);
 }
 
 void sample_reset(sample *self, int depth) {
@@ -13,36 +24,38 @@ void sample_reset(sample *self, int depth) {
   int dropped = 0;
   for (int t = 0; t < raw->rows; t++) {
     const bool usable = raw->age[t] >= depth;
-    self->weight[t] = usable;
+    self->mask[t] = usable;
     if (!usable) self->dropped[dropped++] = t;
   }
   self->count = raw->rows - dropped;
   /* Lagged views run on past the last row, and the moments count what they hold there. */
   for (int t = 0; t < larger(depth, self->data->tau); t++) self->dropped[dropped++] = raw->rows + t;
   self->n_dropped = dropped;
+  weigh(self);
 }
 
 void sample_require(sample *self, node at) {
   const series_column *column = &self->data->column[at.column];
   for (int i = 0; i < column->n_missing; i++) {
     const int t = column->missing[i] + at.lag;
-    if (t >= self->data->raw.rows || self->weight[t] == 0) continue;
-    self->weight[t] = 0;
+    if (t >= self->data->raw.rows || self->mask[t] == 0) continue;
+    self->mask[t] = self->weight[t] = 0;
     self->dropped[self->n_dropped++] = t;
     self->count--;
   }
 }
 
 void sample_copy(sample *self, const sample *from) {
-  memcpy(self->weight, from->weight, from->data->length * sizeof(double));
+  memcpy(self->mask, from->mask, from->data->length * sizeof(double));
   memcpy(self->dropped, from->dropped, from->n_dropped * sizeof(int));
   self->n_dropped = from->n_dropped;
   self->count = from->count;
+  weigh(self);
 }
 
 int sample_gather(const sample *self, const double *view, double *out) {
   int count = 0;
   for (int t = 0; t < self->data->raw.rows; t++)
-    if (self->weight[t] > 0) out[count++] = view[t];
+    if (self->mask[t] > 0) out[count++] = view[t];
   return count;
 }

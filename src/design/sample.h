@@ -6,12 +6,17 @@
 
 typedef struct {
   const series *data;
-  double *weight; /* 1 for a usable window, 0 otherwise */
+  double *mask;   /* 1 for a usable window, 0 otherwise */
+  double *weight; /* the mask times the rows' weights */
+  double *room;   /* for the weights; NULL where the rows' weights are ignored */
   int *dropped;
   int n_dropped, count;
 } sample;
 
 sample sample_new(job *work, const series *data);
+
+/* One in which every usable window weighs 1. */
+sample unweighted_sample_new(job *work, const series *data);
 
 /* Keeps the windows that reach `depth` steps back inside one segment. */
 void sample_reset(sample *self, int depth);
@@ -23,5 +28,32 @@ void sample_require(sample *self, node at);
 int sample_gather(const sample *self, const double *view, double *out);
 
 void sample_copy(sample *self, const sample *from);
+
+/* Whether so few rows differ from a weight of 1 that a sum over all rows is worth correcting. */
+static inline bool is_nearly_whole(const sample *self) {
+  /* Correcting for one row costs about this many rows of a kernel. */
+  enum { CORRECTION_COST = 16 };
+  const row_weights *rows = &self->data->rows;
+  return !rows->follows_spread &&
+         self->n_dropped + rows->n_glitches <= self->data->length / CORRECTION_COST;
+}
+
+static inline double sample_dot(const sample *self, const double *x, const double *y) {
+  return kernels.weighted_dot(x, y, self->weight, self->data->length);
+}
+
+/* The same, given the plain sum over all rows. */
+static inline double sample_product(const sample *self, const double *x, const double *y,
+                                    double total) {
+  if (!is_nearly_whole(self)) return sample_dot(self, x, y);
+  const row_weights *rows = &self->data->rows;
+  double excess = 0;
+  for (int i = 0; i < self->n_dropped; i++) excess += x[self->dropped[i]] * y[self->dropped[i]];
+  for (int i = 0; i < rows->n_glitches; i++) {
+    const int t = rows->glitch[i];
+    excess += (self->mask[t] - self->weight[t]) * x[t] * y[t];
+  }
+  return total - excess;
+}
 
 #endif

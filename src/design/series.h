@@ -37,6 +37,13 @@ typedef struct {
   const double *instrument; /* NULL, or see panel.h */
 } series_column;
 
+/* How much each row counts, in every equation. The weights have the mean 1. */
+typedef struct {
+  double *weight, *root;   /* NULL while every row weighs 1 */
+  int *glitch, n_glitches; /* the rows that count less for a glitch */
+  bool follows_spread;     /* otherwise all the other rows weigh 1 */
+} row_weights;
+
 /* Columns: variables, covariates, the intercept, then any curves and hidden drivers. */
 typedef struct {
   table raw;
@@ -48,6 +55,11 @@ typedef struct {
   double span;       /* the latest time */
   bool is_panel;     /* see panel.h */
   double free_share; /* of the degrees of freedom, after removing group means */
+  row_weights rows;
+  /* Per variable: NULL, or what the recorded past leaves of it, which is 0 where that is unknown.
+   */
+  double **shock;
+  unsigned revision; /* changes with the weights and the shocks */
 } series;
 
 series *series_new(job *work, const table *raw, int tau);
@@ -68,6 +80,24 @@ table disjoint_windows(job *work, const table *raw, int width, const node *nodes
 
 static inline const double *series_view(const series *self, node at) {
   return self->column[at.column].values - at.lag;
+}
+
+static inline const double *shock_view(const series *self, node at) {
+  return self->shock[at.column] - at.lag;
+}
+
+/* Scales each row by the root of its weight, which gives residuals an even spread. */
+static inline void standardise_rows(const series *self, double *values) {
+  if (self->rows.root) kernels.multiply(values, self->rows.root, self->length, values);
+}
+
+static inline double row_weight(const series *self, int row) {
+  return self->rows.weight ? self->rows.weight[row] : 1;
+}
+
+static inline double series_dot(const series *self, const double *x, const double *y) {
+  return self->rows.weight ? kernels.weighted_dot(x, y, self->rows.weight, self->length)
+                           : kernels.dot(x, y, self->length);
 }
 
 static inline double series_autocorrelation(const series *self, int column) {

@@ -15,7 +15,9 @@ typedef enum {
   STEP,    /* 1 from row `at` on; IMPULSEs follow, for the rows whose lags straddle it */
   IMPULSE, /* 1 in row `at` + `lag` */
   DRIVER,  /* hidden driver `index`, as known `lag` steps earlier */
-  DRIVEN   /* the drivers' part in variable `index`, from the past and the others' present */
+  DRIVEN,  /* the drivers' part in variable `index`, from the past and the others' present */
+  SHOCK /* of variable `index`, at `lag`. A search holds it as a member, so only an estimate has it.
+         */
 } term_kind;
 
 typedef struct {
@@ -29,6 +31,7 @@ enum { MAX_TERMS = 112 };
 
 static inline bool is_follower(term what) { return what.kind == SINE || what.kind == IMPULSE; }
 
+static inline bool is_driver_term(term what) { return what.kind == DRIVER || what.kind == DRIVEN; }
 static inline bool is_clock_term(term what) { return what.kind >= CURVE && what.kind <= IMPULSE; }
 
 static inline double term_prices(const term *list, int count) {

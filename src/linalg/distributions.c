@@ -13,8 +13,7 @@ double f_upper_tail(double ratio, double numerator_df, double denominator_df) {
 
 double normal_quantile(double probability) { return qnorm(probability, 0, 1, 1, 0); }
 
-/* Stirling's series, because lgamma() writes to a global. */
-static double log_gamma(double x) {
+double log_gamma(double x) {
   double product = 1;
   while (x < 12) product *= x++;
   const double inverse_square = 1 / (x * x);

@@ -13,6 +13,9 @@ double chi_squared_log_tail(double statistic, double freedom);
 /* The value that a chi-squared variable exceeds with this chance. */
 double chi_squared_quantile(double tail, double freedom);
 
+/* By Stirling's series, because lgamma() writes to a global. */
+double log_gamma(double x);
+
 /* Main thread only. */
 double normal_quantile(double probability);
 double normal_two_sided_quantile(double p_value);

@@ -20,6 +20,7 @@ static void panel_task(void *context, int task, int worker) {
   const int needed = whole->b.count - (whole->lower_only ? whole->a.count - row - height : 0);
   product part = {.a = {whole->a.column + row, height},
                   .b = {whole->b.column + column, smaller(PANEL, needed - column)},
+                  .weight = whole->weight,
                   .out = whole->out + row * whole->stride + column,
                   .stride = whole->stride};
   if (part.b.count <= 0) return;

@@ -53,6 +53,9 @@ typedef struct {
                   double *out);
   void (*multiply)(const double *a, const double *b, int length, double *out);
   double (*dot)(const double *a, const double *b, int length);
+  double (*weighted_dot)(const double *a, const double *b, const double *weight, int length);
+  /* Adds `scale` times each absolute value to `sum`, and 1 to `count` where that is not 0. */
+  void (*add_sizes)(const double *values, double scale, int length, double *sum, double *count);
   void (*subtract_squares)(const double *values, int length, double *from);
   /* Limits values to [-most, most]. */
   void (*clamp)(const double *values, double most, int length, double *out);

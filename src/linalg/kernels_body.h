@@ -138,6 +138,23 @@ TARGET static double NAME(dot)(const double *a, const double *b, int length) {
   return NAME(total)(&even);
 }
 
+TARGET static double NAME(weighted_dot)(const double *a, const double *b, const double *weight,
+                                        int length) {
+  VECTOR sum = {0};
+  for (int t = 0; t < length; t += LANES) sum += LOAD(a + t) * LOAD(weight + t) * LOAD(b + t);
+  return NAME(total)(&sum);
+}
+
+TARGET static void NAME(add_sizes)(const double *values, double scale, int length, double *sum,
+                                   double *count) {
+  const VECTOR zero = {0};
+  for (int t = 0; t < length; t += LANES) {
+    const VECTOR value = LOAD(values + t);
+    STORE(sum + t) += scale * CHOOSE(value < 0, -value, value);
+    STORE(count + t) += CHOOSE(value != 0, zero + 1, zero);
+  }
+}
+
 TARGET static void NAME(subtract_squares)(const double *values, int length, double *from) {
   for (int t = 0; t < length; t += LANES) STORE(from + t) -= LOAD(values + t) * LOAD(values + t);
 }
@@ -191,9 +208,9 @@ TARGET static void NAME(butterflies)(split_complex values, split_complex twiddle
 }
 
 static const kernel_set NAME(kernels) = {
-    LANES,       NAME(cross_products),   NAME(combine), NAME(multiply),
-    NAME(dot),   NAME(subtract_squares), NAME(clamp),   NAME(powers),
-    NAME(shape), NAME(butterflies)};
+    LANES,       NAME(cross_products), NAME(combine),   NAME(multiply),
+    NAME(dot),   NAME(weighted_dot),   NAME(add_sizes), NAME(subtract_squares),
+    NAME(clamp), NAME(powers),         NAME(shape),     NAME(butterflies)};
 
 #undef VECTOR
 #undef MASK

@@ -2,7 +2,7 @@
 #ifndef CITS_PROJECTION_H
 #define CITS_PROJECTION_H
 
-#include "regression.h"
+#include "cholesky.h"
 
 typedef struct {
   int settled;          /* basis columns whose factor and loadings are current */

@@ -1,6 +1,7 @@
 #include "ranks.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, SMALL_RUN = 24 };
@@ -79,3 +80,10 @@ bool has_few_values(const double *values, int rows, int most) {
   }
   return true;
 }
+
+static int by_value(const void *a, const void *b) {
+  const double one = *(const double *)a, other = *(const double *)b;
+  return (one > other) - (one < other);
+}
+
+void sort_values(double *values, int count) { qsort(values, count, sizeof *values, by_value); }

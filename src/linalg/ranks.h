@@ -45,6 +45,9 @@ static inline int first_at_least(const double *sorted, int begin, int end, doubl
   return begin;
 }
 
+/* Sorts in place. R's own sorts must stay on the main thread. */
+void sort_values(double *values, int count);
+
 /* Whether a column has at most `most` distinct values, up to MAX_SYMBOLS. */
 bool has_few_values(const double *values, int rows, int most);
 

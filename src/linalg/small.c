@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "regression.h"
+#include "cholesky.h"
 
 void small_product(const double *a, const double *b, int size, double *out) {
   memset(out, 0, (size_t)size * size * sizeof(double));

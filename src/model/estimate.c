@@ -74,7 +74,8 @@ static void to_own_units(const series *data, estimate_worker *own, int target,
   const int count = out->count;
   for (int a = 0; a < count; a++) {
     term *what = &out->terms[a];
-    const bool is_scaled = what->kind == MEASURED || what->kind == RUNNING_MEAN;
+    const bool is_scaled =
+        what->kind == MEASURED || what->kind == RUNNING_MEAN || what->kind == SHOCK;
     own->unit[a] = data->column[target].scale / (is_scaled ? data->column[what->index].scale : 1);
     own->centre[a] = what->kind == MEASURED ? data->column[what->index].centre : 0;
     if (what->kind == RUNNING_MEAN) what->at = data->column[target].centre;
@@ -126,17 +127,15 @@ static void estimate_task(void *context, int target, int worker) {
   const target_model *model = &self->model[target];
   target_estimate *out = &self->out[target];
   list_controls(&own->cache, model->terms, model->n_terms, target, own->controls);
-  linear_set_condition(&own->linear, &(condition){{target, 0},
-                                                  model->depth,
-                                                  own->controls,
-                                                  model->n_terms,
-                                                  model->members,
-                                                  model->n_members});
+  const condition given = condition_of(model, target, own->controls, model->n_terms);
+  linear_set_condition(&own->linear, &given);
+
   memcpy(out->terms, model->terms, model->n_terms * sizeof(term));
   bool has_source = false;
   for (int i = 0; i < model->n_members; i++) {
     const node at = self->task->nodes[model->members[i]];
-    out->terms[model->n_terms + i] = (term){MEASURED, at.column, .lag = at.lag};
+    out->terms[model->n_terms + i] = (term){
+        is_shock(&model->shocks, model->members[i]) ? SHOCK : MEASURED, at.column, .lag = at.lag};
     has_source |= at.column != target;
   }
   out->is_determined = has_source && linear_is_exact(&own->linear);
@@ -185,7 +184,9 @@ void estimate_models(job *work, const search_request *request, const prepared_se
            (product){all, all, .end = data->length, .lower_only = true, .out = shocks,
                      .stride = variables});
   double *unit = NEW(work, double, variables);
-  for (int j = 0; j < variables; j++) unit[j] = data->column[j].scale / sqrt(fmax(out[j].df, 1));
+  for (size_t j = 0; j < (size_t)variables; j++)
+    unit[j] = shocks[j * variables + j] > 0 ? 1 / sqrt(shocks[j * variables + j]) : 0;
   for (size_t i = 0; i < (size_t)variables; i++)
-    for (size_t j = 0; j < (size_t)variables; j++) shocks[i * variables + j] *= unit[i] * unit[j];
+    for (size_t j = 0; j < (size_t)variables; j++)
+      shocks[i * variables + j] = i == j ? 1 : shocks[i * variables + j] * unit[i] * unit[j];
 }

@@ -18,8 +18,9 @@ static inline int coefficient_count(const target_model *model) {
   return model->n_terms + model->n_members;
 }
 
-/* Fills the estimates, whose arrays the caller provides, and the shocks' covariance. Each candidate
- * also gets the estimate that it would have in its target's model. `residual` is scratch. */
+/* Fills the estimates, whose arrays the caller provides, and the shocks' correlations. Each
+ * candidate also gets the estimate that it would have in its target's model. `residual` is scratch.
+ */
 void estimate_models(job *work, const search_request *request, const prepared_series *prepared,
                      const target_model *model, double **residual, target_estimate *out,
                      double *shocks);

@@ -11,7 +11,10 @@ typedef struct {
   const int *depth; /* per target: rows with a shorter past get NaN */
 } stored_model;
 
-/* `out` has a column per variable. The drivers' terms are left to the caller. */
-void evaluate_model(job *work, const table *raw, const stored_model *model, double *out);
+/* `out` has a column per variable, and holds at first what is known to add to each. The drivers'
+ * terms are left to the caller. `shocks` has that shape too, and gets the shocks that the model
+ * reads. */
+void evaluate_model(job *work, const table *raw, const stored_model *model, double *out,
+                    double *shocks);
 
 #endif

@@ -5,13 +5,14 @@
 #include "citest/fisher_z.h"
 #include "citest/poisson.h"
 #include "design/coincidences.h"
-#include "design/factor.h"
-#include "design/volatility.h"
-#include "search/blur.h"
+#include "design/weights.h"
+#include "latent/factor.h"
+
 #include "search/driven.h"
 #include "search/nonlinear.h"
 #include "search/order.h"
 #include "search/settle.h"
+#include "search/shocks.h"
 #include "search/stand_ins.h"
 #include "search/structure.h"
 
@@ -19,9 +20,6 @@
  * candidates times targets, which is about 20 seconds on two cores. Its features take 72 bytes a
  * value, so it is not chosen for more values than this. */
 static const double CHOSEN_BUDGET = 2e9, CHOSEN_CELLS = 2e7;
-/* The share of a shared spread that lasts a step. */
-static const double SLOW_SPREAD = 0.5;
-
 typedef struct {
   job *work;
   const search_request *request;
@@ -31,13 +29,27 @@ typedef struct {
   fit_result result;
 } fitting;
 
-static void start_linear(fitting *self) {
-  const fit_plan *plan = self->plan;
+static void start_linear(fitting *self, const preparation *clock) {
   prepared_series *prepared = self->result.prepared = NEW(self->work, prepared_series, 1);
-  *prepared = prepare_series(self->work, self->request->raw, self->request->tau, &plan->clock);
+  *prepared = prepare_series(self->work, self->request->raw, self->request->tau, clock);
   self->linear = search_new(self->work, self->request, prepared, &fisher_z_test, NULL);
-  self->terms = nuisance_new(self->linear, plan->clock.allowed, !plan->clock.is_decided);
+  self->terms = nuisance_new(self->linear, clock->allowed, !clock->is_decided);
   self->result.residual = self->terms->residual;
+}
+
+/* Smooth trials seem to have baselines. Where the equations are exact without them, there are none.
+ */
+static void drop_needless_baselines(fitting *self) {
+  preparation clock = self->plan->clock;
+  int *is_absorbed = &clock.is_absorbed[clock.seasons.count];
+  const int exact = *is_absorbed ? count_exact(self->terms) : 0;
+  if (exact == 0) return;
+  const fitting with_baselines = *self;
+  clock.allowed.baselines = false;
+  start_linear(self, &clock);
+  search_with_terms(self->terms);
+  *is_absorbed = count_exact(self->terms) < exact;
+  if (*is_absorbed) *self = with_baselines;
 }
 
 /* Every test takes its terms from the linear search. */
@@ -51,24 +63,11 @@ static void search_lagged_terms(fitting *self) {
     search_with_known_terms(self->terms, 0);
   else
     search_with_terms(self->terms);
-}
-
-static void search_and_settle(fitting *self, int drivers, const moving_average **by_shocks) {
-  self->result.drivers = search_structure(self->linear, self->terms, drivers, by_shocks);
-  settle_search(self->linear, EARLIER_IN_ORDER);
-}
-
-static void finish_linear(fitting *self, bool may_cancel) {
-  const moving_average *found = NULL;
-  search_and_settle(self, self->plan->drivers, may_cancel ? &found : NULL);
-  if (may_cancel && !found) found = find_moving_average(self->linear, self->plan->drivers);
-  if (!found) return;
-  if (found->factors != count_of(self->result.drivers)) {
-    show_drivers(self->work, self->result.prepared, NULL);
+  if (!plan->clock.is_decided) drop_needless_baselines(self);
+  series *data = self->result.prepared->data;
+  if (!data->is_panel && weigh_rows(self->work, data, self->terms->residual, self->request->lags,
+                                    self->request->n_lags))
     search_with_known_terms(self->terms, 0);
-    search_and_settle(self, found->factors, NULL);
-  }
-  record_moving_average(self->linear, self->result.by_shocks = found);
 }
 
 /* Narrows a search to the targets that its budget covers, those with evidence first. */
@@ -89,10 +88,6 @@ static search *chosen_search(fitting *self) {
   return chosen;
 }
 
-static const implied_spread *spread_of(const search *other) {
-  return find_shared_spread(other->work, other->task.data, other->residual);
-}
-
 /* A source with nonlinear effects on several targets looks like a driver to the linear models. So a
  * test that has residuals is asked first whether any driver is left. */
 static bool needs_linear_structure(fitting *self, search *other) {
@@ -109,86 +104,108 @@ static bool needs_linear_structure(fitting *self, search *other) {
   const factor_finder finder = factor_finder_new(self->work, data);
   const bool has_hint =
       leading_factor(self->work, &finder, other->residual, 0).loaded >= FEWEST_LOADED;
-  if (!has_hint && (!is_web(other, 1) || spread_of(other))) return false;
+  if (!has_hint && !is_dense(other)) return false;
   copy_models(other, other->model, before);
   return true;
 }
 
-static void allow_for_spread(search *other, const implied_spread *spread, same_step_offers which) {
-  other->task.shared_spread = spread;
-  if (spread) search_parents(other, which);
+static bool any_of(const bool *flags, int count) {
+  for (int j = 0; j < count; j++)
+    if (flags[j]) return true;
+  return false;
+}
+
+/* The same-step candidates are tested beside every link. Then the open links leave, and the lagged
+ * candidates of the models that change are tested again. */
+static void conclude(fitting *self, search *found) {
+  const int variables = self->request->variables;
+  const pair_search pairs = pair_search_new(found);
+  fit_result *result = &self->result;
+  result->found = found;
+  settle_search(&pairs, EARLIER_IN_ORDER);
+  result->links = orient_links(result->structure.drivers ? self->linear : found, self->linear);
+  result->linked = found->model;
+  if (!found->prepared) return;
+  target_model *linked = models_new(found, variables);
+  copy_models(found, linked, found->model);
+  result->linked = linked;
+  bool *has_changed = drop_open_links(found, result->links);
+  if (found->test->is_linear) {
+    resume_some(self->terms, HELD_SAME_STEP, has_changed);
+    if (!found->task.data->is_panel) try_lagged_shocks(found, self->terms, has_changed);
+  }
+  if (!any_of(has_changed, variables)) return;
+  found->is_due = has_changed;
+  if (!found->test->is_linear) search_parents(found, HELD_SAME_STEP);
+  settle_search(&pairs, HELD_SAME_STEP);
+  found->is_due = NULL;
+  if (found->test->is_linear) refresh_shocks(found, NULL);
 }
 
 /* Under drivers the linear order stands. The drivers' part in a variable holds the shocks of its
  * same-step children, which would give it away if they came before it. */
 static void finish_other(fitting *self, search *other, bool has_parents) {
-  const same_step_offers which = self->result.drivers ? EARLIER_IN_ORDER : NO_SAME_STEP;
+  const bool has_drivers = self->result.structure.drivers != NULL;
+  const same_step_offers which = has_drivers ? EARLIER_IN_ORDER : NO_SAME_STEP;
+  for (int j = 0; j < self->request->variables; j++) other->model[j].shocks.count = 0;
   if (!has_parents) search_parents(other, which);
   if (other->test->residual && !self->plan->clock.is_decided) drop_stand_ins(other, which);
-  const bool may_share_spread = other->residual && self->plan->drivers != 0;
-  const implied_spread *spread = may_share_spread ? spread_of(other) : NULL;
-  /* The sizes of linked shocks rise together too, but not for long. So a spread without a memory
-   * must outlast the links. */
-  const bool is_slow = spread && spread->fit->model.transition[0] > SLOW_SPREAD;
-  if (is_slow) allow_for_spread(other, spread, which);
-  if (!self->result.drivers) other->is_due = search_order(other, false).is_linked;
+  if (!has_drivers) other->is_due = search_order(other, false).is_linked;
   if (other->is_due) search_parents(other, EARLIER_IN_ORDER);
   other->is_due = NULL;
-  if (spread && !is_slow) allow_for_spread(other, spread_of(other), EARLIER_IN_ORDER);
   other->residual = NULL;
-  settle_search(other, EARLIER_IN_ORDER);
+  conclude(self, other);
 }
 
 /* The tests need no course of the drive, but the weights and the user do. */
-static const search *search_counts(fitting *self, const coincidence_table *counted) {
+static void search_counts(fitting *self, const coincidence_table *counted) {
   search *counts =
       search_new(self->work, self->request, self->result.prepared, &poisson_test, self->linear);
   counts->task.coincidences = counted;
   counts->active = self->linear->active;
   counts->n_active = self->linear->n_active;
   finish_other(self, counts, false);
-  self->result.drivers = attach_drivers(self->linear, self->terms, larger(self->plan->drivers, 1));
+  self->result.structure.drivers =
+      attach_drivers(self->linear, self->terms, larger(self->plan->drivers, 1));
   self->result.is_counted = true;
-  return counts;
 }
 
-/* Returns the search that has the last word. */
-static const search *search_data(fitting *self) {
-  start_linear(self);
-  const bool is_asked = self->request->test != &fisher_z_test;
+static void search_data(fitting *self) {
+  start_linear(self, &self->plan->clock);
+  const bool is_asked = !self->request->test->is_linear;
   const coincidence_table *counted = is_asked || self->plan->drivers == 0
                                          ? NULL
                                          : find_coincidences(self->work, self->result.prepared);
-  if (counted) return search_counts(self, counted);
+  if (counted) {
+    search_counts(self, counted);
+    return;
+  }
   search_lagged_terms(self);
-  self->result.is_blurred =
-      !is_asked && self->plan->drivers <= 0 &&
-      search_if_blurred(self->linear, self->terms->residual, &self->result.links);
-  if (self->result.is_blurred) return self->linear;
   search *other = is_asked ? search_new(self->work, self->request, self->result.prepared,
                                         self->request->test, self->linear)
                            : chosen_search(self);
   const bool needs_structure = !other || needs_linear_structure(self, other);
-  if (needs_structure) finish_linear(self, !is_asked);
-  if (self->result.by_shocks) return self->linear;
+  if (needs_structure)
+    self->result.structure = search_structure(self->linear, self->terms, self->plan->drivers);
   /* A driver that is not Gaussian bends the effects that stood in for it. */
-  if (!other || (!is_asked && self->result.drivers &&
-                 screen_nonlinear(self->linear, self->terms->residual).count == 0))
-    return self->linear;
+  if (!other || (!is_asked && self->result.structure.drivers &&
+                 screen_nonlinear(self->linear, self->terms->residual).count == 0)) {
+    conclude(self, self->linear);
+    return;
+  }
+  /* The variables that the other test does not search keep the linear one's results. */
+  if (other->n_active < self->request->n_targets) {
+    const pair_search pairs = pair_search_new(self->linear);
+    settle_search(&pairs, EARLIER_IN_ORDER);
+  }
   finish_other(self, other, !needs_structure);
-  return other;
 }
 
 fit_result fit_stepwise(job *work, const search_request *request, const fit_plan *plan) {
   fitting self = {.work = work, .request = request, .plan = plan};
-  if (request->raw) {
-    self.result.found = search_data(&self);
-  } else {
-    search *oracle = search_new(work, request, NULL, request->test, NULL);
-    finish_other(&self, oracle, false);
-    self.result.found = oracle;
-  }
-  if (!self.result.is_blurred)
-    self.result.links = orient_links(self.result.drivers ? self.linear : self.result.found);
+  if (request->raw)
+    search_data(&self);
+  else
+    finish_other(&self, search_new(work, request, NULL, request->test, NULL), false);
   return self.result;
 }

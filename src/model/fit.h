@@ -2,7 +2,6 @@
 #ifndef CITS_FIT_H
 #define CITS_FIT_H
 
-#include "search/cancelling.h"
 #include "search/hidden.h"
 #include "search/orient.h"
 
@@ -18,11 +17,12 @@ typedef struct {
 typedef struct {
   prepared_series *prepared; /* NULL for an oracle */
   const search *found;
-  const driver_fit *drivers;       /* or NULL */
-  int screened_rows;               /* that the choice of a test looked at */
-  const moving_average *by_shocks; /* NULL, or the network that the lagged tests read */
+  structure_choice structure;
+  int screened_rows; /* that the choice of a test looked at */
   link_list links;
-  bool is_blurred, is_counted;
+  const target_model *linked; /* the models that the same-step candidates were tested in */
+  bool is_counted;
+
   double **residual;
 } fit_result;
 

@@ -21,7 +21,7 @@ prepared_series prepare_for_models(job *work, const search_request *request,
 static void add_equation(const problem *task, const term_source *source, const target_model *model,
                          int target, driver_fit *fit) {
   int count = model->n_terms;
-  while (model->terms[count - 1].kind >= DRIVER) count--;
+  while (is_driver_term(model->terms[count - 1])) count--;
   term_cache cache = term_cache_new(task->work, source, vectors_needed(model));
   fit->shocks.windows[target] = sample_new(task->work, task->data);
   fit->equation[target] =
@@ -60,8 +60,8 @@ static void calibrate_task(void *context, int target, int worker) {
   const target_model *model = &self->model[target];
   linear_model *linear = &self->linear[worker];
   list_controls(&self->cache[worker], model->terms, model->n_terms, target, self->controls[worker]);
-  const condition given = {{target, 0},    model->depth,   self->controls[worker],
-                           model->n_terms, model->members, model->n_members};
+  const condition given = condition_of(model, target, self->controls[worker], model->n_terms);
+
   linear_set_condition(linear, &given);
   for (int c = 0; c < candidate_count(self->request) && !job_stopped(self->work); c++) {
     if (same_node(linear->task->nodes[c], given.target)) continue;

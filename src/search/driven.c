@@ -30,13 +30,13 @@ void fill_equation(const problem *task, term_cache *cache, const target_model *m
                    const term *terms, int count, int target, driver_fit *fit) {
   control controls[MAX_TERMS];
   list_controls(cache, terms, count, target, controls);
-  const condition given = {{target, 0}, model->depth,   controls,
-                           count,       model->members, model->n_members};
+  const condition given = condition_of(model, target, controls, count);
+
   condition_windows(&given, task, &fit->shocks.windows[target]);
   regression *equation = &fit->equation[target];
   for (int i = 0; i < count; i++) regression_add(equation, controls[i].view);
   for (int i = 0; i < model->n_members; i++)
-    regression_add(equation, series_view(task->data, task->nodes[model->members[i]]));
+    regression_add(equation, candidate_view(task, &model->shocks, model->members[i]));
   fit->target[target] = series_view(task->data, given.target);
 }
 
@@ -48,7 +48,7 @@ typedef struct {
 int terms_beside_states(const target_model *model, const driver_fit *fit, term *out) {
   int count = 0;
   for (const term *next = model->terms; next < model->terms + model->n_terms; next++)
-    if (!fit || next->kind < DRIVER || next->lag > fit->model.lags) out[count++] = *next;
+    if (!fit || !is_driver_term(*next) || next->lag > fit->model.lags) out[count++] = *next;
   return count;
 }
 
@@ -99,10 +99,10 @@ static double early_excess(const driver_fit *fit, int variable, int depth) {
   for (int s = 0; s < m; s++)
     variance -= loading[s] * dot_product(fit->states.per_shock + s * m, loading, m);
   for (int t = 0; t < raw->rows && variance > 0; t++) {
-    if (raw->age[t] >= depth || fit->shocks.windows[variable].weight[t] == 0) continue;
+    if (raw->age[t] >= depth || fit->shocks.windows[variable].mask[t] == 0) continue;
     double left = fit->shocks.shock[variable][t];
     for (int s = 0; s < m; s++) left -= loading[s] * fit->states.smoothed[s][t];
-    excess += left * left / variance - 1;
+    excess += fit->shocks.windows[variable].weight[t] * left * left / variance - 1;
   }
   return excess;
 }
@@ -128,11 +128,11 @@ double refit_and_score(const chooser *self, driver_fit *fit) {
     counted += self->windows[j].count;
   }
   /* A loading that is not worth its price counts as zero. */
-  for (int i = 0; i < m * variables; i++)
-    prices += fmin(fit->evidence[i] / self->inflation, log(rows));
+  for (int i = 0; i < m * variables; i++) prices += fmin(fit->evidence[i], log(rows));
+  complete_row_deviances(fit);
   for_targets(linear, "Hidden drivers", 0.1, driven_task, fit);
   publish_drivers(self, fit);
-  return (deviance + drivers_excess(fit) * wanted / fmax(counted, 1)) / self->inflation + prices;
+  return deviance + drivers_excess(fit) * wanted / fmax(counted, 1) + prices;
 }
 
 driver_fit *start_drivers(chooser *self, driver_start start, int space) {
@@ -150,8 +150,7 @@ driver_start one_more(const chooser *self, const driver_fit *fewer) {
 }
 
 const driver_fit *attach_drivers(search *linear, nuisance_search *terms, int drivers) {
-  chooser self = {linear, terms, .inflation = 1,
-                  .finder = factor_finder_new(linear->work, linear->task.data)};
+  chooser self = {linear, terms, .finder = factor_finder_new(linear->work, linear->task.data)};
   const series *data = linear->task.data;
   driver_fit *fit = NULL;
   double **values = NEW(linear->work, double *, data->raw.variables);

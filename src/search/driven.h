@@ -2,8 +2,8 @@
 #ifndef CITS_DRIVEN_H
 #define CITS_DRIVEN_H
 
-#include "design/drivers.h"
-#include "design/factor.h"
+#include "latent/drivers.h"
+#include "latent/factor.h"
 #include "nuisance.h"
 #include "orient.h"
 
@@ -13,7 +13,7 @@ typedef struct {
   factor_finder finder;
   common_factor hint; /* of the latest lagged models */
   double *guess;
-  double inflation;   /* of every chance gain in deviance, by a spread that the shocks share */
+
   term_cache *caches; /* per variable */
   sample *windows;
   double **shocks[2]; /* the best fit's, and those of the one being tried */

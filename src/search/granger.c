@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "linalg/moments.h"
-#include "linalg/regression.h"
+#include "design/moments.h"
+#include "design/regression.h"
 
 typedef struct {
   sample windows, narrowed;

@@ -3,12 +3,22 @@
 #include <limits.h>
 
 #include "order.h"
-#include "settle.h"
+#include "pairs.h"
+#include "rival.h"
 #include "structure.h"
+#include <stdio.h>
+#include <stdlib.h>
 
 enum { MAX_LOSSES = 3, LONGEST_DELAY = 3 };
 /* Drivers that no residual hints at are tried on data of up to this many values. */
 static const double CHEAP_CELLS = 2e5;
+
+/* In standard errors. A smaller lead either way is a draw. */
+static const double CLEAR_LEAD = 2;
+
+/* The true drivers of simulated networks stay under 0.5, and those of the finance data under 0.7.
+ */
+static const double COPY_LEVERAGE = 0.8;
 
 static bool is_cheap(const search *linear) {
   return (double)linear->task.data->length * linear->request->variables <= CHEAP_CELLS;
@@ -38,8 +48,7 @@ static bool has_slow_hint(chooser *self) {
     slow += is_slow[j];
     values[j] = data->column[j].values;
   }
-  if (slow <= FEWEST_LOADED || cross_edges(linear, is_slow, INT_MAX) < self->inflation * slow / 2)
-    return false;
+  if (slow <= FEWEST_LOADED || cross_edges(linear, is_slow, INT_MAX) < slow / 2.0) return false;
   take_hint(self, values, 0);
   for (int t = data->raw.rows - 1; t > 0; t--)
     self->guess[t] -= STARTING_MEMORY * self->guess[t - 1];
@@ -63,14 +72,18 @@ static bool shows_delays(const chooser *self) {
 }
 
 static bool wants_another(chooser *self, int drivers, bool has_won) {
-  if (drivers >= most_drivers(self->linear->request->variables)) return false;
+  const int variables = self->linear->request->variables;
+  /* On so few, a driver can only cast doubt on the edges. */
+  if (most_drivers(variables) == 0)
+    return drivers == 0 && is_cheap(self->linear) && cross_edges(self->linear, NULL, 0) > 0 &&
+           cross_edges(self->linear, NULL, INT_MAX) > cross_edges(self->linear, NULL, 0);
+  if (drivers >= most_drivers(variables)) return false;
   if (self->hint.loaded >= FEWEST_LOADED && is_worth_a_driver(self)) return true;
   /* Edges explain that direction, but may leave another. */
   if (self->hint.loaded > 0) take_hint(self, self->terms->residual, drivers);
   if (self->hint.loaded >= FEWEST_LOADED) return true;
   const search *linear = self->linear;
-  if (drivers == 0)
-    return is_cheap(linear) && (has_slow_hint(self) || is_web(linear, self->inflation));
+  if (drivers == 0) return is_cheap(linear) && (has_slow_hint(self) || is_dense(linear));
   /* A second state lets a driver oscillate, or act after a longer delay. It shows in no residual,
    * and the first may not pay without it. */
   if (!has_won && drivers > 1) return false;
@@ -80,9 +93,13 @@ static bool wants_another(chooser *self, int drivers, bool has_won) {
 static double total_score(const chooser *self) {
   const target_model *model = self->linear->model;
   double score = 0;
-  for (int j = 0; j < self->linear->request->variables; j++)
-    score += model[j].deviance / self->inflation + model[j].prices;
+  for (int j = 0; j < self->linear->request->variables; j++) score += score_of(&model[j]);
   return score;
+}
+
+/* A driver that copies a recorded variable is that variable. */
+static bool is_better(structure tried, structure best) {
+  return tried.score < best.score && largest_leverage(tried.fit) < COPY_LEVERAGE;
 }
 
 static bool wants_more(chooser *self, int wanted, const driver_fit *fit, bool has_won) {
@@ -120,7 +137,7 @@ static structure try_delays(chooser *self, structure best, const driver_fit *con
     for (int k = keeps_count ? count : (count + lags - 1) / lags; k <= most; k++) {
       const structure tried =
           fit_structure(self, best_lead(self, fits[k], lags, free_space(self, best)));
-      const bool has_won = tried.score < best.score;
+      const bool has_won = is_better(tried, best);
       if (has_won) best = remember_structure(self, tried);
       restore_structure(self, best);
       if (has_won) break;
@@ -130,29 +147,22 @@ static structure try_delays(chooser *self, structure best, const driver_fit *con
 }
 
 /* Edges can explain the other drivers while too few are in, so a step that loses is not the end. */
-static structure choose_drivers(chooser *self, structure best, int wanted,
-                                const moving_average **by_shocks) {
+static structure choose_drivers(chooser *self, structure best, int wanted) {
   const search *linear = self->linear;
   self->lone_links = list_lone_links(self);
-  if (!best.is_rough) resume_with_terms(self->terms, EARLIER_IN_ORDER);
-  best.score = total_score(self);
+
   structure last = best;
   int losses = 0;
   bool may_be_delayed = false;
   const driver_fit *fits[MAX_DRIVERS + 1] = {NULL};
   do {
     if (losses == 0) best = remember_structure(self, best);
-    /* Spare drivers would go on standing in for the lags that its autoregression lacks. */
-    if (losses == 0 && by_shocks && wanted < 0 && count_of(best.fit) > 1) {
-      settle_search(linear, EARLIER_IN_ORDER);
-      if ((*by_shocks = find_moving_average(linear, wanted))) return best;
-    }
     const int edges = cross_edges(linear, NULL, INT_MAX);
     last = last.fit ? fit_structure(self, start_drivers(self, one_more(self, last.fit),
                                                         free_space(self, best)))
                     : add_first_driver(self, best);
     fits[count_of(last.fit)] = last.fit;
-    losses = wanted > 0 || last.score < best.score ? 0 : losses + 1;
+    losses = wanted > 0 || is_better(last, best) ? 0 : losses + 1;
     if (losses == 0) best = last;
     if (losses == 0) may_be_delayed = is_cheap(linear) || shows_delays(self);
     if (losses > 0 && !is_cheap(linear) && cross_edges(linear, NULL, INT_MAX) >= edges) break;
@@ -161,39 +171,92 @@ static structure choose_drivers(chooser *self, structure best, int wanted,
   return may_be_delayed ? try_delays(self, best, fits, wanted > 0) : best;
 }
 
-const driver_fit *search_structure(search *linear, nuisance_search *terms, int wanted,
-                                   const moving_average **by_shocks) {
+static bool add_same_step(const chooser *self, bool may_be_rough) {
+  const order_result found = search_order(self->linear, may_be_rough);
+  resume_some(self->terms, EARLIER_IN_ORDER, found.is_linked);
+  return found.is_rough;
+}
+
+/* The standard error of the difference between two deviances, from their parts on each row (Vuong
+ * 1989). Models that predict unlike each other can differ much by chance. */
+static double deviance_error(int rows, const double *one, const double *other) {
+  const int stretch = (int)cbrt(rows);
+  double total = 0, squares = 0, stretches = 0;
+  for (int begin = 0; begin < rows; begin += stretch, stretches++) {
+    double sum = 0;
+    for (int t = begin; t < smaller(begin + stretch, rows); t++) sum += one[t] - other[t];
+    total += sum;
+    squares += sum * sum;
+  }
+  return sqrt(fmax(squares - total * total / stretches, 0));
+}
+
+/* A chance member would pass from one variable's equation to all, through the drivers. So meanwhile
+ * each must pay its full price. */
+static structure hold_contest(chooser *self, structure none, int wanted, structure_choice *choice) {
+  search *linear = self->linear;
+  const search_bars usual = linear->bars;
+  linear->bars.cross = fmax(usual.cross, sqrt(linear->edge_price));
+  linear->bars.same_step = fmax(usual.same_step, linear->bars.cross);
+  if (!none.is_rough) resume_with_terms(self->terms, EARLIER_IN_ORDER);
+  none.score = total_score(self);
+  none = remember_structure(self, none);
+  structure best = choose_drivers(self, none, wanted);
+  if (best.fit && wanted < 0) {
+    best = remember_structure(self, best);
+    best.score -= block_surplus(linear);
+    restore_structure(self, none);
+    none.score -= block_surplus(linear);
+    const full_model rival = fit_full_rival(linear, none.model);
+    const double lead = (fmin(rival.score, none.score) - best.score) /
+                        deviance_error(linear->task.data->raw.rows, rival.row_deviance,
+                                       best.fit->states.row_deviance);
+    if (getenv("DBG"))
+      fprintf(stderr,
+              "CONTEST n %d p %d tau %d k %d lags %d over-sparse %.0f over-rival %.0f z %.1f say "
+              "%.2f\n",
+              linear->task.data->raw.rows, linear->request->variables, linear->request->tau,
+              count_of(best.fit), best.fit->model.lags, none.score - best.score,
+              rival.score - best.score, lead, largest_leverage(best.fit));
+    const bool has_won =
+        lead > CLEAR_LEAD && count_of(best.fit) <= most_drivers(linear->request->variables);
+    if (!has_won && lead > -CLEAR_LEAD) choice->with_drivers = best.model;
+    if (has_won)
+      restore_structure(self, best);
+    else
+      best = none;
+  }
+
+  linear->bars = usual;
+  if (!best.is_rough) resume_with_terms(self->terms, EARLIER_IN_ORDER);
+  return best;
+}
+
+structure_choice search_structure(search *linear, nuisance_search *terms, int wanted) {
   chooser self = {.linear = linear, .terms = terms};
-  const bool may_have_drivers =
-      wanted > 0 || (wanted < 0 && most_drivers(linear->request->variables) > 0);
+  const int variables = linear->request->variables;
+  const bool may_have_drivers = wanted > 0 || (wanted < 0 && variables > 1);
+
   if (may_have_drivers) {
+
     self.finder = factor_finder_new(linear->work, linear->task.data);
     take_hint(&self, terms->residual, 0);
-    self.inflation = self.hint.spread.inflation;
-    linear->shared_tails = self.hint.spread.tails;
     if (has_same_step(linear->request) && (wanted > 0 || self.hint.loaded > 0))
       self.is_lone = lone_pairs(linear->work, &self.finder);
   }
+  structure_choice choice = {NULL, NULL};
   structure best = {.is_rough = add_same_step(&self, may_have_drivers)};
-  if (may_have_drivers && wants_more(&self, wanted, NULL, true)) {
-    /* A chance member would pass from one variable's equation to all, through the drivers. So
-     * meanwhile each must pay its full price. */
-    const search_bars usual = linear->bars;
-    linear->bars.cross = fmax(usual.cross, sqrt(linear->edge_price));
-    linear->bars.same_step = fmax(usual.same_step, linear->bars.cross);
-    best = choose_drivers(&self, best, wanted, by_shocks);
-    linear->bars = usual;
-    if (!best.is_rough) resume_with_terms(terms, EARLIER_IN_ORDER);
+  if (may_have_drivers && wants_more(&self, wanted, NULL, true))
+    best = hold_contest(&self, best, wanted, &choice);
+  choice.drivers = best.fit;
+  if (!best.is_rough) return choice;
+  resume_with_terms(terms, NO_SAME_STEP);
+  if (best.fit) {
+    search_order(linear, false);
+    refit_and_score(&self, best.fit);
+    resume_with_terms(terms, EARLIER_IN_ORDER);
+  } else {
+    add_same_step(&self, false);
   }
-  if (best.is_rough) {
-    resume_with_terms(terms, NO_SAME_STEP);
-    if (best.fit) {
-      search_order(linear, false);
-      refit_and_score(&self, best.fit);
-      resume_with_terms(terms, EARLIER_IN_ORDER);
-    } else {
-      add_same_step(&self, false);
-    }
-  }
-  return best.fit;
+  return choice;
 }

@@ -2,8 +2,7 @@
 #ifndef CITS_HIDDEN_H
 #define CITS_HIDDEN_H
 
-#include "cancelling.h"
-#include "design/drivers.h"
+#include "latent/drivers.h"
 #include "nuisance.h"
 
 enum { CHOOSE_DRIVERS = -1 };
@@ -14,10 +13,13 @@ static inline int most_drivers(int variables) {
   return smaller(larger(variables / 2 - 1, 0), MAX_DRIVERS);
 }
 
-/* Starts from the lagged models without drivers, and ends with the complete ones. Returns NULL
- * where there is no driver. With `by_shocks`, it stops as soon as a moving average is plain, and
- * leaves that there. */
-const driver_fit *search_structure(search *linear, nuisance_search *terms, int wanted,
-                                   const moving_average **by_shocks);
+typedef struct {
+  const driver_fit *drivers; /* NULL where there is none */
+  /* NULL, or the models under drivers that fit about as well as the edges do, and were left out. */
+  const target_model *with_drivers;
+} structure_choice;
+
+/* Starts from the lagged models without drivers, and ends with the complete ones. */
+structure_choice search_structure(search *linear, nuisance_search *terms, int wanted);
 
 #endif

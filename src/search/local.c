@@ -2,9 +2,10 @@
 
 #include <string.h>
 
-#include "citest/fisher_z.h"
 #include "driven.h"
 #include "linalg/ranks.h"
+#include "shocks.h"
+#include "skew.h"
 
 enum { MAX_BORROWED = 96, FEWEST_SHAPE_VALUES = 16 };
 
@@ -54,6 +55,10 @@ static void list_problem(local_search *self, int target, const target_model *als
   for (int i = 0; i < near->count; i++)
     list_lagged(owner, list, &owner->model[near->variable[i]], most);
 
+  const int nodes = owner->task.n_nodes;
+  for (int i = 0; self->is_linear && i < near->count; i++)
+    list_candidate(list, nodes + near->variable[i]);
+
   local_problem *local = &self->problem[target];
   const int variables = owner->request->variables;
   local->offers = NEW(owner->work, offer, list->count);
@@ -64,6 +69,15 @@ static void list_problem(local_search *self, int target, const target_model *als
       list->count, .n_controls = local->n_terms + state_count(self)};
   for (int i = 0; i < list->count; i++) {
     const int c = list->candidate[i];
+    if (c >= nodes) {
+      local->offers[i] = local->offers[i - (list->count - near->count)];
+      local->offers[i].candidate = c;
+      local->offers[i].older = -1;
+      local->offers[i].widening = 1;
+      /* An order that the user gave makes the value a cause. */
+      if (is_ruled(owner->request, c - nodes, target)) local->offers[i].bar = NOT_OFFERED;
+      continue;
+    }
     local->offers[i] = make_offer(owner, target, c, ALL_SAME_STEP);
     if (i < near->count && rule_for(owner->request, target, c) == FORBIDDEN)
       local->offers[i].bar = NOT_OFFERED;
@@ -116,6 +130,10 @@ static node gram_node(const local_search *self, int worker, int target, int colu
     *view = self->drivers->states.smoothed[state];
     return NO_NODE;
   }
+  if (term_at < 0 && gram->candidate[column] >= self->owner->task.n_nodes) {
+    *view = shock_view(self->windows.data, self->owner->task.nodes[gram->candidate[column]]);
+    return NO_NODE;
+  }
   const node at = is_term       ? controls[term_at].at
                   : term_at < 0 ? self->owner->task.nodes[gram->candidate[column]]
                                 : (node){target, 0};
@@ -126,7 +144,7 @@ static node gram_node(const local_search *self, int worker, int target, int colu
 static double shape_gain(const local_search *self, int worker, int target) {
   const local_worker *own = &self->workers[worker];
   const partial *products = &own->gram->products;
-  const int length = smaller(self->windows.data->length, SHAPE_ROWS);
+  const int length = shape_length(self->windows.data);
   load_terms(self, worker, target);
   for (int j = 0; j <= products->size; j++) {
     const bool is_target = j == products->size;
@@ -134,11 +152,11 @@ static double shape_gain(const local_search *self, int worker, int target) {
               &own->view[j]);
     own->weights[j] = is_target ? 1 : -products->coefficient[j];
   }
-  const double *weight = self->windows.weight;
-  kernels.combine((columns){own->view, products->size + 1}, own->weights, weight, length,
+  const double *mask = self->windows.mask, *root = self->windows.data->rows.root;
+  kernels.combine((columns){own->view, products->size + 1}, own->weights, mask, length,
                   own->residual);
-  return rough_shape_gain(own->residual, length, kernels.dot(weight, weight, length),
-                          self->owner->shared_tails);
+  if (root) kernels.multiply(own->residual, root, length, own->residual);
+  return rough_shape_gain(own->residual, length, kernels.dot(mask, mask, length));
 }
 
 /* The states are the last controls. Their expected products are those of structural EM (Friedman
@@ -168,10 +186,11 @@ static void gram_task(void *context, int target, int worker) {
     at[i] = gram_node(self, worker, target, i, &view[i]);
     has_gaps |= at[i].column >= 0 && series_has_gaps(data, at[i]);
   }
-  if (has_gaps)
+  const bool reads_data = has_gaps || !is_nearly_whole(&self->windows);
+  if (reads_data)
     cross_windows(&self->windows, (columns){view, count}, (columns){view, count}, gram->cross,
                   stride);
-  for (int i = 0; i < count && !has_gaps; i++) {
+  for (int i = 0; i < count && !reads_data; i++) {
     double *row = gram->cross + i * stride;
     if (at[i].column < 0)
       cross_windows(&self->windows, (columns){view + i, 1}, (columns){view, count}, row, stride);
@@ -188,7 +207,7 @@ static void gram_task(void *context, int target, int worker) {
   gram->windows = fmax(self->windows.count * data->free_share, 1);
   /* Counts and gaps put a spike into any residual, whichever way the edges run. */
   if (has_few_values(data->raw.column[target], data->raw.rows, FEWEST_SHAPE_VALUES)) return;
-  score_locally(self, worker, target, 0, 0);
+  score_locally(self, worker, target, (same_step_choice){0});
   self->problem[target].has_shape = !has_gaps && shape_gain(self, worker, target) > CLEAR_SHAPE;
 }
 
@@ -202,11 +221,11 @@ static void fill_grams(local_search *self, int most) {
   for (int i = 0; i < work->threads; i++) {
     local_worker *own = &self->workers[i];
     own->set.test = &small_gram_test;
-    own->set.worker = own->gram = gram_worker_new(work, owner->task.n_nodes, most);
+    own->set.worker = own->gram = gram_worker_new(work, owner->task.n_nodes + variables, most);
     own->view = NEW(work, const double *, most);
     own->at = NEW(work, node, most);
     own->weights = NEW(work, double, most);
-    own->residual = NEW(work, double, smaller(data->length, SHAPE_ROWS));
+    own->residual = NEW(work, double, shape_length(data));
   }
   double cells = 0;
   for (int j = 0; j < variables; j++) {
@@ -229,13 +248,13 @@ static void fill_grams(local_search *self, int most) {
 local_search *local_search_new(const search *owner, const neighbour_list *near,
                                const target_model *also) {
   job *work = owner->work;
-  const int variables = owner->request->variables, nodes = owner->task.n_nodes;
+  const int variables = owner->request->variables, nodes = owner->task.n_nodes + variables;
   local_search *self = NEW(work, local_search, 1);
   *self = (local_search){.owner = owner,
                          .near = near,
                          .problem = NEW(work, local_problem, variables),
                          .workers = NEW(work, local_worker, work->threads),
-                         .is_linear = owner->test == &fisher_z_test,
+                         .is_linear = owner->test->is_linear,
                          .price = owner->edge_price};
   if (self->is_linear) {
     self->price = fmax(owner->bars.cross * owner->bars.cross, log(owner->task.data->raw.rows));
@@ -261,24 +280,37 @@ local_search *local_search_new(const search *owner, const neighbour_list *near,
   for (int i = 0; owner->test->residual && i < work->threads; i++)
     self->workers[i].shape = shape_worker_new(&owner->task);
   if (!self->is_linear) return self;
+  bool *is_linked = NEW(work, bool, variables);
+  for (int j = 0; j < variables; j++)
+    for (int i = 0; i < near[j].count; i++) is_linked[near[j].variable[i]] = true;
+  refresh_shocks(owner, is_linked);
+  score_skews(self);
   self->windows = sample_new(work, owner->task.data);
   sample_reset(&self->windows, self->depth);
   fill_grams(self, most);
   return self;
 }
 
-local_score score_locally(const local_search *self, int worker, int target, uint32_t allowed,
-                          uint32_t forced) {
+local_score score_locally(const local_search *self, int worker, int target,
+                          same_step_choice choice) {
   const search *owner = self->owner;
   const local_problem *local = &self->problem[target];
   boundary *set = &self->workers[worker].set;
   set->n_offers = local->gram.n_candidates;
   memcpy(set->offers, local->offers, set->n_offers * sizeof(offer));
-  for (int i = 0; i < self->near[target].count; i++)
-    if (forced >> i & 1)
-      set->offers[i].bar = FIXED_MEMBER;
-    else if (!(allowed >> i & 1))
-      set->offers[i].bar = NOT_OFFERED;
+  const int count = self->near[target].count;
+  for (int i = 0; i < count; i++) {
+    offer *value = &set->offers[i],
+          *shock = self->is_linear ? &set->offers[set->n_offers - count + i] : NULL;
+    offer *read = shock && choice.shocks >> i & 1 && shock->bar != NOT_OFFERED ? shock : value;
+    const double bar = choice.forced >> i & 1    ? FIXED_MEMBER
+                       : choice.allowed >> i & 1 ? read->bar
+                                                 : NOT_OFFERED;
+    value->bar = NOT_OFFERED;
+    if (shock) shock->bar = NOT_OFFERED;
+    read->bar = bar;
+  }
+
   if (self->is_linear) {
     gram_worker_use(set->worker, &local->gram);
   } else {
@@ -287,6 +319,7 @@ local_score score_locally(const local_search *self, int worker, int target, uint
   }
   set->given.target = (node){target, 0};
   set->given.depth = self->depth;
+  set->given.shocks.count = 0;
   clear_members(set);
   apply_condition(set);
   grow_and_shrink(set);
@@ -298,4 +331,19 @@ local_score score_locally(const local_search *self, int worker, int target, uint
   if (set->test->residual)
     score.shape = curved_shape_gain(&self->workers[worker].shape, &owner->task, set);
   return score;
+}
+
+void adopt_local_set(const local_search *self, int worker, int target) {
+  const search *owner = self->owner;
+  const boundary *set = &self->workers[worker].set;
+  target_model *model = &owner->model[target];
+  model->n_members = set->given.n_members;
+  model->shocks.count = 0;
+  for (int i = 0; i < model->n_members; i++) {
+    const bool reads_shock = set->members[i] >= owner->task.n_nodes;
+    model->members[i] = set->members[i] - (reads_shock ? owner->task.n_nodes : 0);
+    if (reads_shock) add_shock(&model->shocks, model->members[i]);
+  }
+  model->prices =
+      member_prices(owner, set, owner->edge_price) + term_prices(model->terms, model->n_terms);
 }

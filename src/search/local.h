@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "citest/small_gram.h"
-#include "design/drivers.h"
+#include "latent/drivers.h"
 #include "shape.h"
 
 /* A set of a target's neighbours is a mask of bits. */
@@ -23,11 +23,13 @@ int neighbour_bit(const neighbour_list *list, int variable);
 void add_neighbour(neighbour_list *list, int variable);
 
 typedef struct {
-  offer *offers; /* the neighbours' present values first */
+  offer
+      *offers; /* the neighbours' present values first, and in a linear search their shocks last */
   term *terms;
   int n_terms;
   small_gram gram;
-  bool has_shape; /* its shocks are clearly not Gaussian */
+  double skew[MAX_NEIGHBOURS]; /* per neighbour: the normal score for its being the cause */
+  bool has_shape;              /* its shocks are clearly not Gaussian */
 } local_problem;
 
 typedef struct {
@@ -52,7 +54,8 @@ typedef struct {
   const double **filled; /* per measured column: its values, with forecasts in its gaps */
 } local_search;
 
-/* `also` is NULL, or further models whose members are candidates too. */
+/* A linear search needs the neighbours' shocks, and refreshes them. `also` is NULL, or further
+ * models whose members are candidates too. */
 local_search *local_search_new(const search *owner, const neighbour_list *near,
                                const target_model *also);
 
@@ -61,8 +64,18 @@ typedef struct {
   double shape; /* what the shape of the shocks takes off that */
 } local_score;
 
-/* The neighbours in `forced` are parents at no price. Returns the set in the worker's boundary. */
-local_score score_locally(const local_search *self, int worker, int target, uint32_t allowed,
-                          uint32_t forced);
+/* Sets of neighbours. */
+typedef struct {
+  uint32_t allowed;
+  uint32_t forced; /* parents at no price */
+  uint32_t shocks; /* read as their shocks */
+} same_step_choice;
+
+/* Leaves the set in the worker's boundary, and where the target has a shape, its residual. */
+local_score score_locally(const local_search *self, int worker, int target,
+                          same_step_choice choice);
+
+/* Gives the target the members of the worker's last set. */
+void adopt_local_set(const local_search *self, int worker, int target);
 
 #endif

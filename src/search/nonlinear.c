@@ -183,9 +183,9 @@ static double calibrated_statistic(const screening *self, int worker, int target
   }
   memset(model->source_part, 0, length * sizeof(double));
   memset(model->target_part, 0, length * sizeof(double));
-  kernels.combine((columns){view, df}, weights, model->windows.weight, self->length,
+  kernels.combine((columns){view, df}, weights, model->windows.mask, self->length,
                   model->source_part);
-  kernels.multiply(probe, model->windows.weight, self->length, model->target_part);
+  kernels.multiply(probe, model->windows.mask, self->length, model->target_part);
   const contributions score_of = {&model->windows, model->source_part, model->target_part,
                                   .persistence = 0};
   const double score = calibrate(&model->calibration, &score_of, sqrt(found.statistic)).score;

@@ -8,7 +8,7 @@ enum { MAX_ROUNDS = 24, MAX_SHARED_VECTORS = 24 };
 /* Parents that remove this share of the variance can uncover a term that the first scan missed. */
 static const double UNCOVERING_SHARE = 0.5;
 
-nuisance_search *nuisance_new(const search *owner, nuisance_kinds allowed, bool scans) {
+nuisance_search *nuisance_new(search *owner, nuisance_kinds allowed, bool scans) {
   job *work = owner->work;
   nuisance_search *self = NEW(work, nuisance_search, 1);
   *self =
@@ -31,10 +31,11 @@ void strip_model(target_model *model) {
   int kept = 0;
   for (int i = 0; i < model->n_terms; i++) {
     const term what = model->terms[i];
-    if (is_clock_term(what) || (what.price == 0 && what.kind < DRIVER)) model->terms[kept++] = what;
+    if (is_clock_term(what) || (what.price == 0 && !is_driver_term(what)))
+      model->terms[kept++] = what;
   }
   model->n_terms = kept;
-  model->n_members = 0;
+  model->n_members = model->shocks.count = 0;
   model->prices = term_prices(model->terms, kept);
 }
 
@@ -210,10 +211,66 @@ static void shared_terms_task(void *context, int target, int worker) {
   keep_if_better(self, worker, target, score_of(model));
 }
 
+static double unexplained(const nuisance_search *self, int target) {
+  const series *data = self->owner->task.data;
+  return kernels.dot(self->residual[target], self->residual[target], data->length) / data->raw.rows;
+}
+
+int count_exact(const nuisance_search *self) {
+  int count = 0;
+  for (int j = 0; j < self->owner->request->variables; j++)
+    count += unexplained(self, j) < 2 * COLLINEAR_SHARE;
+  return count;
+}
+
+/* All the lags enter at once where they fit, since smooth series mislead a search by single steps.
+ */
+static bool is_exact_within(nuisance_search *self, int worker, int target, target_model *start,
+                            int deepest) {
+  boundary *set = &start_run(self, worker, target, start)->own->set;
+  const bool has_room =
+      deepest * self->owner->request->variables < set->room - set->given.n_members;
+  for (int c = 0; c < set->n_offers; c++) {
+    offer *next = &set->offers[c];
+    if (next->is_member || next->bar == NOT_OFFERED) continue;
+    if (self->owner->task.nodes[c].lag > deepest)
+      next->bar = NOT_OFFERED;
+    else if (has_room)
+      add_member(set, c);
+  }
+  apply_condition(set);
+  if (!has_room) grow(set);
+  if (!linear_is_exact(fisher_model(set->worker))) return false;
+  shrink(set);
+  return true;
+}
+
+/* Without noise, each deeper lag is a function of the nearer ones, and many models fit exactly. The
+ * own past alone would do. So the one that reaches least far back is taken. */
+static void shallowest_task(void *context, int target, int worker) {
+  nuisance_search *self = context;
+  const search *owner = self->owner;
+  target_model *model = &owner->model[target], *start = &self->trial[worker];
+  if (unexplained(self, target) > sqrt(COLLINEAR_SHARE)) return;
+  int reach = model->depth > owner->request->tau ? model->depth : 0;
+  for (int i = 0; i < model->n_members; i++)
+    reach = larger(reach, owner->task.nodes[model->members[i]].lag);
+  for (int deepest = 1; deepest <= smaller(reach, MAX_MEMORY) && deepest <= owner->request->tau;
+       deepest++) {
+    copy_model(start, model);
+    strip_model(start);
+    if (!is_exact_within(self, worker, target, start, deepest)) continue;
+    drop_terms(&self->workers[worker]);
+    keep_if_better(self, worker, target, INFINITY);
+    return;
+  }
+}
+
 void search_with_terms(nuisance_search *self) {
   for_targets(self->owner, "Parents", 6, own_terms_task, self);
   pool_terms(self);
   if (self->n_shared > 0) for_targets(self->owner, "Shared terms", 6, shared_terms_task, self);
+  for_targets(self->owner, "Parents", 0.01, shallowest_task, self);
 }
 
 static void resume_task(void *context, int target, int worker) {
@@ -222,6 +279,7 @@ static void resume_task(void *context, int target, int worker) {
   term_worker *terms = start_run(self, worker, target, model);
   compete(self, terms, false, true);
   finish_run(self, terms, model);
+  forget_unused_shocks(model);
   self->late_gain[target] = 0;
   for (int i = 0; i < model->n_terms; i++)
     if (model->terms[i].kind == DRIVER && model->terms[i].lag > 1)
@@ -232,6 +290,12 @@ static void resume_task(void *context, int target, int worker) {
 void resume_with_terms(nuisance_search *self, same_step_offers which) {
   self->same_step = which;
   for_targets(self->owner, "Parents", 4, resume_task, self);
+}
+
+void resume_some(nuisance_search *self, same_step_offers which, const bool *is_due) {
+  self->owner->is_due = is_due;
+  if (is_due) resume_with_terms(self, which);
+  self->owner->is_due = NULL;
 }
 
 void add_driver_terms(target_model *model, int target, int drivers) {

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "skew.h"
+
 enum { REMEMBERED_BITS = 7, MAX_SWEEPS = 20, DENSE_NEIGHBOURS = 8 };
 enum { MAX_EXACT = 7, MAX_EXACT_IF_COSTLY = 4 };
 static const double LEAST_GAIN = 1e-4, BROKEN_RULE = 1e9;
@@ -158,12 +160,36 @@ static uint32_t earlier_neighbours(const ordering *self, int target) {
   return earlier;
 }
 
+/* The skew of the series counts against a parent that it takes for a child. */
+static double cost_of(const ordering *self, int worker, int target, same_step_choice choice) {
+  const local_score score = score_locally(self->local, worker, target, choice);
+  const boundary *set = &self->local->workers[worker].set;
+  const int count = self->near[target].count;
+  double cost = score.cost - score.shape;
+  for (int i = 0; self->local->is_linear && i < count; i++)
+    if (set->offers[i].is_member || set->offers[set->n_offers - count + i].is_member)
+      cost += pow(fmin(self->local->problem[target].skew[i], 0), 2);
+  return cost;
+}
+
+/* The earlier neighbours are read all as values, or all as shocks. Leaves the better in `choice`.
+ */
+static double best_reading(const ordering *self, int worker, int target, same_step_choice *choice) {
+  const double as_values = cost_of(self, worker, target, *choice);
+  if (!self->local->is_linear || choice->allowed == 0) return as_values;
+  const same_step_choice other = {choice->allowed, 0, choice->allowed};
+  const double as_shocks = cost_of(self, worker, target, other);
+  if (!(as_shocks < as_values - LEAST_GAIN)) return as_values;
+  *choice = other;
+  return as_shocks;
+}
+
 static double cost_given(const ordering *self, int worker, int target, uint32_t earlier) {
   const uint32_t hash = earlier * UINT32_C(2654435761) >> (32 - REMEMBERED_BITS);
   known_cost *known = &self->known[((size_t)target << REMEMBERED_BITS) + hash];
   if (known->is_known && known->earlier == earlier) return known->cost;
-  const local_score score = score_locally(self->local, worker, target, earlier, 0);
-  *known = (known_cost){earlier, true, score.cost - score.shape};
+  *known = (known_cost){
+      earlier, true, best_reading(self, worker, target, &(same_step_choice){.allowed = earlier})};
   for (int i = 0; i < self->near[target].count; i++)
     if (!(earlier >> i & 1) &&
         rule_for(self->owner->request, target, self->near[target].variable[i]) == REQUIRED)
@@ -276,17 +302,53 @@ static void group_task(void *context, int group, int worker) {
 static void adopt_task(void *context, int target, int worker) {
   const ordering *self = context;
   if (self->near[target].count == 0) return;
-  score_locally(self->local, worker, target, earlier_neighbours(self, target), 0);
-  const boundary *set = &self->local->workers[worker].set;
-  target_model *model = &self->owner->model[target];
-  model->n_members = set->given.n_members;
-  memcpy(model->members, set->members, model->n_members * sizeof(int));
-  model->prices = member_prices(self->owner, set, self->owner->edge_price) +
-                  term_prices(model->terms, model->n_terms);
+  same_step_choice choice = {.allowed = earlier_neighbours(self, target)};
+  double least = best_reading(self, worker, target, &choice);
+  /* Now each may be read in its own way. */
+  for (int i = 0; self->local->is_linear && i < self->near[target].count; i++) {
+    if (!(choice.allowed >> i & 1) || choice.allowed == UINT32_C(1) << i) continue;
+    const same_step_choice other = {choice.allowed, 0, choice.shocks ^ UINT32_C(1) << i};
+    const double cost = cost_of(self, worker, target, other);
+    if (!(cost < least - LEAST_GAIN)) continue;
+    least = cost;
+    choice = other;
+  }
+  score_locally(self->local, worker, target, choice);
+  adopt_local_set(self->local, worker, target);
 }
 
-order_result search_order(const search *owner, bool may_be_rough) {
-  if (!has_same_step(owner->request)) return (order_result){NULL, false};
+static bool has_link(const search *owner, int from, int to) {
+  return holds_member(&owner->model[to], from);
+}
+
+/* Moves each variable behind its same-step parents, and where those allow, behind the variables
+ * that a rule puts first. Otherwise the pair would be tested the forbidden way round. */
+static void follow_rules(const search *owner) {
+  const int variables = owner->request->variables;
+  int *waits = NEW(owner->work, int, variables), *before = NEW(owner->work, int, variables);
+  for (int j = 0; j < variables; j++) {
+    before[j] = owner->place[j];
+    owner->place[j] = -1;
+  }
+  for (int placed = -1, next = -1; placed < variables; placed++) {
+    if (next >= 0) owner->place[next] = placed;
+    for (int i = larger(next, 0); i < (next < 0 ? variables : next + 1); i++)
+      for (int j = 0; j < variables; j++) {
+        const int wait = i == j ? 0
+                         : has_link(owner, i, j)
+                             ? variables
+                             : is_ruled(owner->request, i, j) && !is_ruled(owner->request, j, i);
+        waits[j] += next < 0 ? wait : -wait;
+      }
+    next = -1;
+    for (int j = 0; j < variables; j++)
+      if (owner->place[j] < 0 && (next < 0 || waits[j] < waits[next] ||
+                                  (waits[j] == waits[next] && before[j] < before[next])))
+        next = j;
+  }
+}
+
+static order_result order_links(const search *owner, bool may_be_rough) {
   job *work = owner->work;
   const int variables = owner->request->variables;
   ordering self = {.owner = owner,
@@ -313,5 +375,12 @@ order_result search_order(const search *owner, bool may_be_rough) {
                           : 50 * owner->test->cost * owner->task.data->length;
   job_run(work, "Order", groups, 4 * each * links, group_task, &self);
   job_run(work, "Order", variables, each * links, adopt_task, &self);
+  return result;
+}
+
+order_result search_order(const search *owner, bool may_be_rough) {
+  if (!has_same_step(owner->request)) return (order_result){NULL, false};
+  const order_result result = order_links(owner, may_be_rough);
+  if (owner->request->rules) follow_rules(owner);
   return result;
 }

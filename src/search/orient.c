@@ -1,17 +1,23 @@
 #include "orient.h"
 
-#include "meek.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
-/* In deviance: the direction must be 12 times as likely as the reverse. The kernel model's many
- * terms, and an estimate of shape, add noise of their own. */
-static const double LINEAR_MARGIN = 5, KERNEL_MARGIN = 20, SHAPE_MARGIN = 8;
+#include "meek.h"
+#include "skew.h"
+
+/* The kernel model's many terms add noise of their own to a deviance. */
+static const double KERNEL_MARGIN = 4 * DECISIVE_GAIN;
+/* So does an estimate of shape. */
+static const double SHAPE_MARGIN = 8;
 
 typedef struct {
   const search *owner;
   neighbour_list *parents, *near;
-  const local_search *local;
+  const local_search *local, *line; /* of the owner, and NULL or a linear one beside it */
   link_list links;
-  double margin;
+  double **residual; /* three per worker */
 } orienting;
 
 static bool is_parent(const orienting *self, int from, int to) {
@@ -32,38 +38,131 @@ static uint32_t other_parents(const orienting *self, same_step_link link, int en
   return mask;
 }
 
-/* What reversing the link would cost. Parents that both ends must hold favour neither direction. */
-static local_score reversal(const orienting *self, int worker, same_step_link link,
-                            bool counts_colliders) {
-  local_score total = {0, 0};
-  for (int is_reversed = 0; is_reversed < 2; is_reversed++)
-    for (int is_head = 0; is_head < 2; is_head++) {
-      const int end = is_head ? link.to : link.from, other = is_head ? link.from : link.to;
-      uint32_t forced = other_parents(self, link, end, counts_colliders);
-      if (is_head != is_reversed) forced |= UINT32_C(1) << neighbour_bit(&self->near[end], other);
-      const local_score score =
-          score_locally(self->local, worker, end, other_parents(self, link, end, false), forced);
-      total.cost += is_reversed ? score.cost : -score.cost;
-      total.shape += is_reversed ? -score.shape : score.shape;
-    }
-  return total;
+/* Those that one of the ends reads as shocks. */
+static uint32_t other_shocks(const orienting *self, same_step_link link, int end) {
+  const target_model *model = self->owner->model;
+  uint32_t mask = 0;
+  for (int i = 0; i < self->near[end].count; i++) {
+    const int k = self->near[end].variable[i],
+              holder = is_parent(self, k, end) ? end : link.from + link.to - end;
+    mask |= (uint32_t)(k != link.from && k != link.to && is_shock(&model[holder].shocks, k)) << i;
+  }
+  return mask;
+}
+
+typedef enum { WITHOUT_LINK, AS_VALUE, AS_SHOCK } link_entry;
+
+/* Parents that both ends must hold favour no reading. `residual` is NULL, or gets the end's. */
+static local_score score_end(const orienting *self, const local_search *local, int worker,
+                             same_step_link link, int end, link_entry entry, bool counts_colliders,
+                             double *residual) {
+  const uint32_t bit = UINT32_C(1) << neighbour_bit(&self->near[end], link.from + link.to - end);
+  const same_step_choice choice = {other_parents(self, link, end, false),
+                                   other_parents(self, link, end, counts_colliders) |
+                                       (entry == WITHOUT_LINK ? 0 : bit),
+                                   other_shocks(self, link, end) | (entry == AS_SHOCK ? bit : 0)};
+  const local_score score = score_locally(local, worker, end, choice);
+  if (residual)
+    memcpy(residual, local->workers[worker].residual,
+           shape_length(self->owner->task.data) * sizeof(double));
+  return score;
+}
+
+static local_score both(local_score one, local_score other) {
+  return (local_score){one.cost + other.cost, one.shape + other.shape};
+}
+
+static double total(local_score score) { return score.cost - score.shape; }
+
+static local_score better(local_score one, local_score other) {
+  return total(other) < total(one) ? other : one;
+}
+
+/* The three readings of a link. An arrow may pass on its source's value, or only its shock. */
+typedef struct {
+  local_score value, forward, backward, shared;
+  double gain; /* of the link, under the normal likelihood */
+} readings;
+
+static readings read_link(const orienting *self, const local_search *local, int worker,
+                          same_step_link link, bool counts_colliders) {
+  const bool has_shape = local->problem[link.from].has_shape && local->problem[link.to].has_shape;
+  double *const *residual = has_shape ? self->residual + (size_t)3 * worker : NULL;
+  const local_score tail = score_end(self, local, worker, link, link.from, WITHOUT_LINK,
+                                     counts_colliders, has_shape ? residual[0] : NULL),
+                    head = score_end(self, local, worker, link, link.to, WITHOUT_LINK,
+                                     counts_colliders, has_shape ? residual[1] : NULL);
+  readings found = {.value = both(tail, score_end(self, local, worker, link, link.to, AS_VALUE,
+                                                  counts_colliders, NULL)),
+                    .backward = both(head, score_end(self, local, worker, link, link.from, AS_VALUE,
+                                                     counts_colliders, NULL)),
+                    .shared = {INFINITY, 0}};
+  found.forward = found.value;
+  found.gain = tail.cost + head.cost - fmin(found.value.cost, found.backward.cost);
+  if (!local->is_linear) return found;
+  const local_score forward = both(tail, score_end(self, local, worker, link, link.to, AS_SHOCK,
+                                                   counts_colliders, NULL)),
+                    backward = both(head, score_end(self, local, worker, link, link.from, AS_SHOCK,
+                                                    counts_colliders, NULL));
+  found.forward = better(found.value, forward);
+  found.backward = better(found.backward, backward);
+  found.shared.cost = fmin(forward.cost, backward.cost);
+  found.gain = fmax(found.gain, tail.cost + head.cost - found.shared.cost);
+  if (has_shape)
+    found.shared.shape = shared_shape_gain(residual[0], residual[1], local->windows.mask,
+                                           shape_length(self->owner->task.data), residual[2]);
+  return found;
+}
+
+/* By the normal likelihood, and whatever the shapes say. */
+static bool is_plain_arrow(readings of, double margin) {
+  return of.value.cost + margin < fmin(of.backward.cost, of.shared.cost) &&
+         total(of.value) + margin < fmin(total(of.backward), total(of.shared));
+}
+
+static bool is_shaped_arrow(readings of) {
+  return of.forward.shape > of.backward.shape &&
+         total(of.forward) + SHAPE_MARGIN < total(of.backward) &&
+         total(of.forward) < total(of.shared);
 }
 
 static orientation reason_for(const orienting *self, int worker, same_step_link link) {
-  const search_request *request = self->owner->request;
-  if (rule_for(request, link.to, link.from) == REQUIRED ||
-      rule_for(request, link.from, link.to) == FORBIDDEN)
-    return BY_RULE;
-  if (neighbour_bit(&self->near[link.to], link.from) < 0 ||
-      neighbour_bit(&self->near[link.from], link.to) < 0)
-    return OPEN_LINK;
-  const local_score by_lags = reversal(self, worker, link, false);
-  if (by_lags.cost + fmin(by_lags.shape, 0) > self->margin) return BY_LAGS;
-  local_score by_all = by_lags;
+  if (is_ruled(self->owner->request, link.from, link.to)) return BY_RULE;
+  const int bit = neighbour_bit(&self->near[link.to], link.from);
+  if (bit < 0 || neighbour_bit(&self->near[link.from], link.to) < 0) return OPEN_LINK;
+  const local_search *local = self->local;
+  readings found = read_link(self, local, worker, link, false);
+  const table *raw = self->owner->request->raw;
+  if (self->line && !is_nominal(raw, link.from) && !is_nominal(raw, link.to)) {
+    /* Curves fit shared shocks better one way round than the other, as soon as they are not normal.
+     */
+    const readings straight = read_link(self, self->line, worker, link, false);
+    const bool is_curved = self->owner->test->deviance ? found.gain > 2 * straight.gain
+                                                       : straight.gain < self->line->price;
+    if (getenv("DBG")) fprintf(stderr, "  gains %.0f %.0f\n", found.gain, straight.gain);
+    if (!is_curved) local = self->line;
+    if (!is_curved) found = straight;
+  }
+  const double margin = local->is_linear              ? DECISIVE_GAIN
+                        : self->owner->test->deviance ? KERNEL_MARGIN
+                                                      : local->price / 2;
+
+  if (getenv("DBG") && self->owner->prepared)
+    fprintf(stderr,
+            "%s %d>%d  value %.1f/%.1f fwd %.1f/%.1f back %.1f/%.1f shared %.1f/%.1f skew %.1f\n",
+            local->owner->test->name, link.from + 1, link.to + 1, 0.0, 0.0,
+            found.forward.cost - found.value.cost, found.value.shape - found.forward.shape,
+            found.backward.cost - found.value.cost, found.value.shape - found.backward.shape,
+            found.shared.cost - found.value.cost, found.value.shape - found.shared.shape,
+            local->problem[link.to].skew[bit]);
+  const double skew = local->problem[link.to].skew[bit];
+  if (skew < 0 && beats(0, skew * skew)) return OPEN_LINK;
+  if (is_plain_arrow(found, margin)) return BY_LAGS;
   if (other_parents(self, link, link.to, true) != other_parents(self, link, link.to, false))
-    by_all = reversal(self, worker, link, true);
-  if (by_all.cost + fmin(by_all.shape, 0) > self->margin) return BY_COLLIDER;
-  return by_all.shape > 0 && by_all.cost + by_all.shape > SHAPE_MARGIN ? BY_SHAPE : OPEN_LINK;
+    found = read_link(self, local, worker, link, true);
+  if (is_plain_arrow(found, margin)) return BY_COLLIDER;
+  if (is_shaped_arrow(found)) return BY_SHAPE;
+  return skew > SKEW_MARGIN ? BY_SKEW : OPEN_LINK;
 }
 
 static void link_task(void *context, int task, int worker) {
@@ -135,7 +234,7 @@ link_list list_links(const search *owner) {
   return links;
 }
 
-link_list orient_links(const search *owner) {
+link_list orient_links(const search *owner, const search *linear) {
   if (!has_same_step(owner->request)) return (link_list){NULL, 0};
   job *work = owner->work;
   const int variables = owner->request->variables;
@@ -157,11 +256,22 @@ link_list orient_links(const search *owner) {
           add_neighbour(&self.near[one], self.parents[other].variable[i]);
     }
   self.local = local_search_new(owner, self.near, NULL);
-  self.margin = self.local->is_linear   ? LINEAR_MARGIN
-                : owner->test->deviance ? KERNEL_MARGIN
-                                        : self.local->price / 2;
+  if (linear && !owner->test->is_linear && !owner->test->stratifies)
+    self.line = local_search_new(linear, self.near, NULL);
+  if (linear) self.residual = series_vectors(work, owner->task.data, 3 * work->threads);
+
   job_run(work, "Directions", self.links.count, 2e5 * self.links.count, link_task, &self);
   complete_colliders(&self);
   propagate(work, variables, self.links);
   return self.links;
+}
+
+bool *drop_open_links(const search *owner, link_list links) {
+  bool *has_changed = NEW(owner->work, bool, owner->request->variables);
+  for (const same_step_link *next = links.link; next < links.link + links.count; next++) {
+    if (next->reason != OPEN_LINK) continue;
+    drop_member(&owner->model[next->to], next->from);
+    has_changed[next->to] = true;
+  }
+  return has_changed;
 }

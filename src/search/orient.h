@@ -29,6 +29,11 @@ typedef struct {
 /* The models' same-step members, as open links. */
 link_list list_links(const search *self);
 
-link_list orient_links(const search *self);
+/* An arrow must beat its reverse, and shocks that merely correlate. `linear` shares the models, and
+ * is NULL for an oracle. It reads every link that is mostly straight. */
+link_list orient_links(const search *self, const search *linear);
+
+/* An open link stays out of the equations. Returns, per variable, whether its model changed. */
+bool *drop_open_links(const search *self, link_list links);
 
 #endif

@@ -22,6 +22,8 @@ typedef struct {
   double alpha;               /* of the exhaustive search */
   double threshold;           /* on the strength; NaN where a level decides */
   double *statistic, *p_value;
+  double *pair_p;  /* NULL, or [target][source]: the test of a pair over all its lags */
+  int *pair_depth; /* the deepest lag that a pair needs, if they act together; otherwise 0 */
   double *estimate, *std_error; /* NULL for an oracle */
   int *collinear;               /* per variable */
 } search_request;
@@ -52,6 +54,11 @@ static inline int rule_for(const search_request *request, int target, int candid
   return request->rules ? request->rules[result_index(request, target, candidate)] : 0;
 }
 
+/* Whether the user has said that a same-step link, if there is one, runs this way. */
+static inline bool is_ruled(const search_request *request, int from, int to) {
+  return rule_for(request, to, from) == REQUIRED || rule_for(request, from, to) == FORBIDDEN;
+}
+
 static inline void record(const search_request *request, const ci_test *test, int target,
                           int candidate, evidence found) {
   const size_t at = result_index(request, target, candidate);
@@ -59,7 +66,8 @@ static inline void record(const search_request *request, const ci_test *test, in
   request->p_value[at] = test->p_value(found.strength);
 }
 
-/* The variables at each of these lags, then the covariates at theirs. */
+/* The variables at each of these lags, then the covariates at theirs. Beyond the count
+ * lies one more node per variable, for a search that offers its present shock beside its value. */
 node *list_nodes(job *work, const search_request *request, const int *lags, int n_lags, int *count);
 
 #endif

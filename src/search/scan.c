@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "design/criterion.h"
+
 enum { BAND = 32, PEAK_BINS = 3, LONGEST_SPAN = 4 };
 /* Edges lie on a grid, and at the largest residuals, where a jump leaves a spike. */
 enum { GRID_EDGES = 32, SPIKE_EDGES = 4, MAX_EDGES = GRID_EDGES + SPIKE_EDGES + 1 };
@@ -40,7 +42,7 @@ static const double *nearest_own_lag(const linear_model *model, double *centre, 
 /* One complex transform serves two real series: the residual, and the last value. */
 static void transform_pair(scanner *self, linear_model *model) {
   const table *raw = &model->task->data->raw;
-  const double *residual = linear_residual(model), *weight = model->windows.weight;
+  const double *residual = linear_residual(model), *weight = model->windows.mask;
   const double unit = 1 / sqrt(model->products.squares);
   const long long last = self->plan->size - 1;
   double centre, scale;
@@ -129,7 +131,7 @@ static double *edge_sums(const scanner *self, int edge) { return self->sums + ed
 
 /* Adds rows [begin, end) to the sums, with the basis columns' as orthonormal coordinates. */
 static void add_rows(linear_model *model, int begin, int end, const double *before, double *sums) {
-  const double *weight = model->windows.weight + begin;
+  const double *weight = model->windows.mask + begin;
   const int size = model->products.size;
   sums[RESIDUAL_SUM] = dot_product(linear_residual(model) + begin, weight, end - begin);
   sums[WINDOW_SUM] = sums[BASIS_SUMS] = dot_product(weight, weight, end - begin);
@@ -141,7 +143,7 @@ static void add_rows(linear_model *model, int begin, int end, const double *befo
 
 static double shift_gain(const linear_model *model, const double *begin, const double *end) {
   const double inside = end[WINDOW_SUM] - begin[WINDOW_SUM];
-  if (inside < SHORTEST_LEVEL || inside > model->windows.count - SHORTEST_LEVEL) return 0;
+  if (inside < FEWEST_EVENTS || inside > model->windows.count - FEWEST_EVENTS) return 0;
   double left = inside;
   for (int j = BASIS_SUMS; j < BASIS_SUMS + model->products.size; j++)
     left -= (end[j] - begin[j]) * (end[j] - begin[j]);

@@ -5,9 +5,6 @@
 #include "citest/linear.h"
 #include "linalg/fourier.h"
 
-/* Shorter stretches are outliers, which the calibration deals with. */
-enum { SHORTEST_LEVEL = 5 };
-
 typedef struct {
   const fourier_plan *plan;
   split_complex spectrum;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "citest/fisher_z.h"
+#include "citest/calibration.h"
 #include "linalg/distributions.h"
 
 enum { MAX_PARENTS = 250, WINDOWS_PER_MEMBER = 3 };
@@ -46,13 +46,12 @@ static void set_bars(search *self) {
   const ci_test *test = self->test;
   const double candidates = request->variables * (request->n_lags - has_same_step(request));
   const double level =
-      fmin((test->cost > 1 ? COSTLY_CHANCE_MEMBERS : CHANCE_MEMBERS) / candidates, LARGEST_LEVEL);
+      fmin((test->is_costly ? COSTLY_CHANCE_MEMBERS : CHANCE_MEMBERS) / candidates, LARGEST_LEVEL);
   const double own = test->stratifies ? level : LARGEST_LEVEL / fmax(request->n_lags / 4.0, 1);
   self->bars =
       (search_bars){bar_at(self, level), bar_at(self, level / SAME_STEP_ODDS), bar_at(self, own),
                     bar_at(self, STRICT_LEVEL / (candidates * request->variables))};
-  /* Chen and Chen's (2008) extended BIC. */
-  self->edge_price = log(self->task.data ? self->task.data->raw.rows : 2) + 2 * log(candidates);
+  self->edge_price = choice_price(self->task.data ? self->task.data->raw.rows : 0, candidates);
   self->own_price = chi_squared_quantile(LARGEST_LEVEL, 1);
 }
 
@@ -93,6 +92,21 @@ void copy_model(target_model *to, const target_model *from) {
   *to = *from;
   to->members = members;
   to->terms = terms;
+}
+
+void forget_unused_shocks(target_model *model) {
+  const shock_list all = model->shocks;
+  model->shocks.count = 0;
+  for (int i = 0; i < all.count; i++)
+    if (holds_member(model, all.candidate[i])) add_shock(&model->shocks, all.candidate[i]);
+}
+
+void drop_member(target_model *model, int candidate) {
+  int kept = 0;
+  for (int i = 0; i < model->n_members; i++)
+    if (model->members[i] != candidate) model->members[kept++] = model->members[i];
+  model->n_members = kept;
+  forget_unused_shocks(model);
 }
 
 void copy_models(const search *self, target_model *to, const target_model *from) {
@@ -168,7 +182,7 @@ void for_targets(const search *self, const char *stage, double rounds, task_func
 /* Fisher's z searches by its plain score. Between slow series that would admit many members by
  * chance, and together they fit a walk far better than each does alone. */
 static double plain_widening(const search *self, int source, int target) {
-  if (self->test != &fisher_z_test) return 1;
+  if (!self->test->is_linear) return 1;
   const memory *past = self->prepared->own_past;
   const double own = past[source].autocorrelation, rows = self->task.data->raw.rows;
   const double fading = 1 - own * past[target].autocorrelation;
@@ -182,7 +196,7 @@ static double bar_for(const search *self, int target, int candidate, same_step_o
   const node at = self->task.nodes[candidate];
   const int rule = rule_for(request, target, candidate);
   if (at.lag == 0) {
-    if (at.column == target || which == NO_SAME_STEP) return NOT_OFFERED;
+    if (at.column == target || which == NO_SAME_STEP || which == HELD_SAME_STEP) return NOT_OFFERED;
     if (which == EARLIER_IN_ORDER &&
         (self->place[at.column] > self->place[target] || rule == FORBIDDEN))
       return NOT_OFFERED;
@@ -196,18 +210,18 @@ static double bar_for(const search *self, int target, int candidate, same_step_o
   const series *data = self->task.data;
   if (data->column[at.column].n_missing > data->raw.rows / 5) return self->bars.strict;
   /* A chance neighbour would cost a slow test a whole search for the order. */
-  return at.lag == 0 && (which == EARLIER_IN_ORDER || self->test->cost > 1) ? self->bars.same_step
-                                                                            : self->bars.cross;
+  return at.lag == 0 && (which == EARLIER_IN_ORDER || self->test->is_costly) ? self->bars.same_step
+                                                                             : self->bars.cross;
 }
 
 offer make_offer(const search *self, int target, int candidate, same_step_offers which) {
   const int column = self->task.nodes[candidate].column;
-  const bool is_source = column != target && column < self->request->variables;
+  const bool is_cross = column != target && column < self->request->variables;
   return (offer){.candidate = candidate,
                  .older = -1,
-                 .rank = is_source ? self->request->rank[column] : -1,
+                 .rank = is_cross ? self->request->rank[column] : -1,
                  .bar = bar_for(self, target, candidate, which),
-                 .widening = is_source ? plain_widening(self, column, target) : 1};
+                 .widening = is_cross ? plain_widening(self, column, target) : 1};
 }
 
 void refresh_controls(const search *self, search_worker *own) {
@@ -231,9 +245,12 @@ search_worker *load_model(const search *self, int worker, int target, const targ
         nodes[c + variables].lag == nodes[c].lag + 1)
       set->offers[c].older = c + variables;
   }
+  for (int i = 0; which == HELD_SAME_STEP && i < from->n_members; i++)
+    if (nodes[from->members[i]].lag == 0) set->offers[from->members[i]].bar = FIXED_MEMBER;
+  set->given.shocks = from->shocks;
   set->room = self->task.max_members;
   set->pair_bar = self->bars.strict;
-  set->is_calibrated = self->test->cost > 1;
+  set->is_calibrated = self->test->is_costly;
   set->given.target = (node){target, 0};
   set->given.depth = from->depth;
   own->n_terms = from->n_terms;
@@ -274,8 +291,9 @@ void save_model(const search *self, const search_worker *own, target_model *to) 
   if (self->test->deviance)
     deviance =
         reference_windows(self, set->given.target.column) * self->test->deviance(set->worker);
-  copy_model(to, &(target_model){set->members, set->given.n_members, (term *)own->terms,
-                                 own->n_terms, set->given.depth, deviance, prices, set->is_full});
+  copy_model(to, &(target_model){set->members, set->given.n_members, set->given.shocks,
+                                 (term *)own->terms, own->n_terms, set->given.depth, deviance,
+                                 prices, set->is_full});
 }
 
 typedef struct {

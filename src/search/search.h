@@ -2,12 +2,14 @@
 #ifndef CITS_SEARCH_H
 #define CITS_SEARCH_H
 
+#include "design/criterion.h"
 #include "design/prepare.h"
 #include "request.h"
 #include "stepwise.h"
 
 typedef struct {
   int *members, n_members; /* nodes; the covariates' are among them */
+  shock_list shocks;
   term *terms;
   int n_terms;
   int depth;               /* how far back its windows reach */
@@ -28,6 +30,9 @@ typedef struct {
  * both directions, and a slow source's present value is a close rival of its last one. */
 #define SAME_STEP_ODDS 4.0
 
+/* It chooses the model, so it is not the user's `alpha`, on which no p-value may depend. */
+#define MODEL_DISCOVERY_RATE 0.05
+
 /* The strengths that a candidate needs to be in a model. */
 typedef struct {
   double cross, same_step, own, strict;
@@ -41,7 +46,7 @@ typedef struct {
   problem task;
   search_worker *workers;
   search_bars bars;
-  double shared_tails;          /* the share of the shocks' kurtosis that a shared spread gives */
+
   double edge_price, own_price; /* in deviance, where two models are compared */
   int n_active;
   const int *active;   /* the targets that this test searches */
@@ -58,14 +63,18 @@ search *search_new(job *work, const search_request *request, prepared_series *pr
 
 target_model *models_new(const search *self, int count);
 void copy_model(target_model *to, const target_model *from);
+void drop_member(target_model *model, int candidate);
+/* A candidate that has left the model is a value again. */
+void forget_unused_shocks(target_model *model);
 void copy_models(const search *self, target_model *to, const target_model *from);
 
 /* Runs a task per active target. `rounds` is about how often it tests every candidate. */
 void for_targets(const search *self, const char *stage, double rounds, task_function run,
                  void *context);
 
-/* Which same-step candidates are on offer. */
-typedef enum { NO_SAME_STEP, ALL_SAME_STEP, EARLIER_IN_ORDER } same_step_offers;
+/* Which same-step candidates are on offer. Held ones stay as a model has them, and are not tested.
+ */
+typedef enum { NO_SAME_STEP, ALL_SAME_STEP, EARLIER_IN_ORDER, HELD_SAME_STEP } same_step_offers;
 
 offer make_offer(const search *self, int target, int candidate, same_step_offers which);
 
@@ -87,6 +96,17 @@ double member_prices(const search *self, const boundary *set, double edge_price)
 static inline bool holds_member(const target_model *model, int candidate) {
   const condition given = {.members = model->members, .n_members = model->n_members};
   return member_position(&given, candidate) >= 0;
+}
+
+static inline condition condition_of(const target_model *model, int target, const control *controls,
+                                     int n_controls) {
+  return (condition){{target, 0},    model->depth,     controls,     n_controls,
+                     model->members, model->n_members, model->shocks};
+}
+
+/* Whether a node is another variable than the target, and no covariate. */
+static inline bool is_source(const search *self, int target, int candidate) {
+  return candidate < candidate_count(self->request) && self->task.nodes[candidate].column != target;
 }
 
 static inline int vectors_needed(const target_model *model) {

@@ -2,10 +2,10 @@
 #ifndef CITS_SETTLE_H
 #define CITS_SETTLE_H
 
-#include "search.h"
+#include "pairs.h"
 
 /* Members that fail the calibrated test leave. Then so do those that could not be edges at a false
  * discovery rate of 5%, because chance members lend each other strength. */
-void settle_search(const search *self, same_step_offers which);
+void settle_search(const pair_search *pairs, same_step_offers which);
 
 #endif

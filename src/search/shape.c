@@ -1,21 +1,37 @@
 #include "shape.h"
 
-#include <R_ext/Utils.h>
-
 #include "linalg/distributions.h"
 #include "linalg/ranks.h"
 
 /* In standard deviations, so that ties cannot make the entropy infinite. */
 static const double LEAST_SPACING = 1e-3;
 
-double rough_shape_gain(const double *residual, int length, double rows, double shared_tails) {
+double rough_shape_gain(const double *residual, int length, double rows) {
   const shape_sums sums = kernels.shape(residual, length);
   const double half_turn = FULL_TURN / 2;
   if (!(sums.square > 1e3 * COLLINEAR_SHARE * rows)) return 0;
   const double even = sums.size / sqrt(rows * sums.square) - sqrt(2 / half_turn),
                odd = sums.signed_square / sums.square;
-  return rows * (pow((1 - shared_tails * shared_tails) * even, 2) / (1 - 3 / half_turn) +
-                 odd * odd / (3 - 8 / half_turn));
+  return rows * (even * even / (1 - 3 / half_turn) + odd * odd / (3 - 8 / half_turn));
+}
+
+double shared_shape_gain(const double *one, const double *other, const double *mask, int length,
+                         double *scratch) {
+  const double size[] = {sqrt(kernels.dot(one, one, length)),
+                         sqrt(kernels.dot(other, other, length))};
+  if (!(size[0] * size[1] > 0)) return 0;
+  /* The inverse square root of their correlation matrix, up to a factor. */
+  const double correlation = kernels.dot(one, other, length) / (size[0] * size[1]);
+  const double mixing = correlation / (1 + sqrt(fmax(1 - correlation * correlation, 0))),
+               rows = kernels.dot(mask, mask, length);
+  double gain = 0;
+  for (int first = 0; first < 2; first++) {
+    const double weights[] = {(first ? 1 : -mixing) * sqrt(rows) / size[0],
+                              (first ? -mixing : 1) * sqrt(rows) / size[1]};
+    kernels.combine((columns){(const double *[]){one, other}, 2}, weights, NULL, length, scratch);
+    gain += rough_shape_gain(scratch, length, rows);
+  }
+  return gain;
 }
 
 shape_worker shape_worker_new(const problem *task) {
@@ -28,11 +44,11 @@ shape_worker shape_worker_new(const problem *task) {
 /* The entropy comes from spacings (Ebrahimi, Pflughoeft and Soofi 1994). */
 static double whole_shape_gain(const shape_worker *self, const double *residual) {
   const int rows = self->windows.count;
-  if (!(rough_shape_gain(residual, self->windows.data->length, rows, 0) > CLEAR_SHAPE)) return 0;
+  if (!(rough_shape_gain(residual, self->windows.data->length, rows) > CLEAR_SHAPE)) return 0;
   double *sorted = self->sorted, entropy = 0;
   const int count = smaller(sample_gather(&self->windows, residual, sorted), SHAPE_ROWS),
             reach = (int)sqrt(count);
-  R_qsort(sorted, 1, count);
+  sort_values(sorted, count);
   const double spread = sqrt(dot_product(sorted, sorted, count) / count);
   for (int i = 0; i < count; i++) {
     const int low = larger(i - reach, 0), high = smaller(i + reach, count - 1);
@@ -45,9 +61,7 @@ static double whole_shape_gain(const shape_worker *self, const double *residual)
 double curved_shape_gain(shape_worker *self, const problem *task, const boundary *set) {
   const series *data = task->data;
   const condition *given = &set->given;
-  if (task->shared_spread ||
-      has_few_values(data->raw.column[given->target.column], data->raw.rows, MAX_SYMBOLS))
-    return 0;
+  if (has_few_values(data->raw.column[given->target.column], data->raw.rows, MAX_SYMBOLS)) return 0;
   condition_windows(given, task, &self->windows);
   const double curved = whole_shape_gain(self, set->test->residual(set->worker));
   if (curved == 0) return 0;
@@ -60,6 +74,7 @@ double curved_shape_gain(shape_worker *self, const problem *task, const boundary
   regression_add(line, series_view(data, given->target));
   regression_fit(line, &self->windows, 0);
   regression_residual(line, predictors, predictors, self->residual);
+  standardise_rows(data, self->residual);
   const double variance =
       kernels.dot(self->residual, self->residual, data->length) / larger(rows - predictors, 1);
   const double misfit = rows * (log(variance + COLLINEAR_SHARE) - set->test->deviance(set->worker));

@@ -3,16 +3,22 @@
 #ifndef CITS_SHAPE_H
 #define CITS_SHAPE_H
 
-#include "linalg/regression.h"
+#include "design/regression.h"
 #include "search.h"
 
 enum { SHAPE_ROWS = 1 << 14 };
 /* Gaussian shocks reach this gain about once in 10,000 times. */
 #define CLEAR_SHAPE 18.0
 
-/* By Hyvarinen's (1998) approximation with |u| and u |u|. Tails that come from a shared spread
- * are alike in both directions, and would only add noise, so that share of them is left out. */
-double rough_shape_gain(const double *residual, int length, double rows, double shared_tails);
+/* By Hyvarinen's (1998) approximation with |u| and u |u|. */
+double rough_shape_gain(const double *residual, int length, double rows);
+
+static inline int shape_length(const series *data) { return smaller(data->length, SHAPE_ROWS); }
+
+/* The same for two correlated residuals, where neither comes first: each is an equal mixture of two
+ * independent shocks. */
+double shared_shape_gain(const double *one, const double *other, const double *mask, int length,
+                         double *scratch);
 
 typedef struct {
   sample windows;

@@ -1,82 +1,102 @@
 #include "skew.h"
 
-/* In standard errors: the direction is right about nine times in ten. */
-static const double SKEW_MARGIN = 1.28, BY_RULE_SCORE = 1e6;
+/* Variances come from sums over stretches, since neighbouring rows are alike. */
 enum { STRETCH = 10 };
 
+/* A series with the mean square 1, turned to agree with its neighbours. */
 typedef struct {
-  const search *owner;
-  link_list links;
-  double *score; /* per link; positive where it runs as listed */
+  const double *values;
+  double unit;
+} turned_series;
+
+typedef struct {
+  const local_search *local;
+  turned_series *series;
 } skew_work;
 
 static double bend(double value) { return value > 0 ? value + log1p(exp(-2 * value)) - log(2) : 0; }
 
-/* Its variance comes from sums over stretches, since neighbouring rows are alike. */
-static double skew_score(const series *data, int from, int to) {
-  const double *x = data->column[from].values, *y = data->column[to].values;
-  const int rows = data->raw.rows;
-  const double x_unit = sqrt(rows / kernels.dot(x, x, data->length)),
-               y_unit = sqrt(rows / kernels.dot(y, y, data->length));
+static double asymmetry(double x, double y) { return bend(x) * y - x * bend(y); }
+
+static double cube(double x, double y) {
+  (void)y;
+  return x * (x * x - 3);
+}
+
+static double mean_score(int rows, turned_series x, turned_series y,
+                         double (*measure)(double, double)) {
   double total = 0, squares = 0, stretches = 0;
   for (int begin = 0; begin < rows; begin += STRETCH, stretches++) {
     double sum = 0;
     for (int t = begin; t < smaller(begin + STRETCH, rows); t++)
-      sum += bend(x_unit * x[t]) * y_unit * y[t] - x_unit * x[t] * bend(y_unit * y[t]);
+      sum += measure(x.unit * x.values[t], y.unit * y.values[t]);
     total += sum;
     squares += sum * sum;
   }
   const double score = total / sqrt(squares - total * total / stretches);
-  /* A negative link turns the skew over, and the measure assumes it positive. */
-  return isfinite(score) && kernels.dot(x, y, data->length) > 0 ? score : 0;
+  return isfinite(score) ? score : 0;
 }
 
-static void score_task(void *context, int task, int worker) {
+static double agreement(const series *data, turned_series x, turned_series y) {
+  return x.unit * y.unit * kernels.dot(x.values, y.values, data->length);
+}
+
+/* Lists the variables that links join to the first, and turns each to agree with those before it.
+ */
+static int turn_group(const skew_work *self, int first, int *group) {
+  const local_search *local = self->local;
+  const series *data = local->owner->task.data;
+  int count = 0;
+  group[count++] = first;
+  self->series[first].values = data->column[first].values;
+  for (int at = 0; at < count; at++) {
+    turned_series *next = &self->series[group[at]];
+    const neighbour_list *near = &local->near[group[at]];
+    double sum = 0;
+    next->unit = sqrt(data->raw.rows / kernels.dot(next->values, next->values, data->length));
+    for (int i = 0; i < near->count; i++) {
+      turned_series *other = &self->series[near->variable[i]];
+      if (other->values)
+        sum += agreement(data, *next, *other);
+      else
+        other->values = data->column[group[count++] = near->variable[i]].values;
+    }
+    if (sum < 0) next->unit = -next->unit;
+  }
+  return count;
+}
+
+static void pair_task(void *context, int target, int worker) {
   (void)worker;
   const skew_work *self = context;
-  const search_request *request = self->owner->request;
-  const same_step_link link = self->links.link[task];
-  const bool is_ruled = rule_for(request, link.to, link.from) == REQUIRED ||
-                        rule_for(request, link.from, link.to) == FORBIDDEN;
-  self->score[task] =
-      is_ruled ? BY_RULE_SCORE : skew_score(self->owner->task.data, link.from, link.to);
-}
-
-/* The next place goes to the variable with the least evidence of a parent among the rest. */
-static void place_by_evidence(const skew_work *self) {
-  const search *owner = self->owner;
-  const int variables = owner->request->variables;
-  double *against = NEW(owner->work, double, variables);
-  for (int j = 0; j < variables; j++) owner->place[j] = -1;
-  for (int place = 0; place < variables; place++) {
-    for (int j = 0; j < variables; j++) against[j] = 0;
-    for (int i = 0; i < self->links.count; i++) {
-      const same_step_link link = self->links.link[i];
-      if (owner->place[link.from] < 0 && owner->place[link.to] < 0)
-        against[self->score[i] > 0 ? link.to : link.from] += self->score[i] * self->score[i];
-    }
-    int next = -1;
-    for (int j = 0; j < variables; j++)
-      if (owner->place[j] < 0 &&
-          (next < 0 || against[j] < against[next] ||
-           (against[j] == against[next] && owner->request->rank[j] < owner->request->rank[next])))
-        next = j;
-    owner->place[next] = place;
+  const series *data = self->local->owner->task.data;
+  const neighbour_list *near = &self->local->near[target];
+  for (int i = 0; i < near->count; i++) {
+    const turned_series x = self->series[near->variable[i]], y = self->series[target];
+    /* The measure is for a positive link. */
+    if (agreement(data, x, y) > 0)
+      self->local->problem[target].skew[i] = mean_score(data->raw.rows, x, y, asymmetry);
   }
 }
 
-void orient_by_skew(const search *owner, link_list links) {
-  skew_work self = {owner, links, NEW(owner->work, double, links.count)};
-  job_run(owner->work, "Directions", links.count, 50.0 * links.count * owner->task.data->length,
-          score_task, &self);
-  place_by_evidence(&self);
-  for (int i = 0; i < links.count; i++) {
-    same_step_link *link = &links.link[i];
-    const bool is_turned = owner->place[link->from] > owner->place[link->to];
-    const double score = is_turned ? -self.score[i] : self.score[i];
-    *link = (same_step_link){is_turned ? link->to : link->from, is_turned ? link->from : link->to,
-                             score == BY_RULE_SCORE ? BY_RULE
-                             : score > SKEW_MARGIN  ? BY_SKEW
-                                                    : OPEN_LINK};
+void score_skews(const local_search *local) {
+  const search *owner = local->owner;
+  const int variables = owner->request->variables, rows = owner->task.data->raw.rows;
+  skew_work self = {local, NEW(owner->work, turned_series, variables)};
+  int *group = NEW(owner->work, int, variables), *by_rank = NEW(owner->work, int, variables);
+  for (int j = 0; j < variables; j++) by_rank[owner->request->rank[j]] = j;
+  double skewed = 0;
+  for (const int *first = by_rank; first < by_rank + variables; first++) {
+    if (self.series[*first].values || local->near[*first].count == 0) continue;
+    const int count = turn_group(&self, *first, group);
+    double smooth = 0, skew = 0;
+    for (int i = 0; i < count; i++) smooth += owner->prepared->own_past[group[i]].is_smooth;
+    for (int i = 0; 3 * smooth >= count && i < count; i++)
+      skew += mean_score(rows, self.series[group[i]], self.series[group[i]], cube) / sqrt(count);
+    const double sign = beats(0, skew * skew) ? copysign(1, skew) : 0;
+    for (int i = 0; i < count; i++) self.series[group[i]].unit *= sign;
+    skewed += fabs(sign) * count;
   }
+  if (skewed > 0)
+    job_run(owner->work, "Directions", variables, 100 * skewed * rows, pair_task, &self);
 }

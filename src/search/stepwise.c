@@ -40,9 +40,7 @@ static bool is_open(const offer *which) {
   return !which->is_member && which->admissions < MAX_ADMISSIONS && which->bar != NOT_OFFERED;
 }
 
-/* Takes the strongest offer that passed its bar off the table. Exact copies tie, and then the rank
- * decides, so that the columns' order cannot. */
-static int take_strongest(boundary *self) {
+int take_strongest(boundary *self) {
   offer *all = self->offers;
   int best = -1;
   for (int i = 0; i < self->n_offers; i++) {

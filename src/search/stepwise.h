@@ -41,6 +41,10 @@ void clear_members(boundary *self);
 
 void apply_condition(boundary *self);
 
+/* Takes the offer with the largest positive strength off the table, or gives -1. Exact copies tie,
+ * and then the rank decides, so that the columns' order cannot. */
+int take_strongest(boundary *self);
+
 /* Each returns whether the set changed. */
 bool grow(boundary *self);
 bool shrink(boundary *self);

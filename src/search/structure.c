@@ -4,16 +4,9 @@
 #include <string.h>
 
 #include "order.h"
+#include "shocks.h"
 
-enum { MAX_ALTERNATIONS = 5, WEB_EDGES = 3 };
-
-bool add_same_step(chooser *self, bool may_be_rough) {
-  const order_result found = search_order(self->linear, may_be_rough);
-  self->linear->is_due = found.is_linked;
-  if (found.is_linked) resume_with_terms(self->terms, EARLIER_IN_ORDER);
-  self->linear->is_due = NULL;
-  return found.is_rough;
-}
+enum { MAX_ALTERNATIONS = 5, DENSE_EDGES = 3 };
 
 int cross_edges(const search *linear, const bool *among, int deepest) {
   int edges = 0;
@@ -27,9 +20,9 @@ int cross_edges(const search *linear, const bool *among, int deepest) {
   return edges;
 }
 
-bool is_web(const search *owner, double inflation) {
+bool is_dense(const search *owner) {
   return cross_edges(owner, NULL, INT_MAX) + cross_edges(owner, NULL, 0) >=
-         WEB_EDGES * inflation * owner->request->variables;
+         DENSE_EDGES * owner->request->variables;
 }
 
 static bool has_same_members(const chooser *self) {
@@ -95,7 +88,7 @@ structure fit_structure(chooser *self, driver_fit *fit) {
     if (has_same_members(self)) break;
   }
   take_hint(self, self->terms->residual, drivers);
-  self->linear->shared_tails = self->hint.spread.tails;
+
   found.is_rough = search_order(linear, true).is_rough;
   /* A search needs drivers that were fitted in its own order. With a link the other way round,
    * their part in a variable would hold that variable's value. */
@@ -115,6 +108,7 @@ void restore_structure(const chooser *self, structure to) {
   copy_models(self->linear, self->linear->model, to.model);
   memcpy(self->linear->place, to.place, self->linear->request->variables * sizeof(int));
   publish_drivers(self, to.fit);
+  refresh_shocks(self->linear, NULL);
 }
 
 /* A lone link may be a driver's doing too, so the first driver is fitted both ways. Later ones go

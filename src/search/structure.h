@@ -13,15 +13,12 @@ typedef struct {
   bool is_rough;
 } structure;
 
-/* Returns whether the links were too dense to be worth ordering. */
-bool add_same_step(chooser *self, bool may_be_rough);
-
 /* `among` is NULL for all variables. */
 int cross_edges(const search *linear, const bool *among, int deepest);
 
-/* Whether the edges are so many that they may stand in for a driver, and leave no hint of it. A
- * same-step link counts twice, and a shared spread's `inflation` admits more edges by chance. */
-bool is_web(const search *owner, double inflation);
+/* Whether the edges are so many that they may stand in for a driver, and leave no trace of it. A
+ * same-step link counts twice. */
+bool is_dense(const search *owner);
 
 link_list list_lone_links(const chooser *self);
 

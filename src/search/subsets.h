@@ -2,7 +2,7 @@
 #ifndef CITS_SUBSETS_H
 #define CITS_SUBSETS_H
 
-#include "linalg/elimination.h"
+#include "design/elimination.h"
 
 typedef struct {
   int one, other;

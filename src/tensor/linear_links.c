@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "design/moments.h"
+#include "design/regression.h"
 #include "linalg/distributions.h"
-#include "linalg/moments.h"
-#include "linalg/regression.h"
 
 enum { ROWS_PER_WAVE = 50 };
 
@@ -130,7 +130,7 @@ static void fill_forecast(job *work, const link_model *self, const sample *windo
   kernels.combine((columns){view, count}, weight, NULL, data->length, out);
   /* The raw value less the residual keeps the absorbed means. */
   for (int t = 0; t < data->raw.rows; t++)
-    out[t] = windows->weight[t] > 0 ? data->raw.column[0][t] - data->column[0].scale * out[t] : NAN;
+    out[t] = windows->mask[t] > 0 ? data->raw.column[0][t] - data->column[0].scale * out[t] : NAN;
 }
 
 void fit_links(job *work, series *data, const link_request *request, int *is_kept,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "linalg/regression.h"
+#include "design/regression.h"
 
 typedef struct {
   int inputs, outputs;

@@ -1,6 +1,6 @@
 #include "moments.h"
 
-#include "gram.h"
+#include "linalg/gram.h"
 
 /* Fills the rows of the columns in [first_row, n_columns), for those in [first, n_columns). */
 static void fill(job *work, moments *self, int first_row, int first) {

@@ -2,8 +2,8 @@
 #ifndef CITS_DRIVERS_H
 #define CITS_DRIVERS_H
 
+#include "design/regression.h"
 #include "kalman.h"
-#include "linalg/regression.h"
 
 /* EM is slow to move memory from the variables to a driver, and quick to move it back. */
 #define STARTING_MEMORY 0.8
@@ -20,6 +20,7 @@ typedef struct driver_fit {
   int *regressors;
   double *scaled_squares; /* of its shocks, over its noise */
   double *evidence;       /* [variable][state]: a loading's squared normal score */
+
 } driver_fit;
 
 /* Where EM starts. */
@@ -39,6 +40,14 @@ void restart_drivers(driver_fit *self, const driver_start *start);
 
 /* Runs until the deviance falls by less than `tolerance` in a round. */
 void fit_drivers(job *work, driver_fit *self, double tolerance);
+
+/* Adds the noises' part to the states' deviance of each row. The shocks must be as the fit left
+ * them. */
+void complete_row_deviances(driver_fit *self);
+
+/* The largest share of a variable's noise that the drivers' estimate takes up. It is near 1 where a
+ * driver merely copies that variable. */
+double largest_leverage(const driver_fit *self);
 
 /* The deviance, less the sum of log(noise) over the shocks and less their count. */
 double drivers_excess(const driver_fit *self);

@@ -52,6 +52,7 @@ state_estimates state_estimates_new(job *work, const series *data, const state_s
   if (size > room->size) *room = (covariance_room){NEW(work, double, size), size};
   return (state_estimates){.filtered = series_vectors(work, data, m),
                            .smoothed = series_vectors(work, data, m),
+                           .row_deviance = NEW(work, double, rows),
                            .regime = NEW(work, int, rows),
                            .covariances = room->values,
                            .views =
@@ -146,6 +147,7 @@ static inline __attribute__((always_inline)) void run_filter(const filtering *se
   double complete[MAX_STATE * MAX_STATE], spread[MAX_STATE * MAX_STATE] = {0};
   double mean[MAX_STATE] = {0}, sum[MAX_STATE] = {0}, deviance = 0;
   complete_information(self->model, complete);
+
   bool is_steady = false;
   for (int t = 0, which = -1; t < raw->rows; t++) {
     if (starts_recording(raw, t)) {
@@ -159,15 +161,18 @@ static inline __attribute__((always_inline)) void run_filter(const filtering *se
       if (which % 4096 == 4095 && job_stopped(self->work)) return;
     }
     const regime now = regime_at(out, k, m, out->regime[t] = which);
+    double squares = 0;
     for (int a = 0; a < k; a++) sum[a] = out->filtered[a][t];
     for (int a = 0; a < c; a++) {
       const double pull = small_dot(now.precision + a * c, mean, c);
-      deviance += pull * mean[a];
+      squares += pull * mean[a];
       sum[k + a] = out->filtered[k + a][t] + pull;
     }
     for (int s = 0; s < m; s++)
       out->filtered[s][t] = mean[s] = small_dot(now.state + s * m, sum, m);
-    deviance += *now.log_det - small_dot(sum, mean, m);
+    /* A spread that scales every noise alike leaves the gains as they are. */
+    deviance += out->row_deviance[t] =
+        *now.log_det + row_weight(self->shocks->data, t) * (squares - small_dot(sum, mean, m));
   }
   out->deviance = deviance;
 }
@@ -266,7 +271,7 @@ void leave_one_out(const state_space *model, const shock_table *shocks,
                    const state_estimates *states, int variable) {
   const int k = model->drivers, m = state_size(model);
   const double *loading = model->loading + (size_t)variable * m,
-               *weight = shocks->windows[variable].weight;
+               *weight = shocks->windows[variable].mask;
   double *values = shocks->shock[variable], odds = 0;
   for (int t = 0, known = -1; t < shocks->data->raw.rows; t++) {
     if (states->regime[t] != known) {

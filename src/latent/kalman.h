@@ -4,7 +4,7 @@
 #ifndef CITS_KALMAN_H
 #define CITS_KALMAN_H
 
-#include "sample.h"
+#include "design/sample.h"
 
 enum { MAX_STATE = 2 * MAX_DRIVERS };
 
@@ -35,7 +35,8 @@ typedef struct {
   double **filtered, **smoothed; /* per state */
   int *regime;                   /* per row; in the steady state rows share their covariances */
   double *covariances;
-  double deviance; /* less the noises' own part: the sum of log(noise) + shock^2 / noise */
+  double deviance;      /* less the noises' own part: the sum of log(noise) + shock^2 / noise */
+  double *row_deviance; /* its part from each row */
   /* The smoothed state's mean covariance: over the shocks, and over the rows. */
   double per_shock[MAX_STATE * MAX_STATE], per_row[MAX_STATE * MAX_STATE];
   const double **views; /* scratch */

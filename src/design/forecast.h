@@ -2,7 +2,7 @@
 #ifndef CITS_FORECAST_H
 #define CITS_FORECAST_H
 
-#include "linalg/regression.h"
+#include "regression.h"
 
 /* The target's forecast from the columns of `fit` and any absorbed means, in its own units. It is
  * NaN outside the windows. */

@@ -10,5 +10,5 @@ void linear_forecast(regression *fit, sample *windows, node target, double *out)
   regression_residual(fit, count, count, out);
   const double *raw = data->raw.column[target.column], scale = data->column[target.column].scale;
   for (int t = 0; t < data->raw.rows; t++)
-    out[t] = windows->weight[t] > 0 ? raw[t] - scale * out[t] : NAN;
+    out[t] = windows->mask[t] > 0 ? raw[t] - scale * out[t] : NAN;
 }

@@ -90,10 +90,14 @@ static void equation_task(void *context, int task, int worker) {
   for (int j = 0; j < first; j++) weights[j] = -weights[j];
   weights[first] = 1;
   fit->column[first] = self->target[task];
-  kernels.combine((columns){fit->column, first + 1}, weights, windows->weight,
-                  windows->data->length, shock);
+  kernels.combine((columns){fit->column, first + 1}, weights, windows->mask, windows->data->length,
+                  shock);
   fit->column[first] = self->states.smoothed[0];
-  self->scaled_squares[task] = kernels.dot(shock, shock, windows->data->length) / noise;
+  self->scaled_squares[task] = sample_dot(windows, shock, shock) / noise;
+  /* The filter would carry a glitch on to rows of full weight. */
+  const row_weights *rows = &windows->data->rows;
+  for (int i = 0; i < rows->n_glitches; i++)
+    shock[rows->glitch[i]] *= fmin(rows->root[rows->glitch[i]], 1);
 }
 
 static void block_of(const double *state, int k, int m, int row, int column, double *out) {
@@ -112,8 +116,7 @@ static void update_dynamics(driver_fit *self) {
     for (int b = 0; b <= a; b++)
       moments[a * m + b] = moments[b * m + a] =
           self->states.per_row[a * m + b] +
-          kernels.dot(self->states.smoothed[a], self->states.smoothed[b], data->length) /
-              data->raw.rows;
+          series_dot(data, self->states.smoothed[a], self->states.smoothed[b]) / data->raw.rows;
   enum { CELLS = MAX_DRIVERS * MAX_DRIVERS };
   double before[CELLS] = {0}, across[CELLS], noise[CELLS], slope[CELLS], root[CELLS],
          inverse[CELLS], part[CELLS];
@@ -134,6 +137,31 @@ static void update_dynamics(driver_fit *self) {
   for (double *loading = model->loading; loading < model->loading + (size_t)m * model->variables;
        loading += k)
     for (int a = 0; a < k; a++) loading[a] = small_dot(root + a * k + a, loading + a, k - a);
+}
+
+void complete_row_deviances(driver_fit *self) {
+  const int rows = self->shocks.data->raw.rows;
+  for (int j = 0; j < self->model.variables; j++) {
+    const sample *windows = &self->shocks.windows[j];
+    const double *shock = self->shocks.shock[j], precision = 1 / self->model.noise[j];
+    for (int t = 0; t < rows; t++)
+      self->states.row_deviance[t] +=
+          windows->weight[t] * precision * shock[t] * shock[t] - windows->mask[t];
+  }
+}
+
+double largest_leverage(const driver_fit *self) {
+  const state_space *model = &self->model;
+  const int m = state_size(model);
+  double largest = 0;
+  for (int j = 0; j < model->variables; j++) {
+    const double *loading = model->loading + (size_t)j * m;
+    double explained = 0;
+    for (int s = 0; s < m; s++)
+      explained += loading[s] * small_dot(self->states.per_shock + s * m, loading, m);
+    largest = fmax(largest, explained / model->noise[j]);
+  }
+  return largest;
 }
 
 double drivers_excess(const driver_fit *self) {

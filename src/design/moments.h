@@ -3,7 +3,7 @@
 #ifndef CITS_MOMENTS_H
 #define CITS_MOMENTS_H
 
-#include "design/sample.h"
+#include "sample.h"
 
 typedef struct {
   const series *data;
@@ -30,11 +30,8 @@ static inline double moments_total(const moments *self, node a, node b) {
 
 /* The same over the usable windows only, which must reach as deep as the later node. */
 static inline double moments_within(const moments *self, const sample *windows, node a, node b) {
-  const double *x = series_view(self->data, a), *y = series_view(self->data, b);
-  double excess = 0;
-  for (int i = 0; i < windows->n_dropped; i++)
-    excess += x[windows->dropped[i]] * y[windows->dropped[i]];
-  return moments_total(self, a, b) - excess;
+  return sample_product(windows, series_view(self->data, a), series_view(self->data, b),
+                        moments_total(self, a, b));
 }
 
 /* One node's cross-products with a list of nodes, over the usable windows. */

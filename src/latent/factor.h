@@ -2,30 +2,24 @@
 #ifndef CITS_FACTOR_H
 #define CITS_FACTOR_H
 
-#include "series.h"
+#include "design/series.h"
 
 /* Two variables that move together are a link. */
 enum { FEWEST_LOADED = 3 };
-
-/* What a spread that all shocks share does to them. */
-typedef struct {
-  double inflation; /* of the variance of the mean pair's correlation */
-  double tails;     /* the share of the mean variable's excess kurtosis that it explains */
-} spread_sharing;
 
 typedef struct {
   double *weight;  /* per variable, on its residual */
   bool *is_loaded; /* per variable: whether it clearly takes part */
   int loaded;      /* 0 unless the direction stands out from noise */
   double gain;     /* in deviance */
-  spread_sharing spread;
+
 } common_factor;
 
 typedef struct {
   const series *data;
   double *correlation, *vector, *next;
-  double **sums;          /* per variable, over stretches of rows */
-  double *square, *total; /* scratch per row */
+  double **sums; /* per variable, over stretches of rows */
+
 } factor_finder;
 
 factor_finder factor_finder_new(job *work, const series *data);

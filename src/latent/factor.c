@@ -16,13 +16,8 @@ static const double LONE_RATIO = 2;
 factor_finder factor_finder_new(job *work, const series *data) {
   const size_t variables = data->raw.variables, stride = padded(data->raw.variables);
   const size_t length = padded(data->length / STRETCH + 1);
-  const factor_finder self = {data,
-                              NEW(work, double, variables *stride),
-                              NEW(work, double, stride),
-                              NEW(work, double, stride),
-                              NEW(work, double *, variables),
-                              series_vector(work, data),
-                              series_vector(work, data)};
+  const factor_finder self = {data, NEW(work, double, variables *stride), NEW(work, double, stride),
+                              NEW(work, double, stride), NEW(work, double *, variables)};
   double *sums = NEW(work, double, variables *length);
   for (size_t j = 0; j < variables; j++) self.sums[j] = sums + j * length;
   return self;
@@ -51,25 +46,6 @@ double leading_direction(const factor_finder *self) {
   return value + SHIFT;
 }
 
-/* `unit` scales each variable's sum of squares to 1. */
-static spread_sharing shared_spread(const factor_finder *self, double *const *values,
-                                    const double *unit, int length, double rows) {
-  double *total = memset(self->total, 0, length * sizeof(double)), own = 0, count = 0;
-  for (int j = 0; j < self->data->raw.variables; j++) {
-    kernels.multiply(values[j], values[j], length, self->square);
-    const double share = unit[j] * unit[j];
-    own += share * share * kernels.dot(self->square, self->square, length);
-    kernels.combine((columns){(const double *[]){total, self->square}, 2},
-                    (const double[]){1, share}, NULL, length, total);
-    count += share > 0;
-  }
-  const double pairs =
-      rows * (kernels.dot(total, total, length) - own) / fmax(count * (count - 1), 1);
-  /* Normal shocks times one spread have three times that as their kurtosis. */
-  const double excess = rows * own / fmax(count, 1) / 3 - 1, shared = fmax(pairs - 1, 0);
-  return (spread_sharing){1 + shared, excess > 0 ? fmin(shared / excess, 1) : 0};
-}
-
 static common_factor factor_of(job *work, const factor_finder *self, double *const *values,
                                int length, double rows, int removed) {
   const int variables = self->data->raw.variables;
@@ -78,7 +54,7 @@ static common_factor factor_of(job *work, const factor_finder *self, double *con
   gram_run(work, "Shocks",
            (product){all, all, .end = length, .lower_only = true, .out = self->correlation,
                      .stride = stride});
-  common_factor found = {NEW(work, double, variables), NEW(work, bool, variables), 0, 0, {1, 0}};
+  common_factor found = {NEW(work, double, variables), NEW(work, bool, variables), 0, 0};
   for (int j = 0; j < variables; j++) {
     const double squares = self->correlation[j * stride + j];
     found.weight[j] = squares > 1e-8 * rows ? 1 / sqrt(squares) : 0;
@@ -87,8 +63,7 @@ static common_factor factor_of(job *work, const factor_finder *self, double *con
     for (int j = 0; j < variables; j++)
       self->correlation[i * stride + j] *= found.weight[i] * found.weight[j];
   const double value = leading_direction(self) * (1 - (double)removed / variables);
-  found.spread = shared_spread(self, values, found.weight, length, rows);
-  rows /= found.spread.inflation;
+
   const double root = sqrt(rows) + sqrt(variables - removed);
   const double edge =
       (root * root + EDGE_UNITS * root * cbrt(1 / sqrt(rows) + 1 / sqrt(variables))) / rows;
@@ -134,7 +109,7 @@ common_factor leading_factor(job *work, const factor_finder *self, double *const
   }
   const common_factor quick =
       factor_of(work, self, residual, data->length, data->raw.rows * data->free_share, removed);
-  slow.spread = quick.spread;
+
   return slow.loaded >= FEWEST_LOADED && (quick.loaded < FEWEST_LOADED || slow.gain > quick.gain)
              ? slow
              : quick;

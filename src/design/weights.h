@@ -1,0 +1,11 @@
+/* The rows' weights. A row counts less where all shocks are wide, or where it reads a glitch. */
+#ifndef CITS_WEIGHTS_H
+#define CITS_WEIGHTS_H
+
+#include "series.h"
+
+/* Sets the weights, and returns whether any differs from 1. Each variable's `residual` is 0 outside
+ * its windows. A glitch also reaches the rows that read it, at the `lags`. */
+bool weigh_rows(job *work, series *data, double *const *residual, const int *lags, int n_lags);
+
+#endif

@@ -1,0 +1,47 @@
+#include "cholesky.h"
+
+#include <math.h>
+
+triangle triangle_new(job *work, int size) {
+  const size_t stride = padded(size);
+  return (triangle){NEW(work, double, (size_t)size *stride), stride};
+}
+
+void cholesky_solve(triangle factor, int size, double *row) {
+  for (int j = 0; j < size; j++) {
+    const double *above = triangle_row(factor, j);
+    row[j] = above[j] > 0 ? (row[j] - dot_product(row, above, j)) / above[j] : 0;
+  }
+}
+
+void cholesky_row(triangle factor, int i) {
+  double *row = triangle_row(factor, i);
+  cholesky_solve(factor, i, row);
+  const double left = row[i] - dot_product(row, row, i);
+  row[i] = left > COLLINEAR_SHARE * row[i] ? sqrt(left) : 0;
+}
+
+void cholesky_coefficients(triangle factor, int size, double *row) {
+  for (int j = size - 1; j >= 0; j--) {
+    const double *pivot = triangle_row(factor, j);
+    row[j] = pivot[j] > 0 ? row[j] / pivot[j] : 0;
+    for (int k = 0; k < j; k++) row[k] -= row[j] * pivot[k];
+  }
+}
+
+double cholesky_inverse_column(triangle factor, int size, int which, double *out) {
+  double squares = 0;
+  for (int i = which; i < size; i++) {
+    const double *row = triangle_row(factor, i);
+    const double value = (i == which) - dot_product(row + which, out + which, i - which);
+    out[i] = row[i] > 0 ? value / row[i] : 0;
+    squares += out[i] * out[i];
+  }
+  return squares;
+}
+
+int cholesky_rank(triangle factor, int size) {
+  int rank = 0;
+  for (int i = 0; i < size; i++) rank += triangle_row(factor, i)[i] > 0;
+  return rank;
+}

@@ -1,0 +1,39 @@
+/* The Cholesky factor of a few columns' cross-products. It runs inside threads, where LAPACK must
+ * not. */
+#ifndef CITS_CHOLESKY_H
+#define CITS_CHOLESKY_H
+
+#include "kernels.h"
+#include "runtime/job.h"
+
+/* A column with less than this share of its sum of squares left is collinear. */
+#define COLLINEAR_SHARE 1e-11
+
+/* Row i holds entries 0..i. Rows are `stride` apart, a multiple of VECTOR_PADDING. */
+typedef struct {
+  double *entry;
+  size_t stride;
+} triangle;
+
+triangle triangle_new(job *work, int size);
+
+static inline double *triangle_row(triangle self, int i) { return self.entry + i * self.stride; }
+
+/* Turns a column's cross-products with the first `size` into its coordinates on them. */
+void cholesky_solve(triangle factor, int size, double *row);
+
+/* Turns row i of the cross-products into row i of the factor. A collinear column gets a zero
+ * diagonal, and later rows ignore it. */
+void cholesky_row(triangle factor, int i);
+
+/* Replaces the first `size` entries of a row of the factor with its regression coefficients. */
+void cholesky_coefficients(triangle factor, int size, double *row);
+
+/* Column `which` of the inverse of the first `size` rows, from that entry on. Returns its sum of
+ * squares, which is the diagonal entry of the cross-products' inverse. */
+double cholesky_inverse_column(triangle factor, int size, int which, double *out);
+
+/* The rank of the first `size` columns. */
+int cholesky_rank(triangle factor, int size);
+
+#endif
