@@ -59,3 +59,11 @@ check_each <- function(values, check, ..., name = deparse(substitute(values))) {
   if (!is.atomic(values) || length(values) == 0) abort_argument(name, "a vector of values", values)
   for (value in values) check(value, ..., name = name)
 }
+
+# A method takes `...` for its generic's sake, and must not swallow what it does not know.
+check_no_more <- function(name, ..., known = NULL) {
+  given <- setdiff(...names() %||% character(...length()), known)
+  named <- given[nzchar(given) & !is.na(given)]
+  if (length(named)) abort("argument", "{.fn {name}} has no argument {.arg {named}}.")
+  if (length(given)) abort("argument", "{.fn {name}} got too many arguments.")
+}

@@ -127,14 +127,14 @@ weigh_findings <- function(found, model, targets, counts, lags, scan, tolerance,
 # weights of the variable's own past do not add up to 1. Fitted trends and steps take their sum 60 / n below it.
 is_random_walk <- function(found, model, targets, counts) {
   terms <- model$terms
-  own <- terms$kind %in% c("measured", "running mean") & terms$index == terms$target
+  own <- terms$kind %in% c("measured", "weak", "running mean") & terms$index == terms$target
   memory <- rowsum(replace(terms$estimate, !own, 0), terms$target)[as.character(targets), 1]
   count <- counts[targets]
   count > 300 & count * found$roughness < 25 & 1 - memory < pmin(60 / count, 0.1)
 }
 
 stationarity_p <- function(found, model, targets, counts, tolerance) {
-  spread_p <- replace(found$spread_p, found$spread_ratio < 1 + 10 * tolerance | !is.null(model$spread_driver), 1)
+  spread_p <- replace(found$spread_p, found$spread_ratio < 1 + 10 * tolerance | isTRUE(model$shares_spread), 1)
   p <- 2 * length(targets) * pmin(found$change_p, spread_p)
   walks <- model$variables[targets[which(is_random_walk(found, model, targets, counts))]]
   structure(p, names = model$variables[targets], walks = walks)
@@ -150,14 +150,11 @@ fit_excerpt <- function(fit, targets) {
   series <- fit$data
   count <- length(model$variables)
   targets <- spread_over(targets, excerpt_targets)
-  terms <- lapply(model$terms, `[`, model$terms$target %in% targets & !model$terms$kind %in% c("driver", "driven"))
-  is_column <- terms$kind %in% c("measured", "running mean")
-  kept <- sort(unique(c(targets, terms$index[is_column & terms$index <= count])))
-  terms$index[is_column] <- match(terms$index[is_column], c(kept, count + seq_along(model$covariates)))
-  terms$target <- match(terms$target, kept)
-  model$terms <- list2DF(terms)
-  for (name in c("variables", "depth", "spread", "windows")) model[[name]] <- model[[name]][kept]
-  model$groups <- lapply(model$groups, function(by) replace(by, "effect", list(by$effect[, kept, drop = FALSE])))
+  terms <- model$terms
+  is_read <- terms$target %in% targets & terms$kind %in% source_kinds & terms$kind != "weak" & terms$index <= count
+  # A shock needs its own equation, and so on back.
+  kept <- if (any(terms$kind[is_read] == "shock")) seq_len(count) else sort(unique(c(targets, terms$index[is_read])))
+  if (length(kept) < count) model <- keep_variables_of(model, kept)
   series$active <- series$active[kept]
   series$usable[series$usable] <- seq_len(count) %in% kept
 
@@ -170,9 +167,6 @@ fit_excerpt <- function(fit, targets) {
   part$trial <- series$trial[rows]
   # A running mean needs some rows to catch up after a jump.
   if (length(rows) < total) part$age[(seq_along(rows) - 1) %% excerpt_rows < excerpt_rows / 10] <- -1L
-  if (!is.null(model$drivers)) {
-    model$drivers$courses <- model$drivers$courses[rows, , drop = FALSE]
-    model$drivers$loadings <- model$drivers$loadings[kept, , , drop = FALSE]
-  }
+  if (!is.null(model$drivers)) model$drivers$courses <- model$drivers$courses[rows, , drop = FALSE]
   list(data = part, model = model, settings = fit$settings, targets = match(targets, kept))
 }

@@ -94,6 +94,9 @@
 #' @param hidden (integer or `NULL`) The number of hidden drivers, from 0 to 8. `NULL` chooses it.
 #' @param nuisance (character) The kinds of nuisance term on offer: `"auto"` for all, `"none"`, or some of `"trend"`,
 #'   `"cycles"`, `"steps"`, `"baselines"` and `"memory"`.
+#' @param order (character, list or `NULL`) Who can act on whom within a step: variables, or a list of tiers of them,
+#'   causes first. Dependence between two tiers is then an edge, as in a recursive VAR, and no driver is fitted unless
+#'   `hidden` asks. Variables that it leaves out are free.
 #' @inheritParams cits_input
 #' @return A [cits_graph], which keeps its model and all of its data. `as.data.frame()` gives a row per edge:
 #'
@@ -121,10 +124,10 @@
 cits <- function(x, tau = NULL, test = "auto", alpha = 0.05, search = "stepwise", adjust = "local",
                  time = NULL, trial = NULL, covariates = NULL, targets = NULL, forbidden = NULL,
                  required = NULL, threshold = NULL, threads = NULL, concurrent = TRUE, hidden = NULL,
-                 nuisance = "auto", variables = NULL, step = NULL, missing = NULL) {
+                 nuisance = "auto", variables = NULL, step = NULL, missing = NULL, order = NULL) {
   plan <- plan_fit(
     x, tau, test, alpha, search, adjust, time, trial, covariates, targets, forbidden, required, threshold, threads,
-    concurrent, hidden, nuisance, variables, step, missing
+    concurrent, hidden, nuisance, variables, step, missing, order
   )
   fit_series(plan$series, plan)
 }
@@ -140,11 +143,10 @@ plan_fit <- function() {
     symbols = test_table[[settings$test, "symbols"]], by = by, variables = variables, step = step, missing = missing
   )
   plan$targets <- target_positions(targets, series$variables)
-  plan$rules <- read_rules(forbidden, required, series$variables)
+  plan$rules <- read_rules(forbidden, required, series$variables, order, settings)
   if (!is.null(tau)) check_enough_rows(series, tau)
-  plan$lags <- if (is.null(tau)) announce_lags(tau_evidence(series, NULL, settings, plan$targets, threads), plan$rules)
-  plan$lags <- plan$lags %||% seq_len(tau)
-  c(plan, list(series = series))
+  plan$series <- series
+  replace(plan, "lags", list(if (is.null(tau)) choose_lags(plan) else seq_len(tau)))
 }
 formals(plan_fit) <- c(formals(cits), list(by = NULL))
 
@@ -173,9 +175,17 @@ fit_series <- function(series, plan) {
     sample = describe_sample(series, windows), tests = found$tests, rules = plan$rules,
     model = new_model(found, series), data = stored_series(series)
   )
-  doubts <- if (settings$search == "stepwise") doubtful_edges(graph$edges, graph$model)
-  if (length(doubts)) graph$doubts <- list2DF(lapply(graph$edges[c("from", "to", "lag")], `[`, doubts))
+  if (settings$search == "stepwise") graph$doubts <- doubtful_edges(graph$edges, found, graph$model$variables)
+  graph$by_shock <- shock_edges(graph)
   graph
+}
+
+shock_edges <- function(graph) {
+  edges <- graph$edges
+  if (any(graph$model$terms$kind == "shock")) {
+    rows <- which(graph$model$terms$kind[edge_terms(graph$model, edges$from, edges$to, edges$lag)] == "shock")
+    if (length(rows)) take_rows(edges[c("from", "to", "lag")], rows)
+  }
 }
 
 target_positions <- function(targets, variables) {

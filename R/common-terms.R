@@ -60,14 +60,14 @@ candidate_block <- function(layout, fit) {
 
 # Each cell's least p-value for a mean score of zero, within a group or over all (Stouffer's method). It reads every
 # subject's score, whether or not that made an edge.
-screen_cells <- function(fits, layout, group, score_of = function(found) found$estimate / found$std_error) {
+screen_cells <- function(fits, layout, group) {
   sums <- counts <- matrix(0, length(layout$lag), nlevels(group))
   for (i in seq_along(fits)) {
     candidates <- fits[[i]]$candidates
     cells <- candidate_block(layout, fits[[i]])
-    score <- c(score_of(candidates))
-    # A pair was tested one way round. The other way, a descendant would pass for a neighbour.
-    known <- which(is.finite(score) & !(layout$is_pair[cells] & is.na(candidates$statistic)))
+    # The estimates are shrunk, so only their signs serve.
+    score <- c(sign(candidates$estimate) * stats::qnorm(pmax(candidates$p_value, 1e-300) / 2, lower.tail = FALSE))
+    known <- which(is.finite(score))
     at <- cells[known] + nrow(sums) * (as.integer(group[i]) - 1)
     sums[at] <- sums[at] + score[known]
     counts[at] <- counts[at] + 1

@@ -1,29 +1,34 @@
-# Edges that a hidden driver of a few variables could have made. On so few, no model tells the two apart.
+# The edges that another reading of the data would remove, where that fits about as well.
 
-# A driver leaves its variables' shocks correlated, and its memory adds lagged edges between the same pairs.
-doubtful_edges <- function(edges, model) {
-  ends <- cbind(match(edges$from, model$variables), match(edges$to, model$variables))
-  pair <- pmin(ends[, 1], ends[, 2]) * length(model$variables) + pmax(ends[, 1], ends[, 2])
-  is_cross <- edges$from != edges$to & !is.na(pair)
-  variance <- diag(model$shocks)
-  score <- model$shocks[ends]^2 / variance[ends[, 1]] / variance[ends[, 2]] * model$windows[ends[, 2]]
-  # The residuals of one driver's variables correlate by construction.
-  reaches <- model$drivers$reaches %||% matrix(FALSE, length(variance), 0)
-  shared <- reaches[ends[, 1], , drop = FALSE] & reaches[ends[, 2], , drop = FALSE]
-  is_joint <- pair %in% pair[edges$lag == 0] | score > clear_correlation^2 & rowSums(shared) == 0
-  is_suspect <- is_joint & pair %in% pair[edges$lag > 0] | shared %*% (colSums(reaches) < least_driven) > 0
-  which(is_cross & is_suspect)
+# `found` has the members of each target's model: as it is, beside its open links, and under drivers that drew.
+doubtful_edges <- function(edges, found, names) {
+  key <- function(from, to, lag) ifelse(lag == 0, paste(pmin(from, to), pmax(from, to), 0), paste(from, to, lag))
+  from <- match(edges$from, names)
+  to <- match(edges$to, names)
+  is_held <- function(members) key(from, to, edges$lag) %in% key(members$variable, members$to, members$lag)
+  reading <- rep(NA_character_, nrow(edges))
+  if (!is.null(found$with_drivers)) {
+    pairs <- found$with_drivers
+    # An edge that only moves to another lag is not removed.
+    stays <- is_held(pairs) | edges$lag > 0 & paste(from, to) %in% paste(pairs$variable, pairs$to)[pairs$lag > 0]
+    reading[!stays] <- "a hidden driver"
+  }
+  open <- which(!edges$directed)
+  if (length(open)) {
+    link <- found$linked$lag == 0 & paste(found$linked$variable, found$linked$to) %in% paste(from, to)[open]
+    cause <- names[found$linked$variable[link]][match(to, found$linked$to[link])]
+    rows <- which(edges$lag > 0 & !is.na(cause) & is_held(found$members) & !is_held(found$linked))
+    reading[rows] <- paste(cause[rows], "->", edges$to[rows], "within a step")
+  }
+  rows <- which(!is.na(reading) & from != to)
+  if (length(rows)) take_rows(c(edges[c("from", "to", "lag")], list(reading = reading)), rows)
 }
-
-clear_correlation <- 4
-least_driven <- 5
 
 describe_doubts <- function(graph) {
   doubts <- graph$doubts
-  if (NROW(doubts) == 0) {
-    return(NULL)
-  }
-  is_forward <- match(doubts$from, graph$variables) < match(doubts$to, graph$variables)
-  pairs <- ifelse(is_forward, paste(doubts$from, "and", doubts$to), paste(doubts$to, "and", doubts$from))
-  paste0("In doubt, as a hidden driver of few variables looks alike: the edges between ", name_some(unique(pairs), 3))
+  is_open <- doubts$lag == 0 & paste(doubts$to, doubts$from) %in% paste(doubts$from, doubts$to)[doubts$lag == 0]
+  is_listed <- !is_open | match(doubts$from, graph$variables) < match(doubts$to, graph$variables)
+  edges <- split(paste(doubts$from, ifelse(is_open, "--", "->"), doubts$to)[is_listed], as.character(doubts$reading[is_listed]))
+  named <- vapply(edges, function(own) name_some(unique(own), 3), "")
+  utils::head(paste0("In doubt, as ", printable(names(edges)), " fits about as well: ", named, recycle0 = TRUE), 3)
 }

@@ -3,13 +3,26 @@
 # src/api/results.c has the same codes.
 rule_codes <- c(forbidden = as.raw(1), required = as.raw(2), no_candidate = as.raw(3))
 
-read_rules <- function(forbidden, required, variables) {
+read_rules <- function(forbidden, required, variables, order = NULL, settings = NULL) {
   rules <- list(
     forbidden = read_edge_list(forbidden, variables, "forbidden", any_end = TRUE),
     required = read_edge_list(required, variables, "required")
   )
   rules$variables <- variables
+  rules$order <- if (length(order)) read_order(order, variables, settings)
   rules
+}
+
+# Each variable's tier, or NA for one that is free.
+read_order <- function(order, variables, settings) {
+  if (!settings$concurrent) {
+    abort("argument", "{.arg order} is about edges at lag 0, which need the stepwise search and {.arg concurrent}.")
+  }
+  if (!is.vector(order) && !is.factor(order)) abort_argument("order", "variables, or a list of tiers of them", order)
+  tiers <- lapply(as.list(order), function(tier) match_variables(as.vector(tier), variables, "order"))
+  named <- unlist(tiers)
+  if (anyDuplicated(named)) abort("argument", "{.arg order} names {.val {variables[named[duplicated(named)][1]]}} twice.")
+  replace(rep(NA_integer_, length(variables)), named, rep(seq_along(tiers), lengths(tiers)))
 }
 
 # Positions `from` and `to`, and `lag`. Each is NA where none is given, which for an end needs `any_end`.
@@ -61,7 +74,7 @@ required_cells <- function(required, variables, lags, targets) {
 }
 
 rule_grid <- function(rules, variables, lags) {
-  if (is.null(rules$forbidden) && is.null(rules$required)) {
+  if (is.null(c(rules$forbidden, rules$required, rules$order))) {
     return(NULL)
   }
   check_required(rules, lags)
@@ -69,11 +82,12 @@ rule_grid <- function(rules, variables, lags) {
   required <- required_cells(rules$required, variables, lags, seq_len(variables))
   grid[unlist(required)] <- rule_codes[["required"]]
   grid[unlist(rule_cells(rules$forbidden, variables, lags, seq_len(variables)))] <- rule_codes[["forbidden"]]
+  if (!is.null(rules$order)) grid[, 1, ][which(outer(rules$order, rules$order, ">"))] <- rule_codes[["forbidden"]]
   clash <- Position(function(cells) all(grid[cells] == rule_codes[["forbidden"]]), required)
   if (!is.na(clash)) {
     ends <- rules$variables[c(rules$required$from[clash], rules$required$to[clash])]
     abort("argument", "The edge from {.val {ends[1]}} to {.val {ends[2]}} is both {.arg required}
-                       and {.arg forbidden}.")
+                       and ruled out by {.arg forbidden} or {.arg order}.")
   }
   grid
 }

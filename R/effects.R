@@ -1,37 +1,41 @@
 #' What changes if a variable is moved
 #'
-#' The change in `to` at each step after `from` is moved, along the same-step and lagged edges of a fit. Covariates,
-#' trends, cycles and hidden drivers stay as they are.
+#' The change in `to` at each step after `from` is moved. It passes along every weight of the fit's model: the edges,
+#' and the shrunk weights of the candidates that did not become edges. Trends, cycles, hidden drivers and the other
+#' covariates stay as they are.
 #'
 #' @section Linear and nonlinear fits:
-#' With Fisher's z on numbers, effects are the impulse responses of the fit's model, in the variables' own units.
+#' In a linear model, effects are its impulse responses, in the variables' own units.
 #'
-#' With any other test, or with categories, each term of the model becomes a penalised spline. Counts get a log link,
-#' and categories a logit link. The effect is then the mean, over the rows of the data, of what the move would have
-#' changed there, so it need not be proportional to `size`. The curves add up: an effect that only arises from two
-#' sources together is averaged away. The result is the same at every call.
+#' A model with curves, products, categories or a log link is run on from the rows of the data, with and without the
+#' move. The effect is the mean difference, so it need not be proportional to `size`. It is the same at every call.
 #'
 #' An effect on a category is a change in probability: of the second of two levels, or of each of more, in rows named
 #' like `"weather: rain"`. A category as `from` is set to each later level in place of its first. In a nonlinear fit, so
 #' is a number with two values, with the effect given per `size` units.
 #'
 #' @section Intervals:
-#' They add to the error of the weights that of choosing the graph: a weak edge may be false, and a candidate that was
-#' left out may be real. So a pair without a path has an effect of 0, and an interval around it.
+#' They come from the posterior of all the weights, so they allow for an edge that is false and for one that was missed.
+#' They also span the readings that the data cannot tell apart, and a message then names the assumption that would
+#' narrow them:
 #'
-#' Where the direction of an open same-step link changes an effect, the interval spans both directions, the estimate
-#' lies halfway between them, and a message says so.
+#' | Readings | Estimate | Narrowed by |
+#' |---|---|---|
+#' | `from` moves the variables that share its shock, or does not | Halfway between | `order` in [cits()] |
+#' | Edges, or a hidden driver that fits about as well | That of the edges | `hidden = 0` |
 #'
 #' @param fit (`cits_graph`) A result of [cits()].
 #' @param from,to (character, integer or `NULL`) The variables to move, one at a time, and those to watch. `NULL` means
-#'   all that vary and are not in `via`, and for `to` only the fit's `targets`.
+#'   all that vary and are not in `via`, and for `to` only the fit's `targets`. `from` may also name covariates.
 #' @param horizon (integer) The last step, up to 1,000. Step 0 is the step of the move.
 #' @param via (character, integer or `NULL`) Give only the part that passes through any of these variables: the whole
 #'   effect, less what is left when they keep the values that they would have had.
 #' @param sustained (logical) Keep `from` at `size` above its course at every step. Otherwise it is moved once, and then
-#'   follows its own equation.
-#' @param size (number) The move, in the units of `from`.
+#'   follows its own equation. A covariate has none, and returns to its course.
+#' @param size (number or string) The move, in the units of `from`. `"sd"` is one standard deviation of its shock, or
+#'   of a covariate's values.
 #' @param level (number) The intervals' coverage.
+#' @param cumulative (logical) Give each step the sum of the effects up to it.
 #' @param x,object (`cits_effect`) A result.
 #' @param pairs (integer) The most pairs to plot. Of more, those with the clearest effects are shown.
 #' @param ... Passed from `plot()` to `autoplot()`.
@@ -45,50 +49,83 @@
 #' plot(causal_effect(fit, "rain", sustained = TRUE))
 #' @export
 causal_effect <- function(fit, from = NULL, to = NULL, horizon = 10, via = NULL, sustained = FALSE, size = 1,
-                          level = 0.95) {
-  fit <- check_model(fit)
-  names <- fit$model$variables
-  if (!is_number(size)) abort_argument("size", "a number", size)
-  query <- c(effect_ends(fit, from, to, via), list(
-    horizon = check_count(horizon, 0, 1000), sustained = check_flag(sustained), size = as.double(size),
-    level = check_level(level)
-  ))
-  check_output_size(7 * (query$horizon + 1) * length(query$from), length(query$to), i = "Name fewer variables.")
-  system <- new_system(fit)
-  check_growth(held_system(system, query), query$horizon, names, "horizon")
-  query$selection <- selection_error(fit, system, query$horizon)
-  method <- if (is_additive(fit)) additive_method(fit, system, query) else linear_method(fit, query)
-
-  steps <- query$horizon + 1L
-  block <- steps * nrow(method$targets)
-  source <- method$sources$variable
-  span <- start_span(method$run(system, seq_along(source)))
-  links <- open_links(system)
-  pivots <- intersect(c(query$from, query$via), unlist(links))
-  progress <- progress_reporter(environment())
-  for (pivot in pivots) {
-    moved <- which(source == pivot | pivot %in% query$via)
-    cells <- outer(seq_len(block), block * (moved - 1), "+")
-    for (other in other_directions(system, pivot, links)) span <- widen_span(span, method$run(other, moved), c(cells))
-    progress("Open links", match(pivot, pivots) / length(pivots))
-  }
-  span <- close_span(span)
-  table <- list2DF(c(
-    list(
-      from = rep(method$sources$name, each = block), to = rep(rep(method$targets$name, each = steps), length(source)),
-      step = rep_len(seq_len(steps) - 1L, length(span$estimate))
-    ),
-    span[interval_columns]
-  ))
-  changed <- c(rep(source, each = block)[span$is_open], query$via)
+                          level = 0.95, cumulative = FALSE) {
+  fit <- runnable(check_model(fit))
+  if (!is_number(size) && !identical(size, "sd")) abort_argument("size", 'a number or "sd"', size)
+  ends <- effect_ends(fit, from, to, via)
+  query <- list(
+    moves = effect_moves(fit, ends$from, size), outcomes = outcomes(fit, ends$to), via = ends$via,
+    steps = check_count(horizon, 0, 1000) + 1L, sustained = check_flag(sustained),
+    cumulative = check_flag(cumulative), ratio = FALSE
+  )
+  found <- spanned_effects(fit, query, check_level(level))
+  block <- query$steps * nrow(query$outcomes)
+  labels <- list(
+    from = rep(query$moves$name, each = block), to = rep_len(rep(query$outcomes$name, each = query$steps), length(found$estimate)),
+    step = rep_len(seq_len(query$steps) - 1L, length(found$estimate))
+  )
   structure(
-    table,
-    class = c("cits_effect", "data.frame"), note = if (any(span$is_open)) note_open_links(system, names, changed),
-    about = describe_effect(query, names)
+    list2DF(c(labels, found[interval_columns])),
+    class = c("cits_effect", "data.frame"), note = found$note, about = describe_effect(query, fit, size, level)
   )
 }
 
-interval_columns <- c("estimate", "std_error", "conf_low", "conf_high")
+# The `interval_columns` as [step, outcome, move], and a `note` on the readings that they span.
+spanned_effects <- function(fit, query, level) {
+  model <- fit$model
+  moves <- query$moves
+  check_output_size(7 * query$steps * nrow(moves), nrow(query$outcomes), i = "Name fewer variables.")
+  check_growth(model, query$steps - 1, "horizon", if (query$sustained && nrow(moves) == 1) moves$column)
+  found <- model_effects(model, fit, query, level)
+  differs <- colSums(matrix(found$differs, ncol = nrow(moves))) > 0
+  note <- note_open_links(fit, model$variables[moves$column[differs]])
+  if (!is.null(model$rival) && length(fit$data$levels) == 0 && !query$ratio) {
+    found <- span_readings(found, model_effects(model$rival, fit, query, level), share = 0)
+    if (any(found$differs)) note <- c(note, note_drawn_drivers())
+  }
+  c(found[interval_columns], list(note = note))
+}
+
+model_effects <- function(model, fit, query, level) {
+  request <- c(query, list(free = free_pairs(fit), windows = mean(model$df)))
+  df <- model$df[query$outcomes$variable]
+  if (!is_linear(model) || query$ratio) {
+    check_units(model)
+    request[c("series", "courses", "residuals")] <- list(fit$data, model$drivers$courses, model_residuals(fit))
+    df <- pmin(df, effect_draws)
+  }
+  found <- do.call(run_system, c(list(C_effects, model), request))
+  times <- rep(query$moves$times, each = query$steps * length(df))
+  std_error <- abs(times) * sqrt(found$variance)
+  quantile <- rep(t_quantile(df, level), each = query$steps)
+  span_readings(t_interval(times * found$last, std_error, quantile), t_interval(times * found$first, std_error, quantile))
+}
+
+# As in src/system/averages.c.
+effect_draws <- 48
+
+# A move sets a `column`, which is a variable or a covariate, to `after` in place of `before`, or adds `after` where that
+# is NA. Its effect counts `times`.
+effect_moves <- function(fit, from, size) {
+  model <- fit$model
+  count <- length(model$variables)
+  stack_tables(lapply(from, function(column) {
+    name <- c(model$variables, model$covariates)[column]
+    levels <- if (column <= count) model$families$levels[[column]]
+    if (name %in% names(fit$data$levels)) {
+      if (!identical(size, 1) && !identical(size, 1L)) {
+        abort("argument", "{.arg size} means nothing for a category, such as {.field {name}}.")
+      }
+      name <- utils::tail(outcomes(fit, column)$name, length(levels) - 1)
+      return(list2DF(lapply(list(column = column, name = name, before = levels[1], after = levels[-1], times = 1), rep_len, length(name))))
+    }
+    if (identical(size, "sd")) {
+      size <- if (column <= count) sqrt(model$shocks[column, column]) else stats::sd(fit$data$covariates[, column - count], na.rm = TRUE)
+    }
+    move <- if (is_linear(model)) c(NA, 1, size) else if (length(levels) == 2) c(levels, size / diff(levels)) else c(NA, size, 1)
+    list(column = column, name = name, before = move[1], after = move[2], times = move[3])
+  }))
+}
 
 # Positions among the variables that vary.
 model_positions <- function(value, fit, name = deparse(substitute(value))) {
@@ -101,12 +138,24 @@ model_positions <- function(value, fit, name = deparse(substitute(value))) {
   match(asked, fit$model$variables)
 }
 
+# Covariates follow the variables. The name of a factor stands for all its indicators.
+source_positions <- function(from, fit) {
+  covariates <- fit$model$covariates
+  if (!is.character(from) || !any(from %in% c(covariates, covariate_names(covariates)))) {
+    return(model_positions(from, fit))
+  }
+  unique(unlist(lapply(from, function(name) {
+    found <- which(covariates == name | covariate_names(covariates) == name)
+    if (length(found)) length(fit$model$variables) + found else model_positions(name, fit, "from")
+  })))
+}
+
 effect_ends <- function(fit, from, to, via) {
   names <- fit$model$variables
   via <- if (is.null(via)) integer() else model_positions(via, fit)
   targets <- which(names %in% fit$variables[fit$candidates$targets])
   ends <- list(
-    from = if (is.null(from)) setdiff(seq_along(names), via) else model_positions(from, fit),
+    from = if (is.null(from)) setdiff(seq_along(names), via) else source_positions(from, fit),
     to = if (is.null(to)) setdiff(targets, via) else model_positions(to, fit)
   )
   if (any(via %in% unlist(ends)) || any(lengths(ends) == 0)) {
@@ -115,57 +164,14 @@ effect_ends <- function(fit, from, to, via) {
   c(ends, list(via = via))
 }
 
-# A source that is held cannot explode, nor keep a loop going.
-held_system <- function(system, query) {
-  if (query$sustained && length(query$from) == 1) {
-    system$equations[[query$from]] <- keep_terms(system$equations[[query$from]], FALSE)
-  }
-  system
-}
-
-describe_effect <- function(query, names) {
+describe_effect <- function(query, fit, size, level) {
   paste0(
-    if (query$sustained) "Held at " else "Moved once by ", format(query$size), if (query$sustained) " above its course",
-    if (length(query$via)) paste0(", via ", toString(names[query$via], width = 60)),
-    "; ", 100 * query$level, "% intervals"
+    if (query$sustained) "Held at " else "Moved once by ", if (is.character(size)) "one standard deviation" else format(size),
+    if (query$sustained) " above its course",
+    if (length(query$via)) paste0(", via ", toString(fit$model$variables[query$via], width = 60)),
+    if (query$cumulative) ", summed over the steps", "; ", 100 * level, "% intervals"
   )
-}
-
-# A method lists its `sources` and `targets`, and can `run` a system for some of the sources.
-linear_method <- function(fit, query) {
-  ends <- function(variable) list2DF(list(variable = variable, name = fit$model$variables[variable]))
-  run <- function(system, sources) {
-    found <- linear_responses(system, query, query$from[sources])
-    df <- rep(fit$model$df[query$to], each = query$horizon + 1)
-    t_interval(query$size * found$estimate, abs(query$size) * sqrt(found$variance), df, query$level)
-  }
-  list(sources = ends(query$from), targets = ends(query$to), run = run)
-}
-
-# For a move of 1, as [step, target, source].
-linear_responses <- function(system, query, from) {
-  steps <- query$horizon + 1
-  found <- run_core(
-    C_responses,
-    system = flat_system(effect_system(system)), variables = length(system$node$variable), steps = steps, from = from,
-    to = query$to, via = query$via, sustained = query$sustained, selection = query$selection,
-    lags = dim(query$selection)[2], threads = thread_count(NULL)
-  )
-  # The move itself is known.
-  found$variance[steps * (which(outer(query$to, from, "==")) - 1) + 1] <- 0
-  found
-}
-
-t_interval <- function(estimate, std_error, df, level) {
-  margin <- stats::qt((1 + level) / 2, pmax(df, 1)) * std_error
-  list(estimate = estimate, std_error = std_error, conf_low = estimate - margin, conf_high = estimate + margin)
 }
 
 #' @export
 print.cits_effect <- function(x, ...) print_with_note(x, ...)
-
-print_with_note <- function(x, ...) {
-  print(as.data.frame(x), ...)
-  if (!is.null(attr(x, "note"))) cat(printable(attr(x, "note")), "\n", sep = "")
-  invisible(x)
-}

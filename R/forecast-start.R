@@ -11,7 +11,7 @@ last_recording <- function(series) {
   list(
     values = series$values[rows, , drop = FALSE], covariates = series$covariates[rows, , drop = FALSE],
     trial = series$trial[rows], time = series$time[rows], clock = lapply(series$clock, `[`, rows),
-    index = series$index[rows], calendar = series$calendar, origin = rows, row = rows
+    index = series$index[rows], calendar = series$calendar, origin = series$origin[rows] %||% rows, row = rows
   )
 }
 
@@ -28,50 +28,69 @@ extend_series <- function(series, steps) {
   )
 }
 
-# `given` has every node at each step, with NA for what is to be forecast; `natural` has it without the interventions.
-# Its first `depth` steps are history, and the steps `ahead` follow the data. `errors` are those of the drivers' values.
-forecast_start <- function(fit, system, recent, set) {
-  model <- fit$model
-  node <- system$node
-  horizon <- nrow(set$values)
-  known <- length(recent$time)
-  future <- known + seq_len(horizon)
-  series <- extend_series(recent, horizon)
-  if (length(node$covariate)) series$covariates[future, ] <- set$covariates
-  note_held_covariates(model$covariates[colSums(is.na(set$covariates)) > 0])
-  values <- node_values(system, model, series, matrix(0, known + horizon, length(node$driver)))
-  shocks <- function() recent_shocks(system, values[seq_len(known), , drop = FALSE], recent$time)
-  if (recent$trial[1] == 0 && "trial" %in% names(model$groups)) {
-    baseline <- colMeans(shocks(), na.rm = TRUE)
-    values[, node$group] <- values[, node$group] + rep(replace(baseline, is.na(baseline), 0), each = nrow(values))
-  }
-  drivers <- if (length(node$driver)) filter_drivers(model$drivers, shocks())
-  if (length(node$driver)) values[seq_len(known), node$driver] <- drivers$courses
-
-  depth <- max(system_depth(system), drivers$lags)
-  past <- past_steps(recent, depth)
-  typical <- replace(numeric(ncol(values)), c(node$variable, node$covariate), typical_values(fit$data))
-  given <- t(fill_gaps(values, typical))[, c(past$row, future), drop = FALSE]
-  ahead <- length(past$row) + seq_len(horizon)
-  given[node$variable, seq_along(past$row)][t(past$is_missing)] <- NA
-  given[node$mean, -seq_len(depth)] <- NA
-  given[c(node$variable, node$driver), ahead] <- NA
-  state <- c(outer(node$driver, nrow(given) * (length(past$row) - seq_len(drivers$lags %||% 0)), "+"))
-  given[state] <- as.double(drivers$state)
-  natural <- given
-  given[node$variable, ahead] <- t(set$values)
-  list(
-    given = given, natural = natural, depth = depth, ahead = ahead,
-    index = series$later %||% (recent$row[known] + seq_len(horizon)),
-    errors = list(place = as.integer(state), root = matrix_root(drivers$covariance))
-  )
+# Adds what the core needs of a series that holds just the model's variables.
+with_ages <- function(series) {
+  starts <- c(TRUE, diff(series$time) != 1 | diff(series$trial) != 0)
+  c(series, list(age = sequence(tabulate(cumsum(starts))) - 1L, active = seq_len(ncol(series$values))))
 }
 
-typical_values <- function(series) {
-  rows <- spread_over(seq_along(series$time), 1000)
-  sample <- cbind(series$values[rows, , drop = FALSE], series$covariates[rows, , drop = FALSE])
-  middle <- apply(sample, 2, function(values) sort(values)[ceiling(sum(!is.na(values)) / 2)][1])
-  replace(middle, is.na(middle), 0)
+# The latest steps of a recording, with a row of missing values for each step that it skips.
+on_every_step <- function(recent) {
+  last <- recent$time[length(recent$time)]
+  time <- seq(max(recent$time[1], last - recent_rows + 1), last) + 0
+  rows <- findInterval(time, recent$time)
+  recent$values <- recent$values[rows, , drop = FALSE]
+  recent$values[recent$time[rows] < time, ] <- NA
+  recent$covariates <- recent$covariates[rows, , drop = FALSE]
+  recent[c("trial", "origin", "index")] <- lapply(recent[c("trial", "origin", "index")], `[`, rows)
+  replace(recent, c("time", "clock"), list(time, lapply(recent$clock, `[`, rows)))
+}
+
+# Each missing value takes the one before it, or failing that the first, or its column's mean in the fit's data.
+fill_covariates <- function(values, fit) {
+  for (j in which(colSums(is.na(cbind(values))) > 0)) {
+    known <- which(!is.na(values[, j]))
+    latest <- pmax(findInterval(seq_len(nrow(values)), known), 1)
+    values[, j] <- if (length(known)) values[known[latest], j] else mean(fit$data$covariates[, j], na.rm = TRUE)
+  }
+  values
+}
+
+# The absorbed means on a series' rows. A trial that the fit never saw gets the baseline that its `known` rows show.
+groups_of_new_rows <- function(model, series, known = length(series$time)) {
+  if (is.null(model$groups)) {
+    return(NULL)
+  }
+  groups <- group_values(model, series)
+  if (series$trial[1] > 0 || !"trial" %in% names(model$groups)) {
+    return(groups)
+  }
+  rows <- seq_len(known)
+  fitted <- model_values(model, series, matrix(0, length(series$time), length(driver_names(list(model = model)))))
+  baseline <- mean_shifts(model, series$values[rows, , drop = FALSE], fitted[rows, , drop = FALSE], rep(1, known))
+  groups + rep(baseline, each = nrow(groups))
+}
+
+# The `series` of the `known` steps and those ahead, which hold what is `set`. The forecast begins after `start` rows.
+forecast_start <- function(fit, recent, set) {
+  model <- fit$model
+  horizon <- nrow(set$values)
+  steps <- on_every_step(recent)
+  known <- length(steps$time)
+  series <- with_ages(extend_series(steps, horizon))
+  series$values[known + seq_len(horizon), ] <- set$values
+  if (length(model$covariates)) {
+    series$covariates[known + seq_len(horizon), ] <- set$covariates
+    series$covariates <- fill_covariates(series$covariates, fit)
+  }
+  note_held_covariates(model$covariates[colSums(is.na(set$covariates)) > 0])
+  depth <- max(model$depth)
+  gaps <- which(rowSums(is.na(steps$values)) > 0)
+  start <- if (any(gaps > known - depth)) max(min(gaps[gaps > known - gap_steps - depth]) - 1, min(depth, known)) else known
+  list(
+    series = series, groups = groups_of_new_rows(model, series, known), start = start, known = known,
+    index = series$later %||% (recent$row[length(recent$row)] + seq_len(horizon))
+  )
 }
 
 note_held_covariates <- function(columns) {
@@ -81,54 +100,4 @@ note_held_covariates <- function(columns) {
       i = "Give later values in {.arg intervene}. The intervals take them as known."
     )
   }
-}
-
-# The `row` that stands for each of the latest steps, and which values after the first `depth` steps are missing.
-past_steps <- function(recent, depth) {
-  latest <- function(count) {
-    time <- recent$time[length(recent$time)] - (count - seq_len(count))
-    row <- pmax(findInterval(time, recent$time), 1)
-    is_missing <- is.na(recent$values[row, , drop = FALSE]) | recent$time[row] < time
-    list(row = row, is_missing = is_missing & time >= recent$time[1])
-  }
-  past <- latest(depth)
-  if (any(past$is_missing)) past <- latest(depth + gap_steps)
-  past$is_missing[seq_len(depth), ] <- FALSE
-  past
-}
-
-# What the equations leave of each variable, as [row, variable]. NA where a window is incomplete.
-recent_shocks <- function(system, values, time) {
-  earlier <- lapply(0:system_depth(system), function(lag) match(time - lag, time))
-  matrix(nrow = length(time), vapply(system$node$variable, function(j) {
-    own <- system$equations[[j]]
-    lag <- own$lag * !own$from %in% system$node$driver
-    sources <- values[cbind(unlist(earlier[lag + 1]), rep(own$from, each = length(time)))]
-    values[, j] - c(matrix(sources, length(time)) %*% own$weight)
-  }, time))
-}
-
-# The Kalman filter. Its `state` holds the drivers at the last `lags` steps, the latest first.
-filter_drivers <- function(drivers, shocks) {
-  count <- ncol(drivers$transition)
-  lags <- dim(drivers$loadings)[3]
-  size <- count * lags
-  now <- seq_len(count)
-  loadings <- matrix(drivers$loadings, ncol = size)
-  transition <- rbind(cbind(drivers$transition, matrix(0, count, size - count)), diag(1, size - count, size))
-  innovation <- block_diagonal(drivers$innovation, matrix(0, size - count, size - count))
-  state <- numeric(size)
-  covariance <- diag(size)
-  courses <- matrix(0, nrow(shocks), count)
-  for (row in seq_len(nrow(shocks))) {
-    state <- transition %*% state
-    covariance <- transition %*% covariance %*% t(transition) + innovation
-    seen <- !is.na(shocks[row, ])
-    reached <- loadings[seen, , drop = FALSE]
-    weighed <- t(reached / drivers$noise[seen])
-    covariance <- solve(diag(size) + covariance %*% weighed %*% reached, covariance, tol = 0)
-    state <- state + covariance %*% weighed %*% (shocks[row, seen] - reached %*% state)
-    courses[row, ] <- state[now]
-  }
-  list(courses = courses, state = c(state), covariance = (covariance + t(covariance)) / 2, lags = lags)
 }

@@ -8,7 +8,7 @@ print.cits_graph <- function(x, n = 20, ...) {
   edges <- graph$edges[is_listed_once(graph$edges, graph$variables), ]
   # Cross edges are what users came for.
   shown <- utils::head(order(edges$from == edges$to, -abs(edges$statistic)), n)
-  if (length(shown)) cat("", format_edges(edges[shown, ], graph$oriented), sep = "\n")
+  if (length(shown)) cat("", format_edges(edges[shown, ], graph$oriented, graph$by_shock), sep = "\n")
   if (length(shown) < nrow(edges)) {
     cat("... and", with_commas(nrow(edges) - length(shown)), "more: see as.data.frame()\n")
   }
@@ -30,17 +30,11 @@ describe_graph <- function(graph) {
     describe_windows(graph),
     printable(graph$sample$notes),
     if (isTRUE(graph$model$is_counted)) "The counts share a drive, to which coincidences within a step are put down.",
-    if (isTRUE(graph$model$is_blurred)) {
-      "The signals look blurred, so edges had to exceed what leaks along same-step links."
-    },
-    if (isTRUE(graph$model$is_moving_average)) {
-      "Indirect paths cancel, so a lagged edge stands for the effect of its source's shock, which goes no further."
-    },
+    if (isTRUE(graph$model$shares_spread)) "The shocks share a changing spread, so calm rows count more.",
     unlist(lapply(driver_nodes(driven), function(driver) {
       reached <- intersect(graph$variables, driven$to[driven$from == driver])
       paste0("Hidden driver ", printable(driver), " acts on ", name_some(reached))
     })),
-    if (!is.null(graph$model$spread_driver)) "A hidden driver moves the spread of several variables",
     describe_doubts(graph),
     if (NROW(graph$pruned) > 0) paste(counted(nrow(graph$pruned), "indirect edge"), "pruned: see $pruned"),
     if (untestable > 0) paste(counted(untestable, "candidate"), "could not be tested")
@@ -93,13 +87,15 @@ describe_windows <- function(graph) {
   ))
 }
 
-format_edges <- function(edges, oriented) {
+format_edges <- function(edges, oriented = NULL, by_shock = NULL) {
+  is_shock <- paste(edge_labels(edges), edges$lag) %in% paste(edge_labels(by_shock), by_shock$lag)
   reason <- oriented$by[match(paste(edge_labels(edges), edges$lag), paste(edge_labels(oriented), 0))]
   column <- function(title, values, justify = "right") format(c(title, values), justify = justify)
   measure <- function(name, as_text) if (!all(is.na(edges[[name]]))) column(name, as_text(edges[[name]]))
   digits <- function(values) formatC(values, digits = 3, format = "g")
   columns <- list(
-    column("from", printable(edges$from), "left"), column("", ifelse(edges$directed, "->", "--")),
+    column("from", paste0(printable(edges$from), ifelse(is_shock, " (shock)", "")), "left"),
+    column("", ifelse(edges$directed, "->", "--")),
     column("to", printable(edges$to), "left"), column("lag", edges$lag),
     measure("frequency", digits), measure("weight", digits), measure("statistic", digits),
     measure("p_adjusted", function(p) ifelse(p < 1e-16 & !is.na(p), "<1e-16", formatC(p, digits = 2, format = "g"))),
@@ -114,6 +110,7 @@ printable <- function(names) gsub("[[:cntrl:]]", " ", names)
 #' @rdname cits_graph
 #' @export
 summary.cits_graph <- function(object, ...) {
+  check_no_more("summary", ...)
   object <- check_graph(object)
   edges <- rolled_edges(object)
   cross <- edges$from != edges$to
@@ -125,7 +122,10 @@ summary.cits_graph <- function(object, ...) {
     terms = unname(vapply(model_terms_of(object)[object$variables], toString, ""))
   ))
   structure(
-    list(graph = object, nodes = nodes, adjustments = describe_adjustments(object)),
+    list(
+      graph = object, nodes = nodes, adjustments = describe_adjustments(object),
+      covariates = if (has_covariates(object)) covariate_weights(object)[names(object$edges)]
+    ),
     class = "summary.cits_graph"
   )
 }
@@ -142,12 +142,18 @@ model_terms_of <- function(graph) {
   if (is.null(graph$model) || isTRUE(graph$model$is_stand_in)) list() else describe_terms(graph$model, graph$tau)
 }
 
+describe_glitches <- function(graph) {
+  rows <- graph$model$glitches
+  named_line("glitches, which count less, at rows", as.character(graph$data$source_row[rows] %||% rows))
+}
+
 describe_adjustments <- function(graph) {
   terms <- model_terms_of(graph)
   holders <- split(rep(as.character(names(terms)), lengths(terms)), factor(unlist(terms), unique(unlist(terms))))
   holders[lengths(holders) == length(graph$variables)] <- "every variable"
   c(
     if (length(terms) == 0) named_line("covariates", graph$sample$covariates), graph$adjustments,
+    describe_glitches(graph),
     named_line("own past of", paste0(names(graph$history), " (", graph$history, ")", recycle0 = TRUE)),
     unlist(Map(named_line, printable(names(holders)), holders), use.names = FALSE)
   )
@@ -159,6 +165,10 @@ print.summary.cits_graph <- function(x, n = 20, ...) {
   busiest <- utils::head(order(-x$nodes$parents - x$nodes$children), n)
   cat(if (length(busiest) < nrow(x$nodes)) "\nBest-connected variables:\n" else "\nVariables:\n")
   print(x$nodes[sort(busiest), names(x$nodes) != "terms"], row.names = FALSE)
+  if (NROW(x$covariates) > 0) {
+    strongest <- utils::head(order(-abs(x$covariates$statistic)), n)
+    cat("\nCovariates:", format_edges(x$covariates[strongest, ]), sep = "\n")
+  }
   if (length(x$adjustments)) cat("\nAdjusted for:", paste("-", utils::head(x$adjustments, n)), sep = "\n")
   invisible(x)
 }

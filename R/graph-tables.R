@@ -1,8 +1,13 @@
 #' @rdname cits_graph
 #' @export
 as.data.frame.cits_graph <- function(x, row.names = NULL, # nolint: object_name_linter.
-                                     optional = FALSE, all = FALSE, ...) {
+                                     optional = FALSE, all = FALSE, rolled = FALSE, ...) {
+  # data.frame() passes arguments of its own.
+  if (!isTRUE(optional)) check_no_more("as.data.frame", ..., known = "stringsAsFactors")
   x <- check_graph(x)
+  if (check_flag(rolled)) {
+    return(pair_table(x, check_flag(all)))
+  }
   if (!check_flag(all)) {
     return(x$edges)
   }
@@ -50,6 +55,7 @@ candidate_cells <- function(graph, from, to, lag) {
 #' @rdname cits_graph
 #' @export
 as.matrix.cits_graph <- function(x, weighted = FALSE, ...) {
+  check_no_more("as.matrix", ...)
   x <- check_graph(x)
   if (!identical(weighted, "mean") && !isTRUE(weighted) && !isFALSE(weighted)) {
     abort_argument("weighted", 'TRUE, FALSE or "mean"', weighted)
@@ -66,6 +72,7 @@ as.matrix.cits_graph <- function(x, weighted = FALSE, ...) {
 #' @importFrom stats coef
 #' @export
 coef.cits_graph <- function(object, lag = NULL, ...) {
+  check_no_more("coef", ...)
   object <- check_graph(object)
   if (!is.null(lag)) check_each(lag, check_count, least = 0, most = object$tau)
   lags <- graph_lags(object)
@@ -82,6 +89,7 @@ coef.cits_graph <- function(object, lag = NULL, ...) {
 #' @importFrom stats nobs
 #' @export
 nobs.cits_graph <- function(object, ...) {
+  check_no_more("nobs", ..., known = "use.fallback")
   windows <- object$sample$windows
   if (length(windows)) as.integer(mean(windows)) else NA_integer_
 }
@@ -97,10 +105,10 @@ generics::tidy
 #' @method tidy cits_graph
 #' @export
 tidy.cits_graph <- function(x, conf.int = FALSE, conf.level = 0.95, all = FALSE, ...) { # nolint: object_name_linter.
-  chkDots(...)
+  check_no_more(NAME, ...)
   x <- check_graph(x)
   level <- check_level(conf.level)
-  edges <- as.data.frame(x, all = all)
+  edges <- with_covariates(as.data.frame(x, all = all), x)
   table <- c(list(term = weight_names(edges)), edges[c("from", "to", "lag")], list(
     estimate = edges$weight, std.error = edges$std_error, statistic = edges$statistic, p.value = edges$p_value,
     adj.p.value = edges$p_adjusted
@@ -126,6 +134,7 @@ generics::glance
 #' @method glance cits_graph
 #' @export
 glance.cits_graph <- function(x, ...) {
+  check_no_more("glance", ...)
   x <- check_graph(x)
   list2DF(list(
     method = x$method, test = x$settings$test %||% NA_character_,

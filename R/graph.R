@@ -8,25 +8,36 @@
 #' `standardised` is the weight in standard deviations of the two variables. A rolled weight is the running sum of an
 #' edge's weights over its lags, at its largest.
 #'
-#' An edge at lag 0 acts within one time step. Where the data cannot tell its direction it is an open link: two
-#' mirrored rows with `directed = FALSE`, each with the weight that it would have that way round. The element
-#' `oriented` of a [cits()] fit says what gave each of the others its direction. Its element `doubts`, where there
-#' is one, lists the edges that a hidden driver of few variables could have made.
+#' An edge at lag 0 acts within one time step. Where the data cannot tell either direction from shocks that merely
+#' correlate, it is an open link: two mirrored rows with `directed = FALSE`. Each has the slope of the one shock on the
+#' other, and the link is in no equation.
+#'
+#' A [cits()] fit may have these further tables:
+#'
+#' | Element | Lists |
+#' |---|---|
+#' | `oriented` | What gave each same-step edge its direction |
+#' | `by_shock` | The edges whose source acts by its shock, which is what the past leaves of it, and not by its value |
+#' | `doubts` | The edges that another `reading` would remove, which fits about as well |
 #'
 #' @param x,object (`cits_graph`) A graph.
 #' @param all (logical) Also list the candidates that are not edges, with a `status` column:
 #'   `"edge"`, `"rejected"`, `"pruned"`, `"forbidden"` or `"untestable"`. An untestable candidate has no
-#'   p-value, and nothing is known about it. In a [cits()] fit the others have the weight that they would get on
-#'   joining the model. A same-step pair without a link is listed once.
+#'   p-value, and nothing is known about it. In a [cits()] fit the others have their shrunk weight, and a same-step pair the one that it
+#'   would get on joining the model. A same-step pair without a link is listed once.
+#' @param rolled (logical) Give a row per pair of variables, with the test of that pair over all its lags.
 #' @param weighted (logical or string) Give rolled weights in place of 0 and 1. `"mean"` gives the CITS paper's mean
 #'   over an edge's lags.
 #' @param lag (integer or `NULL`) The lags to give. `lag = 0` gives the same-step weights.
-#' @param row.names,optional,... Unused.
+#' @param row.names,optional Unused.
+#' @param ... Nothing.
 #' @return
 #' * `as.data.frame()`: one row per edge, with `from`, `to`, `lag`, `weight`,
-#'   `statistic`, `p_value`, `p_adjusted`, `std_error`, `standardised` and `directed`.
+#'   `statistic`, `p_value`, `p_adjusted`, `std_error`, `standardised` and `directed`. With `rolled`, it has `from`,
+#'   `to`, the `lags` as text, `weight`, `standardised`, `p_value`, `p_adjusted` and `directed`.
 #' * `tidy()`: the same under broom's names: `term`, `from`, `to`, `lag`, `estimate`, `std.error`, `statistic`,
-#'   `p.value`, `adj.p.value`, with `conf.int` also `conf.low` and `conf.high`, then `standardised` and `directed`.
+#'   `p.value`, `adj.p.value`, with `conf.int` also `conf.low` and `conf.high`, then `standardised` and `directed`. The
+#'   covariates' weights follow the edges.
 #' * `as.matrix()`: the rolled graph as a `[from, to]` matrix.
 #' * `coef()`: the weights as a `[from, to, lag]` array, or a `[from, to]` matrix for one `lag`. It starts at lag 1,
 #'   or at lag 0 for [pc_graph()], [tpc_graph()] and [partial_cor_graph()].

@@ -59,7 +59,6 @@ group_graph <- function(fits, alpha = 0.05, adjust = "BH") {
   layout <- estimates$layout
   tests <- test_cells(estimates, function(pass) subject_means(pass$estimate, pass$variance, 1 / pass$df))
   if (!any(tests$is_test)) abort_nothing_shared()
-  tests$p_value <- pmax(tests$p_value, p_beyond_leaks(fits, layout))
   scales <- mean_spreads(fits, layout$variables)
   measures <- list(
     weight = tests$mean, std_error = tests$std_error,
@@ -84,15 +83,6 @@ group_graph <- function(fits, alpha = 0.05, adjust = "BH") {
   )
   graph$edges <- with_group_measures(graph$edges, graph)
   structure(graph, class = c("cits_group_graph", class(graph)))
-}
-
-# What leaks along the links of blurred signals is alike in all subjects. Their own scores allow for it.
-p_beyond_leaks <- function(fits, layout) {
-  blurred <- Filter(function(fit) isTRUE(fit$model$is_blurred), fits)
-  if (length(blurred) <= length(fits) / 2) {
-    return(0)
-  }
-  screen_cells(blurred, layout, factor(rep(1, length(blurred))), function(found) found$statistic)
 }
 
 group_measures <- c("weight", "std_error", "standardised", "frequency", "spread", "subjects")

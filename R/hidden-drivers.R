@@ -3,9 +3,9 @@
 #' The unrecorded series that a [cits()] fit found behind its variables. They follow a first-order vector
 #' autoregression, and each variable loads on their present and recent values.
 #'
-#' A fit chooses their number, up to 8, by penalised likelihood against the edges that would explain the same
-#' correlations. `hidden` in [cits()] fixes it. The choice needs four variables, and a driver of fewer than about five
-#' is often left to edges: see `fit$doubts`.
+#' A fit chooses their number, up to 8. Drivers are kept only if they clearly beat the edges that would explain the same
+#' correlations, and a full model of shrunk weights and freely correlated shocks. In a draw the edges stay, and
+#' `fit$doubts` lists them. `hidden` in [cits()] fixes the number. The choice needs four variables.
 #'
 #' A course has mean 0 and variance 1, and its sign makes its loadings mostly positive. Several drivers are known only
 #' up to a rotation: here they are uncorrelated, and rotated so that each reaches few variables (varimax).
@@ -17,8 +17,8 @@
 #' * `loadings`: a `[variable, driver, lag]` array, from lag 0, in the variables' units.
 #' * `reaches`: a `[variable, driver]` matrix that is `TRUE` where a driver clearly acts.
 #' * `transition`: the `[from, to]` weights of each driver's last value.
-#' * `spread`: `NULL`, or the `course` and the standardised `loadings` of a driver of the shocks' spread. Only the
-#'   kernel test looks for one, since Fisher's z holds under it.
+#' * `spread`: `NULL`, or the standardised `course` of a spread that all shocks share, and as its `loadings` the
+#'   correlation of each variable's absolute shocks with it.
 #'
 #' `as.data.frame()` lists the loadings.
 #' @examples
@@ -40,15 +40,25 @@ hidden_drivers <- function(fit) {
   labels <- list(variable = fit$variables, driver = names, lag = seq_len(dim(drivers$loadings)[3]) - 1L)
   loadings <- array(0, unname(lengths(labels)), labels)
   loadings[series$usable, , ] <- drivers$loadings
-  spread <- fit$model$spread_driver
-  if (!is.null(spread)) {
-    spread$course <- replace(rep(NA_real_, nrow(courses)), series$source_row %||% TRUE, spread$course)
-    names(spread$loadings) <- fit$model$variables
-  }
   structure(class = "cits_drivers", list(
     courses = courses, loadings = loadings, reaches = driver_reach(fit),
-    transition = `dimnames<-`(t(drivers$transition), list(from = names, to = names)), spread = spread
+    transition = `dimnames<-`(t(drivers$transition), list(from = names, to = names)),
+    spread = shared_spread(fit)
   ))
+}
+
+shared_spread <- function(fit) {
+  model <- fit$model
+  if (isTRUE(model$shares_spread)) {
+    course <- -log(replace(model$row_weights, model$glitches, NA))
+    sizes <- abs(model_residuals(fit))
+    loadings <- suppressWarnings(stats::cor(sizes, course, use = "pairwise"))
+    rows <- rep(NA_real_, fit$data$source_rows %||% length(course))
+    list(
+      course = replace(rows, fit$data$source_row %||% TRUE, c(scale(course))),
+      loadings = stats::setNames(c(loadings), model$variables)
+    )
+  }
 }
 
 # Names that no variable has.
@@ -74,7 +84,8 @@ tidy_drivers <- function(found, model) {
   lagged <- terms[terms$kind == "driver", ]
   size <- length(found$loadings) / variables
   loadings <- array(0, c(variables, count, max(lagged$lag + 1, size / count)))
-  loadings[, , seq_len(size / count)] <- t(matrix(found$loadings, size)) * terms$estimate[terms$kind == "driven"]
+  loadings[, , seq_len(size / count)] <- t(matrix(found$loadings, size)) *
+    replace(numeric(variables), terms$target[terms$kind == "driven"], terms$estimate[terms$kind == "driven"])
   cells <- cbind(lagged$target, lagged$index, lagged$lag + 1)
   loadings[cells] <- loadings[cells] + lagged$estimate
   deviation <- sqrt(found$noise) * model$spread
@@ -93,12 +104,6 @@ tidy_drivers <- function(found, model) {
   )
 }
 
-tidy_spread_driver <- function(found) {
-  loadings <- colSums(matrix(found$loadings, 2)) / sqrt(found$noise)
-  unit <- sqrt(mean(found$courses^2)) * if (sum(loadings) < 0) -1 else 1
-  list(course = c(found$courses) / unit, loadings = loadings * unit)
-}
-
 # The core's drivers are this matrix times the stored ones.
 driver_basis <- function(courses, loadings) {
   spread <- eigen(crossprod(courses) / nrow(courses), symmetric = TRUE)
@@ -107,15 +112,6 @@ driver_basis <- function(courses, loadings) {
   if (ncol(courses) > 1 && any(loadings != 0)) basis <- basis %*% stats::varimax(stacked(), normalize = FALSE)$rotmat
   basis <- basis %*% diag(ifelse(colSums(stacked() * abs(stacked())) < 0, -1, 1), ncol(courses))
   basis[, order(-colSums(stacked()^2)), drop = FALSE]
-}
-
-# The drivers' part in each variable, on the fitted rows.
-driver_values <- function(drivers, series) {
-  rows <- seq_along(series$age)
-  Reduce(`+`, lapply(seq_len(dim(drivers$loadings)[3] %||% 0), function(layer) {
-    courses <- drivers$courses[pmax(rows - pmin(layer - 1, series$age), 1) - (series$age < 0), , drop = FALSE]
-    courses %*% t(matrix(drivers$loadings[, , layer], ncol = ncol(courses)))
-  }), 0)
 }
 
 #' @export

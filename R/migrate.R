@@ -1,6 +1,6 @@
-# Stored graphs of earlier formats, as the present one. docs/architecture.md lists the fields of both.
+# Stored graphs of earlier formats, as the present one. docs/architecture.md lists the fields of each.
 
-graph_format <- 2L
+graph_format <- 3L
 
 # Every function that takes a graph reads it through this.
 check_graph <- function(fit, name = deparse(substitute(fit))) {
@@ -8,11 +8,11 @@ check_graph <- function(fit, name = deparse(substitute(fit))) {
   if (isTRUE(fit$format > graph_format)) {
     abort("format", "{.arg {name}} was saved by a later release of cits.", i = "Update the package.")
   }
-  if (identical(fit$format, 1L)) from_format_1(fit) else fit
+  if (identical(fit$format, 1L)) from_format_1(fit) else if (identical(fit$format, 2L)) from_format_2(fit) else fit
 }
 
 from_format_1 <- function(graph) {
-  graph$format <- 2L
+  graph$format <- graph_format
   edges <- graph$edges
   unknown <- rep(NA_real_, nrow(edges))
   added <- list(std_error = unknown, standardised = unknown, directed = has_direction(edges$from, edges$to, edges$lag))
@@ -69,4 +69,108 @@ model_from_format_1 <- function(graph) {
     to = match(c(own$from, graph$edges$to), graph$variables), lag = c(own$lag, graph$edges$lag)
   )
   c(new_model(list(model = regress_on_edges(series, graph$tau, edges, 1L)), series), is_stand_in = TRUE)
+}
+
+from_format_2 <- function(graph) {
+  graph$format <- graph_format
+  if (!is.null(graph$doubts)) graph$doubts$reading <- rep("a hidden driver", nrow(graph$doubts))
+  model <- graph$model
+  if (is.null(model)) {
+    return(graph)
+  }
+  count <- length(model$variables)
+  model$terms$kind <- factor(model$terms$kind, term_kinds)
+  model$terms[c("level", "other", "other_lag", "centre", "slope")] <- list(1L, 1L, 0L, 0, 0)
+  model$centre <- unname(colMeans(graph$data$values, na.rm = TRUE))
+  model$families <- list(
+    family = factor(rep("normal", count), families), link = factor(rep("identity", count), links),
+    low = rep(-Inf, count), high = rep(Inf, count), excess = numeric(count), levels = rep(list(numeric()), count)
+  )
+  if (!is.null(model$spread_driver)) {
+    model[c("shares_spread", "row_weights")] <- list(TRUE, exp(-model$spread_driver$course))
+  }
+  if (!is.null(model$drivers)) model$shocks <- diag(model$drivers$noise, count)
+  model[c("is_blurred", "is_moving_average", "spread_driver")] <- NULL
+  model$is_format_2 <- TRUE
+  replace(graph, "model", list(model))
+}
+
+# The fit whose model effects, forecasts and draws run. That of format 2 was least squares on lines, with its open links
+# one way round. Curves and counts were fitted anew for each result, and so they are here.
+runnable <- function(fit, draws = FALSE) {
+  if (!isTRUE(fit$model$is_format_2)) {
+    return(fit)
+  }
+  has_counts <- draws && any(apply(fit$data$values, 2, function(values) is_whole(stats::na.omit(values))))
+  if (fit$settings$test != starting_test("auto") || length(fit$data$levels) || has_counts) {
+    changes <- list(required = fit$edges[fit$edges$directed, c("from", "to", "lag")])
+    if (fit$settings$asked == "custom") changes$test <- "hsic"
+    plan <- plan_refit(fit, changes)
+    return(quietly(fit_series(plan$series, plan)))
+  }
+  model <- without_forbidden_terms(fit)
+  model$weak <- weak_errors_of_format_2(fit, model)
+  open <- fit$edges[!fit$edges$directed, ]
+  for (target in model$order) {
+    for (source in open$from[open$to == model$variables[target]]) model <- without_open_link(model, source, target)
+  }
+  replace(fit, "model", list(model))
+}
+
+# A forbidden source was a condition, and now counts as its mean.
+without_forbidden_terms <- function(fit) {
+  model <- fit$model
+  ends <- candidate_ends(fit$candidates, which(fit$candidates$rules == rule_codes[["forbidden"]]))
+  rows <- stats::na.omit(edge_terms(model, fit$variables[ends$from], fit$variables[ends$to], ends$lag))
+  for (row in rows) {
+    intercept <- match(model$terms$target[row], model$terms$target)
+    shift <- model$terms$estimate[row] * model$centre[model$terms$index[row]]
+    model$terms$estimate[intercept] <- model$terms$estimate[intercept] + shift
+  }
+  keep_terms(model, !seq_len(nrow(model$terms)) %in% rows)
+}
+
+# A lagged candidate outside the model counts as 0, and errs by what it would gain in AIC.
+weak_errors_of_format_2 <- function(fit, model) {
+  candidates <- fit$candidates
+  size <- c(length(fit$variables), length(candidates$lags), length(fit$variables))
+  error <- sqrt(pmax(candidates$estimate^2 - 2 * candidates$std_error^2, 0))
+  ends <- candidate_ends(candidates, seq_along(error))
+  is_apart <- ends$lag > 0 & candidates$rules != rule_codes[["forbidden"]] & is.finite(error) &
+    is.na(edge_terms(model, fit$variables[ends$from], fit$variables[ends$to], ends$lag))
+  whole <- array(0, size)
+  whole[, , candidates$targets] <- replace(error, !is_apart, 0)
+  whole <- c(whole[fit$data$usable, , fit$data$usable])
+  list(lags = candidates$lags, estimate = 0 * whole, std_error = whole)
+}
+
+# The source's own equation takes the place of its value, which leaves the two shocks correlated.
+without_open_link <- function(model, source, target) {
+  link <- edge_terms(model, source, model$variables[target], 0)
+  if (is.na(link)) {
+    return(model)
+  }
+  source <- match(source, model$variables)
+  terms <- model$terms
+  own <- which(terms$target == target)
+  borrowed <- terms[terms$target == source, ]
+  slope <- terms$estimate[link]
+  # The derivatives of the new weights in the target's, and in the source's.
+  of_own <- rbind(diag(as.double(own != link), length(own)), outer(borrowed$estimate, own == link))
+  of_source <- rbind(matrix(0, length(own), nrow(borrowed)), diag(slope, nrow(borrowed)))
+  model$covariance[[target]] <- of_own %*% model$covariance[[target]] %*% t(of_own) +
+    of_source %*% model$covariance[[source]] %*% t(of_source)
+  terms <- rbind(terms, replace(borrowed, c("target", "estimate"), list(target, slope * borrowed$estimate)))
+  sorted <- order(terms$target)
+  model$terms <- terms[sorted, ]
+  model$shocks[target, ] <- model$shocks[target, ] + slope * model$shocks[source, ]
+  model$shocks[, target] <- model$shocks[, target] + slope * model$shocks[, source]
+  for (name in names(model$groups)) {
+    effect <- model$groups[[name]]$effect
+    model$groups[[name]]$effect[, target] <- effect[, target] + slope * effect[, source]
+  }
+  if (!is.null(model$drivers)) {
+    model$drivers$loadings[target, , ] <- model$drivers$loadings[target, , ] + slope * model$drivers$loadings[source, , ]
+  }
+  keep_terms(model, sorted != link)
 }

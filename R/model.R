@@ -1,27 +1,53 @@
-# The model that a fit stores: one linear equation per usable variable. docs/architecture.md lists its fields.
+# The model that a fit stores: one equation per usable variable. docs/architecture.md lists its fields.
 
-# src/design/terms.h has the same order.
+# src/design/terms.h and family.h have the same orders.
 term_kinds <- c(
-  "intercept", "measured", "running mean", "curve", "cosine", "sine", "step", "impulse", "driver", "driven", "shock"
+  "intercept", "measured", "running mean", "curve", "cosine", "sine", "step", "impulse", "driver", "driven",
+  "shock", "weak", "bend", "level", "product"
 )
 clock_kinds <- c("curve", "cosine", "sine", "step", "impulse")
+source_kinds <- c("measured", "running mean", "shock", "weak", "bend", "level", "product")
+families <- c("normal", "count", "score", "category")
+links <- c("identity", "log", "logit")
 
-new_model <- function(found, series) {
-  model <- found$model[c("terms", "covariance", "windows", "df", "depth", "spread")]
-  deviation <- model$spread * sqrt(found$model$unexplained)
-  model$shocks <- if (!is.null(found$model$correlation)) found$model$correlation * outer(deviation, deviation)
-  model$terms$kind <- structure(model$terms$kind, levels = term_kinds, class = "factor")
+as_kind <- function(codes, kinds) structure(codes, levels = kinds, class = "factor")
+
+# The core's estimate, with its codes as factors.
+tidy_estimate <- function(estimate, found, series) {
+  model <- estimate[c("terms", "families", "covariance", "windows", "df", "depth", "centre", "spread")]
+  model$terms$kind <- as_kind(model$terms$kind, term_kinds)
   model$terms <- list2DF(model$terms)
+  model$families[c("family", "link")] <- Map(as_kind, model$families[c("family", "link")], list(families, links))
+  model$weak <- estimate$weak
+  deviation <- model$spread * sqrt(estimate$unexplained)
+  model$shocks <- if (!is.null(estimate$correlation)) estimate$correlation * tcrossprod(deviation)
   model$variables <- series$variables[series$usable]
   model$covariates <- colnames(series$covariates)
   model$order <- order(found$place %||% seq_along(model$variables))
+  model
+}
+
+new_model <- function(found, series) {
+  model <- tidy_estimate(found$model, found, series)
   model$is_panel <- isTRUE(found$panel)
   model$is_counted <- isTRUE(found$counted)
   model$row_weights <- found[["weights"]]
+  model$glitches <- found$glitches
   model$shares_spread <- isTRUE(found$follows_spread)
-  model$drivers <- if (!is.null(found$drivers)) tidy_drivers(found$drivers, model)
+  if (!is.null(found$drivers)) model <- with_drivers(model, found, series)
+  if (!is.null(found$rival)) model$rival <- tidy_estimate(found$rival, found, series)
   groupings <- c(found$seasons, list(trial = list(level = series$trial, labels = seq_len(max(series$trial)))))
   if (any(found$absorbed)) model$groups <- group_effects(model, series, groupings[found$absorbed])
+  model
+}
+
+# Given the drivers, only an open link makes two shocks correlate.
+with_drivers <- function(model, found, series) {
+  model$drivers <- tidy_drivers(found$drivers, model)
+  place <- cumsum(series$usable)
+  open <- cbind(place[found$edges$from], place[found$edges$to])[!found$edges$directed, , drop = FALSE]
+  correlation <- replace(diag(length(model$variables)), open, found$model$correlation[open])
+  model$shocks <- correlation * tcrossprod(sqrt(model$drivers$noise))
   model
 }
 
@@ -29,31 +55,26 @@ new_model <- function(found, series) {
 group_effects <- function(model, series, groupings) {
   blank <- function(by) list(labels = by$labels, effect = matrix(0, length(by$labels), length(series$active)))
   model$groups <- lapply(groupings, blank)
-  turns <- if (length(groupings) > 1 || any(model$terms$kind == "shock")) 4 else 1
-  for (name in rep(names(groupings), turns)) {
-    left <- series$values[, series$active, drop = FALSE] - model_values(model, series)
-    weights <- (!is.na(left)) * (model$row_weights %||% 1)
+  values <- series$values[, series$active, drop = FALSE]
+  for (name in rep(names(groupings), if (length(groupings) > 1 || any(model$terms$kind == "shock")) 4 else 1)) {
     level <- groupings[[name]]$level
     present <- sort(unique(level))
-    means <- unname(rowsum(weights * left, level, na.rm = TRUE) / pmax(rowsum(weights, level), .Machine$double.xmin))
-    model$groups[[name]]$effect[present, ] <- model$groups[[name]]$effect[present, ] + means
+    step <- mean_shifts(model, values, model_values(model, series), level, model$row_weights %||% 1)
+    model$groups[[name]]$effect[present, ] <- model$groups[[name]]$effect[present, ] + step
   }
   model$groups
 }
 
-# The `values` of some terms' sum on a series' rows, a column per usable variable, which is NA where a window is
-# incomplete. If the terms read any `shocks`, those come in the same shape.
-evaluate_terms <- function(terms, series, depth, offset = NULL) {
-  found <- run_core(
-    C_evaluate,
-    series = series, terms = terms, depth = depth, offset = offset, threads = thread_count(NULL)
-  )
-  found$values[is.na(found$values)] <- NA
-  found
-}
-
-evaluate_model <- function(model, series) {
-  evaluate_terms(model$terms, series, model$depth, if (length(model$groups)) group_values(model, series))
+# What each equation must add, by `level` of the rows, for its `fitted` values to have the mean of the `values`. The
+# odds of a category stay as they are.
+mean_shifts <- function(model, values, fitted, level, weights = 1) {
+  weights <- weights * !is.na(values - fitted)
+  total <- function(cells) unname(rowsum(weights * cells, level, na.rm = TRUE))
+  shifts <- total(values - fitted) / pmax(total(1), .Machine$double.xmin)
+  is_log <- model$families$link == "log"
+  if (any(is_log)) shifts[, is_log] <- log((total(values)[, is_log] + 0.5) / (total(fitted)[, is_log] + 0.5))
+  shifts[, model$families$link == "logit"] <- 0
+  shifts
 }
 
 # The absorbed means on a series' rows. A level that the fit never saw adds nothing.
@@ -65,9 +86,38 @@ group_values <- function(model, series) {
   }), 0)
 }
 
-# The one-step predictions on the rows that the model was fitted to.
-model_values <- function(model, series) {
-  evaluate_model(model, series)$values + driver_values(model$drivers, series)
+# The one-step predictions on a series' rows. Without `courses`, any hidden drivers are estimated from it.
+model_values <- function(model, series, courses = model$drivers$courses) {
+  values <- run_system(C_fitted, model, series, courses = courses)
+  replace(values, is.na(values), NA)
+}
+
+model_residuals <- function(fit) fit$data$values[, fit$data$active, drop = FALSE] - model_values(fit$model, fit$data)
+
+keep_terms <- function(model, is_kept) {
+  model$covariance <- Map(function(own, kept) own[kept, kept, drop = FALSE], model$covariance, split(is_kept, model$terms$target))
+  model$terms <- take_rows(model$terms, which(is_kept))
+  model
+}
+
+# The model of some variables alone. Their equations lose the terms that read any other.
+keep_variables_of <- function(model, kept) {
+  count <- length(model$variables)
+  columns <- c(kept, count + seq_along(model$covariates))
+  is_source <- model$terms$kind %in% source_kinds
+  model$terms$index[is_source] <- match(model$terms$index[is_source], columns)
+  model$terms$other <- ifelse(model$terms$kind == "product", match(model$terms$other, kept), 1L)
+  model <- keep_terms(model, with(model$terms, target %in% kept & !is.na(index + other) & kind != "driven"))
+  model$terms$target <- match(model$terms$target, kept)
+  for (name in c("variables", "covariance", "depth", "centre", "spread", "windows")) model[[name]] <- model[[name]][kept]
+  model$families <- lapply(model$families, `[`, kept)
+  model$order <- seq_along(kept)
+  model[c("weak", "shocks")] <- NULL
+  for (name in names(model$groups)) model$groups[[name]]$effect <- model$groups[[name]]$effect[, kept, drop = FALSE]
+  if (!is.null(model$drivers)) {
+    model$drivers[c("loadings", "noise")] <- list(model$drivers$loadings[kept, , , drop = FALSE], model$drivers$noise[kept])
+  }
+  model
 }
 
 # What a refit on resampled rows takes over: the clock's terms and the absorbed groupings.
@@ -112,6 +162,9 @@ describe_terms <- function(model, tau) {
   text[of("step")] <- paste("step at row", terms$at[of("step")])
   text[of("running mean")] <- "running mean"
   text[of("driven")] <- "hidden drivers"
+  text[of("bend")] <- paste("curve of", model$variables[terms$index[of("bend")]])
+  factors <- matrix(model$variables[c(terms$index[of("product")], terms$other[of("product")])], ncol = 2)
+  text[of("product")] <- paste("product of", factors[, 1], "and", factors[, 2])
   text[is_own] <- paste("own lags up to", model$depth[terms$target[is_own]])
   groups <- ifelse(names(model$groups) == "trial", "trial baselines", paste("means by", names(model$groups)))
   shared <- c(groups, paste("covariate", model$covariates, recycle0 = TRUE))

@@ -36,7 +36,7 @@ coded_column <- function(column, name, labels, argument) {
   as.double(match(words, labels))
 }
 
-# A recording, as last_recording() gives. Trial 0 is one that the fit never saw.
+# One recording on the fit's clock, with the `source_row` of each of its rows. Trial 0 is one that the fit never saw.
 read_newdata <- function(newdata, fit, depth) {
   if (!is.list(newdata) && !is.atomic(newdata) || length(newdata) == 0 || NROW(newdata) == 0) {
     abort_argument("newdata", "a table of the fit's variables", newdata)
@@ -50,7 +50,7 @@ read_newdata <- function(newdata, fit, depth) {
   lacking <- setdiff(c(fit$model$variables, covariate_names(covariates)), names(columns))
   if (length(lacking)) abort("column", "{.arg newdata} has no column {.field {lacking}}.")
   if (length(unique(frame$trial %||% columns[setdiff("trial", fit$variables)][[1]])) > 1) {
-    abort("argument", "{.arg newdata} holds several trials.", i = "Pass the one to forecast.")
+    abort("argument", "{.arg newdata} holds several trials.", i = "Pass one at a time.")
   }
   rows <- nrow(frame$values)
   if (rows < depth) {
@@ -63,8 +63,8 @@ read_newdata <- function(newdata, fit, depth) {
   is_new_trial <- max(series$trial) > 1
   recent$time <- if (is.null(index)) undated_times(recent$values, fit) else clock_times(recent$index, series)
   if (is_new_trial) recent$time <- recent$time - recent$time[1]
-  recent[c("trial", "row")] <- list(rep(as.integer(!is_new_trial), rows), seq_len(rows))
-  last_recording_on_clock(recent, series)
+  recent[c("trial", "source_row")] <- list(rep(as.integer(!is_new_trial), rows), sorted)
+  place_on_clock(recent, series)
 }
 
 # The times of `frame`, where the fit has times of their kind. A plain number must be in a column that rises.
@@ -123,8 +123,8 @@ undated_times <- function(values, fit) {
   c(series$time, continue_series(series, nrow(values))$time)[c(starts, last + 1)[1] + rows - 1]
 }
 
-# Adds the calendar, the seasons and each row's origin, and keeps the latest rows.
-last_recording_on_clock <- function(recent, series) {
+# Adds the calendar, the seasons and each row's origin.
+place_on_clock <- function(recent, series) {
   last <- length(series$time)
   beyond <- max(recent$time[length(recent$time)] - series$time[last], 1)
   whole <- extend_series(series[c("time", "trial", "clock", "calendar")], beyond)
@@ -141,6 +141,5 @@ last_recording_on_clock <- function(recent, series) {
   }
   dated <- calendar_cycles(recent$calendar, recent$index, recent$time)
   recent$clock[intersect(names(dated), names(recent$clock))] <- dated[intersect(names(dated), names(recent$clock))]
-  kept <- last_recording(recent)
-  replace(kept, "origin", list(rows[kept$row]))
+  replace(recent, "origin", list(rows))
 }

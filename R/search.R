@@ -1,8 +1,9 @@
 # Runs a search in C, and lays its answer out over all variables, the constant ones included.
 
 # `lags` are those of the lagged candidates. `series` needs only `variables` and `usable` when `graph` gives an
-# oracle's edges. `earlier` is what a fit of the same clock decided.
-run_search <- function(series, lags, settings, targets, rules, threads, graph = NULL, earlier = NULL) {
+# oracle's edges. `earlier` is what a fit of the same clock decided. Unless it `is_final`, plain weights will do.
+run_search <- function(series, lags, settings, targets, rules, threads, graph = NULL, earlier = NULL,
+                       is_final = TRUE) {
   usable <- series$usable
   names <- series$variables[usable]
   check_search_size(series, lags, settings)
@@ -22,7 +23,8 @@ run_search <- function(series, lags, settings, targets, rules, threads, graph = 
   request <- c(test_request(settings$test, any(series$nominal[usable])), settings[c("alpha", "threshold")], list(
     graph = graph, user_test = settings$user_test, lags = lags, targets = place[targets[usable[targets]]],
     rules = grid[usable, , usable, drop = FALSE], rank = order(order(names, method = "radix")), select = select,
-    drivers = if (is.na(settings$hidden)) -1L else settings$hidden, earlier = earlier,
+    drivers = if (!is.na(settings$hidden)) settings$hidden else if (is.null(rules$order)) -1L else 0L,
+    earlier = earlier, family = if (is_final) ifelse(names %in% names(series$levels), match("category", families) - 1L, -1L),
     nominal = which(as.logical(series$nominal[usable]))
   ), if (is.null(graph)) clock_request(series, settings$nuisance))
   exhaustive <- settings$search == "exhaustive"

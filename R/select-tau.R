@@ -52,17 +52,17 @@ default_max_tau <- function(series, test) {
   max(1L, lags[affordable])
 }
 
-tau_evidence <- function(series, max_tau, settings, targets, threads) {
+tau_evidence <- function(series, max_tau, settings, targets, threads, rules = NULL) {
   test <- test_table[[settings$test, "chooses_tau"]]
   settings[c("test", "search", "alpha", "adjust", "threshold")] <- list(test, "stepwise", 0.05, "BH", NA_real_)
   short <- max_tau %||% default_max_tau(series, test)
   check_enough_rows(series, short)
-  found <- run_search(series, seq_len(short), settings, targets, NULL, threads)
+  found <- run_search(series, seq_len(short), settings, targets, rules, threads, is_final = FALSE)
   reach <- if (is.null(max_tau)) delay_reach(series, short) else short
   long <- if (reach > short) long_delays(series, found, short, reach, threads)
   evidence <- lag_evidence(found, series, seq_len(short), short)
   if (length(long)) {
-    found <- run_search(series, c(seq_len(short), long), settings, targets, NULL, threads)
+    found <- run_search(series, c(seq_len(short), long), settings, targets, rules, threads, is_final = FALSE)
     beyond <- lag_evidence(found, series, long, reach)
     # Without a delay that holds, the first search had more windows.
     if (any(beyond$edges > 0)) evidence <- lag_evidence(found, series, seq_len(short), short)
@@ -117,7 +117,9 @@ long_delays <- function(series, found, short, reach, threads) {
   sort(utils::head(unique(peaks$lag[clear[order(-score[clear])]]), max_long_delays))
 }
 
-announce_lags <- function(choice, rules) {
+choose_lags <- function(plan) {
+  rules <- plan$rules
+  choice <- tau_evidence(plan$series, NULL, plan$settings, plan$targets, thread_count(plan$threads), rules["order"])
   lags <- sort(unique(c(choice$lags, rules$required$lag[which(rules$required$lag > 0)])))
   tau <- max(lags)
   short <- sum(choice$evidence$lag == seq_along(choice$evidence$lag))

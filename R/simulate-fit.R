@@ -3,9 +3,9 @@
 #' Runs a fit's model with new shocks.
 #'
 #' A [cits()] fit keeps its trials, covariates, trends and seasons, and each trial starts from the state of its first
-#' rows. Hidden drivers take new courses. The shocks of a linear fit to measurements are normal. Otherwise the series
-#' come from the additive model that [causal_effect()] describes, with resampled shocks, so counts stay counts and
-#' categories keep their levels. Beyond the data's rows the last trial goes on, and the covariates repeat.
+#' rows. Hidden drivers take new courses. The shocks of a linear fit to measurements are normal. Otherwise they are
+#' resampled from the residuals, counts stay counts and categories keep their levels. Beyond the data's rows the last
+#' trial goes on, and the covariates repeat.
 #'
 #' A [tensor_graph()] draws symbols from its tensors. A context that the data never showed loses its weakest inputs
 #' until it is one that did occur.
@@ -26,47 +26,55 @@
 #' @export
 simulate.cits_graph <- function(object, nsim = 1, seed = NULL, n = object$sample$rows, ...) {
   object <- check_graph(object)
-  if (is.null(object$mechanisms)) check_model(object)
+  if (is.null(object$mechanisms)) object <- runnable(check_model(object), draws = TRUE)
   check_no_more("simulate", ...)
   nsim <- check_count(nsim)
   n <- check_count(n)
-  draw <- if (is.null(object$mechanisms)) model_sampler(object, nsim, n) else tensor_sampler(object, nsim, n)
   if (!is.null(seed)) set.seed(check_count(seed, -2e9, 2e9))
-  draws <- replicate(nsim, draw(), simplify = FALSE)
+  draws <- if (is.null(object$mechanisms)) {
+    draw_from_model(object, nsim, n)
+  } else {
+    draw <- tensor_sampler(object, nsim, n)
+    replicate(nsim, draw(), simplify = FALSE)
+  }
   if (nsim == 1) draws[[1]] else draws
 }
 
-# A function that draws one data set.
-model_sampler <- function(fit, nsim, n) {
-  names <- fit$model$variables
-  system <- new_system(fit)
-  check_output_size(as.double(n) * nsim, length(names))
-  check_output_size(as.double(n), 4 * length(system$equations))
-  rows <- length(fit$data$time)
-  series <- extend_series(fit$data, max(n - rows, 1))
-  cycled <- (seq_along(series$time) - 1) %% rows + 1
-  series$covariates <- fit$data$covariates[cycled, , drop = FALSE]
-  values <- node_values(system, fit$model, series, fit$model$drivers$courses[cycled, , drop = FALSE])
-  trial <- series$trial[seq_len(n)]
-  check_growth(system, max(tabulate(trial)), names, "n")
+# The first `n` rows of the fit's series, which goes on where it is shorter.
+stretched_series <- function(fit, n) {
+  rows <- seq_len(n)
+  cycled <- (rows - 1) %% length(fit$data$time) + 1
+  series <- extend_series(fit$data, max(n - length(fit$data$time), 1))
+  with_ages(list(
+    values = fit$data$values[cycled, , drop = FALSE], trial = series$trial[rows], time = series$time[rows],
+    covariates = if (length(fit$model$covariates)) fill_covariates(fit$data$covariates[cycled, , drop = FALSE], fit),
+    clock = lapply(series$clock, `[`, rows), origin = series$origin[rows],
+    courses = fit$model$drivers$courses[cycled, , drop = FALSE]
+  ))
+}
 
-  scales <- variable_scales(fit)
-  is_plain <- !is_additive(fit) && all(gather(scales, "family") == "continuous")
-  model <- if (is_plain) straight_model(system) else additive_model(system, fit, scales, utils::head(values, rows))
+draw_from_model <- function(fit, nsim, n) {
+  model <- fit$model
+  names <- model$variables
+  check_output_size(as.double(n) * nsim, length(names))
+  check_output_size(as.double(n), 8 * length(names))
+  check_units(model)
+  series <- stretched_series(fit, n)
+  check_growth(model, max(tabulate(series$trial)), "n")
+  is_normal <- is_linear(model) && all(model$families$family == "normal")
+  drawn <- run_system(
+    C_draw, model, series,
+    courses = series$courses, count = nsim, seed = sample.int(.Machine$integer.max, 1),
+    residuals = if (!is_normal) model_residuals(fit)
+  )
   is_nominal <- fit$data$nominal[fit$data$usable]
-  flat <- flat_model(model)
-  # All trials run as one path, each after a history of its own.
-  depth <- system_depth(system)
-  layout <- unlist(lapply(split(seq_len(n), trial), function(own) c(-pmin(own[1] + seq_len(depth) - 1, max(own)), own)))
-  given <- t(fill_gaps(values))[, abs(layout), drop = FALSE]
-  given[system$order, layout > 0] <- NA
-  function() {
-    noise <- draw_noise(model, fit$model$drivers, length(layout))
-    drawn <- run_paths(model, given, depth, noise, flat = flat)$values
-    columns <- lapply(seq_along(names), function(j) as_variable(drawn[j, layout > 0, 1], scales[[j]], is_nominal[j]))
-    if (max(trial) > 1) columns <- c(columns, list(trial))
+  lapply(seq_len(nsim), function(draw) {
+    columns <- lapply(seq_along(names), function(j) {
+      as_variable(drawn[, j, draw], list(levels = model$families$levels[[j]], labels = level_labels(fit, j)), is_nominal[j])
+    })
+    if (max(series$trial) > 1) columns <- c(columns, list(series$trial))
     list2DF(stats::setNames(columns, make.unique(c(names, "trial"))[seq_along(columns)]))
-  }
+  })
 }
 
 as_variable <- function(values, scale, is_nominal) {

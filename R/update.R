@@ -39,6 +39,7 @@ plan_refit <- function(fit, changes) {
   covariates <- unique(covariate_names(fit$model$covariates))
   data <- if ("x" %in% named) list(covariates = covariates) else stored_data(fit, changes)
   plan <- do.call(plan_fit, c(arguments, data[setdiff(names(data), named)]))
+  if (!"tau" %in% named) plan$lags <- setdiff(fit$candidates$lags, 0L)
   if (!any(c("x", "time", "trial", "step") %in% named)) {
     timing <- c("index", "calendar", "clock", "source_row", "source_rows")
     plan$series[timing] <- fit$data[timing]
@@ -61,7 +62,8 @@ stored_arguments <- function(fit, changes) {
   arguments <- c(settings[c("alpha", "search", "adjust", "concurrent", "nuisance")], list(
     tau = fit$tau, test = known(unname(public)) %||% settings$asked, threshold = known(settings$threshold),
     hidden = known(settings$hidden), targets = if (length(targets) < length(fit$variables)) targets,
-    forbidden = by_name(fit$rules$forbidden), required = by_name(fit$rules$required)
+    forbidden = by_name(fit$rules$forbidden), required = by_name(fit$rules$required),
+    order = if (!is.null(fit$rules$order)) unname(split(fit$variables, fit$rules$order))
   ))
   # What the exhaustive search or a threshold imposed was not the user's choice.
   if (settings$search == "exhaustive") arguments[c("adjust", "concurrent", "hidden", "nuisance")] <- NULL
@@ -81,12 +83,13 @@ plan_stored <- function(fit, arguments, is_same_tau) {
   if (isTRUE(symbols)) check_symbols(list(values = series$values, kept = series$active, names = fit$model$variables))
   plan <- list(
     settings = settings, threads = arguments[["threads"]], targets = target_positions(arguments$targets, fit$variables),
-    rules = read_rules(arguments$forbidden, arguments$required, fit$variables), series = series
+    rules = read_rules(arguments$forbidden, arguments$required, fit$variables, arguments$order, settings),
+    series = series
   )
   plan$lags <- if (is_same_tau) {
     setdiff(fit$candidates$lags, 0L)
   } else if (is.null(arguments[["tau"]])) {
-    announce_lags(tau_evidence(series, NULL, settings, plan$targets, thread_count(plan$threads)), plan$rules)
+    choose_lags(plan)
   } else {
     seq_len(check_count(arguments[["tau"]], name = "tau"))
   }

@@ -6,13 +6,13 @@
 
 /* clang-format off */
 #define FOR_EACH_CALL(apply) \
-  apply(profile) apply(weights) apply(forecast) apply(evaluate) apply(long_delays) apply(layout) apply(simulate) \
+  apply(profile) apply(weights) apply(forecast) apply(fitted) apply(long_delays) apply(layout) apply(simulate) \
   apply(single_test) apply(stepwise) apply(exhaustive) \
   apply(refit) apply(subject_means) apply(handle) apply(handled) \
   apply(granger) apply(partial_correlations) apply(pc) apply(vector_width) \
   apply(quantile_codes) apply(information) apply(word_counts) apply(product_rule) \
   apply(scan_pairs) apply(capacity) apply(simulate_symbols) apply(bin_spikes) \
-  apply(responses) apply(forecast_variance) apply(run_paths) apply(average_effects) \
+  apply(effects) apply(explosion) apply(run_on) apply(draw) \
   apply(check_residuals) apply(value_range) apply(count_steps) apply(lay_out_rows) \
   apply(label_bins) apply(parse_iso) apply(smoother)
 /* clang-format on */

@@ -18,7 +18,7 @@ static fit_plan read_plan(job *work, SEXP arguments, const table *raw, SEXP resu
   memcpy(plan.clock.is_absorbed, LOGICAL_RO(get_field(earlier, "absorbed", LGLSXP, groupings)),
          groupings * sizeof(int));
   plan.n_terms = get_length(terms, "kind");
-  plan.terms = read_terms_table(work, terms, raw);
+  plan.terms = read_terms_table(work, terms, raw->variables + raw->covariates);
   plan.term_target = get_positions(work, terms, "target", plan.n_terms, raw->variables);
   return plan;
 }
@@ -78,10 +78,37 @@ static SEXP describe_drivers(const driver_fit *fit) {
   return result;
 }
 
+/* Without `family`, the estimates are least squares on lines. Otherwise the targets of a test that
+ * sees more than lines may follow curves. */
+static estimate_plan read_estimate_plan(job *work, SEXP arguments, const search_request *request,
+                                        const ci_test *test, const int *targets, int count) {
+  if (!has_field(arguments, "family")) return (estimate_plan){0};
+  bool *is_curved = NEW(work, bool, request->variables);
+  for (int i = 0; test->sees_curves && i < count; i++) is_curved[targets[i]] = true;
+  return (estimate_plan){.is_curved = is_curved,
+                         .family = get_ints(arguments, "family", request->variables),
+                         .is_symbolic = test->stratifies};
+}
+
+/* The same-step edges stay as they are, so that one order serves both readings. */
+static SEXP estimate_with_drivers(job *work, const search_request *request, const fit_result *fit) {
+  const int variables = request->variables;
+  search_request apart = *request;
+  apart.estimate = NEW(work, double, result_index(request, variables, 0));
+  apart.std_error = NEW(work, double, result_index(request, variables, 0));
+  for (size_t cell = 0; cell < result_index(request, variables, 0); cell++)
+    apart.std_error[cell] = 1;
+  const estimate_plan plan = {.shrinks = true, .place = fit->found->place};
+  const target_model *model = show_drawn_drivers(work, fit);
+  const model_estimate found = estimate_models(work, &apart, fit->prepared, model, &plan);
+  return write_model(&apart, fit->prepared->data, model, &found);
+}
+
 SEXP call_stepwise(job *work, SEXP arguments) {
-  SEXP result = PROTECT(NAMED_LIST(SEARCH_FIELDS, "absorbed", "panel", "counted", "place", "links",
-                                   "members", "linked", "with_drivers", "drivers", "weights",
-                                   "follows_spread", "test", "tested", "screened_rows"));
+  SEXP result =
+      PROTECT(NAMED_LIST(SEARCH_FIELDS, "absorbed", "panel", "counted", "place", "links", "members",
+                         "linked", "with_drivers", "rival", "drivers", "weights", "glitches",
+                         "follows_spread", "test", "tested", "screened_rows"));
   const search_request request = read_request(work, arguments, result);
   const fit_plan plan =
       request.raw ? read_plan(work, arguments, request.raw, result) : (fit_plan){0};
@@ -96,11 +123,19 @@ SEXP call_stepwise(job *work, SEXP arguments) {
   memcpy(put_ints(result, "place", request.variables), place, request.variables * sizeof(int));
   SEXP edges = select_edges(work, &request, place, arguments, result);
   if (request.raw) {
+    estimate_plan last = read_estimate_plan(work, arguments, &request, fit.found->test,
+                                            fit.found->active, fit.found->n_active);
+    last.shrinks = last.family != NULL;
+    last.place = place;
     put_field(result, "model",
-              estimate_with_edges(work, &request, fit.prepared, fit.found->model, place,
-                                  fit.residual, edges));
+              estimate_with_edges(work, &request, fit.prepared, fit.found->model, &last, edges));
+    if (last.shrinks && fit.structure.with_drivers)
+      put_field(result, "rival", estimate_with_drivers(work, &request, &fit));
+
     const row_weights *rows = &fit.prepared->data->rows;
     if (rows->weight) put_copy(result, "weights", rows->weight, request.raw->rows);
+    int *glitch = rows->n_glitches > 0 ? put_ints(result, "glitches", rows->n_glitches) : NULL;
+    for (int i = 0; i < rows->n_glitches; i++) glitch[i] = rows->glitch[i] + 1;
     put_field(result, "follows_spread", Rf_ScalarLogical(rows->follows_spread));
 
     put_field(result, "counted", Rf_ScalarLogical(fit.is_counted));
@@ -114,10 +149,11 @@ SEXP call_stepwise(job *work, SEXP arguments) {
   return result;
 }
 
-static SEXP estimate_plainly(job *work, const search_request *request, SEXP edges) {
+static SEXP estimate_plainly(job *work, const search_request *request, const estimate_plan *plan,
+                             SEXP edges) {
   series *data = series_new(work, request->raw, request->tau);
   const prepared_series plain = {data, {.data = data}, .known = moments_new(work, data)};
-  return estimate_with_edges(work, request, &plain, NULL, NULL, NULL, edges);
+  return estimate_with_edges(work, request, &plain, NULL, plan, edges);
 }
 
 SEXP call_exhaustive(job *work, SEXP arguments) {
@@ -129,7 +165,11 @@ SEXP call_exhaustive(job *work, SEXP arguments) {
   put_field(result, "windows", Rf_ScalarInteger(found.windows));
   put_field(result, "tests", Rf_ScalarReal(found.tests));
   SEXP edges = select_edges(work, &request, NULL, arguments, result);
-  if (request.raw) put_field(result, "model", estimate_plainly(work, &request, edges));
+  if (request.raw) {
+    const estimate_plan plan = read_estimate_plan(work, arguments, &request, request.test,
+                                                  request.targets, request.n_targets);
+    put_field(result, "model", estimate_plainly(work, &request, &plan, edges));
+  }
   UNPROTECT(1);
   return result;
 }
@@ -143,5 +183,5 @@ SEXP call_weights(job *work, SEXP arguments) {
                                   .tau = lags[n_lags - 1],
                                   .lags = lags,
                                   .n_lags = n_lags};
-  return estimate_plainly(work, &request, get_list(arguments, "edges"));
+  return estimate_plainly(work, &request, &(estimate_plan){0}, get_list(arguments, "edges"));
 }

@@ -121,6 +121,11 @@ static target_model *models_with_edges(job *work, const search_request *request,
     model[j].members = NEW(work, int, model[j].n_members + outside + added[j]);
     if (from_search)
       memcpy(model[j].members, from_search[j].members, model[j].n_members * sizeof(int));
+    /* A forbidden source has served as a condition. It has no weight. */
+    for (int i = model[j].n_members - 1; i >= 0; i--)
+      if (model[j].members[i] < candidate_count(request) &&
+          rule_for(request, j, model[j].members[i]) == FORBIDDEN)
+        drop_member(&model[j], model[j].members[i]);
     for (int i = 0; i < outside; i++) add_once(&model[j], candidate_count(request) + i);
   }
   for (int e = 0; e < count; e++) {
@@ -133,82 +138,9 @@ static target_model *models_with_edges(job *work, const search_request *request,
   return model;
 }
 
-static SEXP terms_table(const target_estimate *found, int variables, int count) {
-  SEXP terms = PROTECT(NAMED_LIST("target", "kind", "index", "lag", "at", "estimate"));
-  int *target = put_ints(terms, "target", count), *kind = put_ints(terms, "kind", count),
-      *index = put_ints(terms, "index", count), *lag = put_ints(terms, "lag", count);
-  double *at = put_reals(terms, "at", count), *estimate = put_reals(terms, "estimate", count);
-  for (int j = 0; j < variables; j++)
-    for (int i = 0; i < found[j].count; i++) {
-      const term what = found[j].terms[i];
-      *target++ = j + 1;
-      *kind++ = (int)what.kind + 1;
-      *index++ = what.index + (what.kind != CURVE);
-      *lag++ = what.lag;
-      *at++ = what.at;
-      *estimate++ = found[j].coefficient[i];
-    }
-  UNPROTECT(1);
-  return terms;
-}
-
-term *read_terms_table(job *work, SEXP terms, const table *raw) {
-  const int count = get_length(terms, "kind");
-  const int *kind = get_positions(work, terms, "kind", count, SHOCK + 1),
-            *index = get_ints(terms, "index", count), *lag = get_ints(terms, "lag", count);
-  const double *at = get_reals(terms, "at", count);
-  term *list = NEW(work, term, count);
-  for (int i = 0; i < count; i++) {
-    list[i] = (term){kind[i], index[i] - (kind[i] != CURVE), lag[i], at[i], 0};
-    const int most = kind[i] == CURVE    ? CURVE_DEGREE + 1
-                     : kind[i] == DRIVER ? MAX_DRIVERS
-                                         : raw->variables + raw->covariates;
-    if (list[i].index < 0 || list[i].index >= most || lag[i] < 0)
-      Rf_error("cits internal error: a term is out of range");
-  }
-  return list;
-}
-
 SEXP estimate_with_edges(job *work, const search_request *request, const prepared_series *prepared,
-                         const target_model *from_search, const int *place, double **residual,
-                         SEXP edges) {
-  const int variables = request->variables;
-  const target_model *model = models_with_edges(work, request, from_search, place, edges);
-  SEXP result = PROTECT(NAMED_LIST("terms", "covariance", "correlation", "windows", "df", "depth",
-                                   "spread", "unexplained", "determined", "full"));
-  SEXP covariance = put_field(result, "covariance", Rf_allocVector(VECSXP, variables));
-  target_estimate *found = NEW(work, target_estimate, variables);
-  int total = 0;
-  for (int j = 0; j < variables; j++) {
-    const int count = coefficient_count(&model[j]);
-    total += count;
-    found[j] = (target_estimate){
-        NEW(work, term, count), count, NEW(work, double, count),
-        .covariance = REAL(SET_VECTOR_ELT(covariance, j, Rf_allocMatrix(REALSXP, count, count)))};
-  }
-  double *shocks =
-      request->estimate
-          ? REAL(put_field(result, "correlation", Rf_allocMatrix(REALSXP, variables, variables)))
-          : NULL;
-  estimate_models(work, request, prepared, model,
-                  residual ? residual : series_vectors(work, prepared->data, variables), found,
-                  shocks);
-  put_field(result, "terms", terms_table(found, variables, total));
-  int *windows = put_ints(result, "windows", variables),
-      *depth = put_ints(result, "depth", variables),
-      *determined = put_flags(result, "determined", variables),
-      *full = put_flags(result, "full", variables);
-  double *df = put_reals(result, "df", variables), *spread = put_reals(result, "spread", variables);
-  double *unexplained = put_reals(result, "unexplained", variables);
-  for (int j = 0; j < variables; j++) {
-    windows[j] = found[j].windows;
-    depth[j] = model[j].depth;
-    determined[j] = found[j].is_determined;
-    full[j] = model[j].is_full;
-    df[j] = found[j].df;
-    unexplained[j] = found[j].unexplained;
-    spread[j] = prepared->data->column[j].scale;
-  }
-  UNPROTECT(1);
-  return result;
+                         const target_model *from_search, const estimate_plan *plan, SEXP edges) {
+  const target_model *model = models_with_edges(work, request, from_search, plan->place, edges);
+  const model_estimate found = estimate_models(work, request, prepared, model, plan);
+  return write_model(request, prepared->data, model, &found);
 }

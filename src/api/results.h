@@ -2,8 +2,7 @@
 #ifndef CITS_RESULTS_H
 #define CITS_RESULTS_H
 
-#include "model/estimate.h"
-#include "readers.h"
+#include "stored.h"
 
 /* Every search's result has these fields. */
 #define SEARCH_FIELDS                                                                              \
@@ -21,10 +20,6 @@ SEXP select_edges(job *work, const search_request *request, const int *place, SE
 /* Adds edges (`from`, `to`, `lag`) to the models, and returns the estimates as R stores them.
  * `model` is NULL for models of the edges and covariates alone. */
 SEXP estimate_with_edges(job *work, const search_request *request, const prepared_series *prepared,
-                         const target_model *model, const int *place, double **residual,
-                         SEXP edges);
-
-/* The columns `kind`, `index`, `lag` and `at`. */
-term *read_terms_table(job *work, SEXP terms, const table *raw);
+                         const target_model *model, const estimate_plan *plan, SEXP edges);
 
 #endif

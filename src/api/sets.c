@@ -10,7 +10,8 @@ static target_model *read_models(job *work, SEXP arguments, const search_request
   const int *n_terms = get_ints(arguments, "n_terms", variables),
             *n_members = get_ints(arguments, "n_members", variables),
             *depth = get_ints(arguments, "depth", variables);
-  term *terms = read_terms_table(work, get_list(arguments, "terms"), request->raw);
+  term *terms =
+      read_terms_table(work, get_list(arguments, "terms"), variables + request->covariates);
   int *members = get_positions(work, arguments, "members", ANY_LENGTH, nodes);
   target_model *model = NEW(work, target_model, variables);
   for (int j = 0; j < variables; j++) {
@@ -52,7 +53,7 @@ SEXP call_refit(job *work, SEXP arguments) {
                   smaller(drivers, MAX_DRIVERS));
   if (get_flag(arguments, "calibrate")) calibrate_errors(work, &request, &prepared, model);
   put_field(result, "model",
-            estimate_with_edges(work, &request, &prepared, model, NULL, NULL,
+            estimate_with_edges(work, &request, &prepared, model, &(estimate_plan){0},
                                 get_list(arguments, "edges")));
   put_field(result, "panel", Rf_ScalarLogical(prepared.data->is_panel));
   UNPROTECT(1);

@@ -68,6 +68,7 @@ typedef struct {
   bool main_thread_only; /* it calls R, or needs too much memory for a copy per thread */
   double cost;           /* rough operations per row and candidate */
   bool is_linear;        /* its evidence is a partial correlation, which a search may screen by */
+  bool sees_curves;      /* so the estimates follow curves too */
   bool is_costly;        /* a search admits only what passes its calibration, and less by chance */
   bool stratifies;       /* each member splits the sample, so none enters on weak evidence */
   /* NULL, or for a test that looks for an effect of the source on the target: the evidence of a

@@ -165,6 +165,7 @@ const ci_test exact_hsic_test = {.name = "exact_hsic",
                                  .main_thread_only = true, /* a worker holds four full matrices */
                                  .cost = 1e5,
                                  .is_costly = true,
+                                 .sees_curves = true,
                                  .p_value = no_p_value,
                                  .new_worker = new_worker,
                                  .set_condition = set_condition,

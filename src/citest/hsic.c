@@ -343,6 +343,7 @@ static const double *residual(void *worker) {
 const ci_test hsic_test = {.name = "hsic",
                            .cost = 100,
                            .is_costly = true,
+                           .sees_curves = true,
                            .strength_at = surprise_at,
                            .p_value = p_from_surprise,
                            .prepare = prepare,

@@ -1,6 +1,9 @@
 #include "moments.h"
 
+#include <string.h>
+
 #include "linalg/gram.h"
+#include "regression.h"
 
 /* Fills the rows of the columns in [first_row, n_columns), for those in [first, n_columns). */
 static void fill(job *work, moments *self, int first_row, int first) {
@@ -49,4 +52,28 @@ moments *moments_new(job *work, const series *data) {
 void moments_row(const moments *self, const sample *windows, node a, const node *others, int count,
                  double *out) {
   for (int j = 0; j < count; j++) out[j] = moments_within(self, windows, a, others[j]);
+}
+
+void cross_columns(const moments *self, const sample *windows, columns all, const node *at,
+                   double *out, size_t stride) {
+  int passes = 0;
+  for (int i = 0; i < all.count; i++) passes += at[i].column < 0;
+  const bool reads_all = !self || !is_nearly_whole(windows) || 2 * passes > all.count;
+  for (int i = 0; reads_all && i < all.count; i++)
+    memset(out + i * stride, 0, all.count * sizeof(double));
+  if (reads_all)
+    kernels.cross_products(&(product){all, all, windows->weight, .end = windows->data->length,
+                                      .lower_only = true, .out = out, .stride = stride});
+  for (int i = 0; i < all.count; i++) {
+    double *row = out + i * stride;
+    const bool is_read = reads_all || at[i].column < 0;
+    if (is_read && !reads_all)
+      cross_windows(windows, (columns){all.column + i, 1}, all, row, stride);
+    for (int j = 0; j <= i; j++) {
+      if (!is_read)
+        row[j] =
+            at[j].column < 0 ? out[j * stride + i] : moments_within(self, windows, at[i], at[j]);
+      out[j * stride + i] = row[j];
+    }
+  }
 }

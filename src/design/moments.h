@@ -38,4 +38,9 @@ static inline double moments_within(const moments *self, const sample *windows, 
 void moments_row(const moments *self, const sample *windows, node a, const node *others, int count,
                  double *out);
 
+/* The whole matrix of some columns' cross-products. Those that are no nodes, and have NO_NODE in
+ * `at`, cost a pass over the data. `moments` may be NULL, and then all do. */
+void cross_columns(const moments *self, const sample *windows, columns all, const node *at,
+                   double *out, size_t stride);
+
 #endif

@@ -16,8 +16,12 @@ typedef enum {
   IMPULSE, /* 1 in row `at` + `lag` */
   DRIVER,  /* hidden driver `index`, as known `lag` steps earlier */
   DRIVEN,  /* the drivers' part in variable `index`, from the past and the others' present */
-  SHOCK /* of variable `index`, at `lag`. A search holds it as a member, so only an estimate has it.
-         */
+  /* Only an estimated equation has the rest. Each reads variable `index` at `lag`. */
+  SHOCK,  /* what the past leaves of it */
+  WEAK,   /* a candidate outside the search's model: the variable about its mean, or 0 if missing */
+  BEND,   /* how far it lies above its mean plus `at`, less the straight line that fits that best */
+  LEVEL,  /* 1 where it equals `at` */
+  PRODUCT /* with another variable, both about their means */
 } term_kind;
 
 typedef struct {
@@ -28,6 +32,14 @@ typedef struct {
 } term;
 
 enum { MAX_TERMS = 112 };
+
+/* A term of an estimated equation. */
+typedef struct {
+  term what;
+  int level;  /* of a categorical target: the equation gives the odds of going beyond it */
+  node other; /* a product's second factor */
+  double centre, slope; /* a bend's straight line */
+} equation_term;
 
 static inline bool is_follower(term what) { return what.kind == SINE || what.kind == IMPULSE; }
 

@@ -175,6 +175,8 @@ static inline __attribute__((always_inline)) void run_filter(const filtering *se
         *now.log_det + row_weight(self->shocks->data, t) * (squares - small_dot(sum, mean, m));
   }
   out->deviance = deviance;
+  memcpy(out->last, regime_at(out, k, m, out->regime[raw->rows - 1]).state,
+         (size_t)m * m * sizeof(double));
 }
 
 /* Given the later drivers, the oldest do not depend on later rows. Replaces `spread` by the

@@ -39,7 +39,8 @@ typedef struct {
   double *row_deviance; /* its part from each row */
   /* The smoothed state's mean covariance: over the shocks, and over the rows. */
   double per_shock[MAX_STATE * MAX_STATE], per_row[MAX_STATE * MAX_STATE];
-  const double **views; /* scratch */
+  double last[MAX_STATE * MAX_STATE]; /* the state's covariance in the last row */
+  const double **views;               /* scratch */
   double *weights;
 } state_estimates;
 

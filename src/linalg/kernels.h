@@ -57,6 +57,10 @@ typedef struct {
   /* Adds `scale` times each absolute value to `sum`, and 1 to `count` where that is not 0. */
   void (*add_sizes)(const double *values, double scale, int length, double *sum, double *count);
   void (*subtract_squares)(const double *values, int length, double *from);
+  /* Adds `scale` times how far each value lies above `knot`, and the line `centre` + `slope` value.
+   */
+  void (*add_bend)(const double *values, double knot, double scale, double centre, double slope,
+                   int length, double *sum);
   /* Limits values to [-most, most]. */
   void (*clamp)(const double *values, double most, int length, double *out);
   power_sums (*powers)(const double *x, const double *y, int length);

@@ -159,6 +159,15 @@ TARGET static void NAME(subtract_squares)(const double *values, int length, doub
   for (int t = 0; t < length; t += LANES) STORE(from + t) -= LOAD(values + t) * LOAD(values + t);
 }
 
+TARGET static void NAME(add_bend)(const double *values, double knot, double scale, double centre,
+                                  double slope, int length, double *sum) {
+  const VECTOR zero = {0};
+  for (int t = 0; t < length; t += LANES) {
+    const VECTOR value = LOAD(values + t), above = value - knot;
+    STORE(sum + t) += scale * CHOOSE(above > 0, above, zero) + centre + slope * value;
+  }
+}
+
 TARGET static void NAME(clamp)(const double *values, double most, int length, double *out) {
   const VECTOR high = most + (VECTOR){0};
   for (int t = 0; t < length; t += LANES) {
@@ -207,10 +216,19 @@ TARGET static void NAME(butterflies)(split_complex values, split_complex twiddle
   }
 }
 
-static const kernel_set NAME(kernels) = {
-    LANES,       NAME(cross_products), NAME(combine),   NAME(multiply),
-    NAME(dot),   NAME(weighted_dot),   NAME(add_sizes), NAME(subtract_squares),
-    NAME(clamp), NAME(powers),         NAME(shape),     NAME(butterflies)};
+static const kernel_set NAME(kernels) = {LANES,
+                                         NAME(cross_products),
+                                         NAME(combine),
+                                         NAME(multiply),
+                                         NAME(dot),
+                                         NAME(weighted_dot),
+                                         NAME(add_sizes),
+                                         NAME(subtract_squares),
+                                         NAME(add_bend),
+                                         NAME(clamp),
+                                         NAME(powers),
+                                         NAME(shape),
+                                         NAME(butterflies)};
 
 #undef VECTOR
 #undef MASK

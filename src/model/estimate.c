@@ -2,147 +2,9 @@
 
 #include <string.h>
 
-#include "citest/linear.h"
 #include "linalg/gram.h"
-
-typedef struct {
-  linear_model linear;
-  term_cache cache;
-  control controls[MAX_TERMS];
-  double *inverse, *unit, *centre, *error;
-} estimate_worker;
-
-typedef struct {
-  const search_request *request;
-  const problem *task;
-  const target_model *model;
-  estimate_worker *workers;
-  double **residual;
-  target_estimate *out;
-} estimating;
-
-/* Until now a candidate's `std_error` holds the factor that its calibration found. */
-static double widening(const estimating *self, int target, int node_at) {
-  const search_request *request = self->request;
-  const bool is_known = request->std_error && node_at >= 0 && node_at < candidate_count(request);
-  return is_known ? request->std_error[result_index(request, target, node_at)] : 1;
-}
-
-/* Least squares, or for a panel two-stage least squares. Returns the factor of the estimate. */
-static triangle solve(const estimating *self, estimate_worker *own, int target) {
-  linear_model *linear = &own->linear;
-  const series *data = self->task->data;
-  target_estimate *out = &self->out[target];
-  out->windows = linear->windows.count;
-  if (!data->is_panel) {
-    memcpy(out->coefficient, linear->products.coefficient, out->count * sizeof(double));
-    memcpy(self->residual[target], linear_residual(linear), data->length * sizeof(double));
-    out->df = linear->products.df;
-    return linear->products.onto.factor;
-  }
-  panel_fit *panel = &linear->calibration.panel;
-  fit_panel(panel, &linear->windows, (columns){linear->view, out->count}, linear->at,
-            series_view(data, (node){target, 0}));
-  memcpy(out->coefficient, triangle_row(panel->factor, out->count), out->count * sizeof(double));
-  cholesky_coefficients(panel->factor, out->count, out->coefficient);
-  panel_residual(panel, out->count, self->residual[target]);
-  out->df = panel->windows - cholesky_rank(panel->factor, out->count);
-  return panel->factor;
-}
-
-static void fill_covariance(const estimating *self, estimate_worker *own, int target,
-                            triangle factor) {
-  target_estimate *out = &self->out[target];
-  const int count = out->count, *tracked = own->linear.products.tracked;
-  const double *residual = self->residual[target];
-  const double variance = kernels.dot(residual, residual, self->task->data->length) / out->df;
-  out->unexplained = variance;
-  for (int a = 0; a < count; a++) {
-    double *column = own->inverse + (size_t)a * count;
-    cholesky_inverse_column(factor, count, a, column);
-    for (int b = 0; b <= a; b++)
-      out->covariance[a * count + b] = out->covariance[b * count + a] =
-          (out->df >= 1 ? variance : NAN) * widening(self, target, tracked[a]) *
-          widening(self, target, tracked[b]) *
-          dot_product(column + a, own->inverse + (size_t)b * count + a, count - a);
-  }
-}
-
-/* The intercept takes up every column's centre. */
-static void to_own_units(const series *data, estimate_worker *own, int target,
-                         target_estimate *out) {
-  const int count = out->count;
-  for (int a = 0; a < count; a++) {
-    term *what = &out->terms[a];
-    const bool is_scaled =
-        what->kind == MEASURED || what->kind == RUNNING_MEAN || what->kind == SHOCK;
-    own->unit[a] = data->column[target].scale / (is_scaled ? data->column[what->index].scale : 1);
-    own->centre[a] = what->kind == MEASURED ? data->column[what->index].centre : 0;
-    if (what->kind == RUNNING_MEAN) what->at = data->column[target].centre;
-    out->coefficient[a] *= own->unit[a];
-    /* The square of an extreme unit would overflow. */
-    own->error[a] = own->unit[a] * sqrt(out->covariance[(size_t)a * count + a]);
-  }
-  out->coefficient[0] +=
-      data->column[target].centre - dot_product(out->coefficient, own->centre, count);
-  for (int a = 0; a < count; a++) {
-    double *row = out->covariance + (size_t)a * count;
-    for (int b = 0; b < count; b++) row[b] *= own->unit[a] * own->unit[b];
-    row[0] -= dot_product(row, own->centre, count);
-  }
-  for (int a = 1; a < count; a++) {
-    out->covariance[a] = out->covariance[(size_t)a * count];
-    out->covariance[0] -= own->centre[a] * out->covariance[a];
-  }
-}
-
-static void estimate_candidates(const estimating *self, estimate_worker *own, int target) {
-  const search_request *request = self->request;
-  const series *data = self->task->data;
-  const target_estimate *out = &self->out[target];
-  partial *products = &own->linear.products;
-  for (int c = 0; c < candidate_count(request); c++) {
-    const size_t cell = result_index(request, target, c);
-    const int at = products->position[c] - 1;
-    if (at >= 0) {
-      request->estimate[cell] = out->coefficient[at];
-      request->std_error[cell] = own->error[at];
-      continue;
-    }
-    const node source = self->task->nodes[c];
-    const residual_products of = partial_products(products, c);
-    const bool is_known = of.source > 0 && of.df >= 2 && !same_node(source, (node){target, 0});
-    const double unit =
-        is_known ? data->column[target].scale / data->column[source.column].scale : NAN;
-    const double slope = of.cross / of.source;
-    request->estimate[cell] = unit * slope;
-    request->std_error[cell] *=
-        unit * sqrt(fmax(of.target - slope * of.cross, 0) / (of.df - 1) / of.source);
-  }
-}
-
-static void estimate_task(void *context, int target, int worker) {
-  const estimating *self = context;
-  estimate_worker *own = &self->workers[worker];
-  const target_model *model = &self->model[target];
-  target_estimate *out = &self->out[target];
-  list_controls(&own->cache, model->terms, model->n_terms, target, own->controls);
-  const condition given = condition_of(model, target, own->controls, model->n_terms);
-  linear_set_condition(&own->linear, &given);
-
-  memcpy(out->terms, model->terms, model->n_terms * sizeof(term));
-  bool has_source = false;
-  for (int i = 0; i < model->n_members; i++) {
-    const node at = self->task->nodes[model->members[i]];
-    out->terms[model->n_terms + i] = (term){
-        is_shock(&model->shocks, model->members[i]) ? SHOCK : MEASURED, at.column, .lag = at.lag};
-    has_source |= at.column != target;
-  }
-  out->is_determined = has_source && linear_is_exact(&own->linear);
-  fill_covariance(self, own, target, solve(self, own, target));
-  to_own_units(self->task->data, own, target, out);
-  if (self->request->estimate) estimate_candidates(self, own, target);
-}
+#include "link.h"
+#include "shrink.h"
 
 problem problem_for_models(job *work, const search_request *request, const series *data,
                            const target_model *model) {
@@ -161,32 +23,283 @@ int most_vectors(const target_model *model, int count) {
   return most;
 }
 
-void estimate_models(job *work, const search_request *request, const prepared_series *prepared,
-                     const target_model *model, double **residual, target_estimate *out,
-                     double *shocks) {
+/* A variable that may follow curves takes its family's own link. */
+static void family_task(void *context, int variable, int worker) {
+  (void)worker;
+  const estimating *self = context;
+  const estimate_plan *plan = self->plan;
+  const table *raw = self->request->raw;
+  family *found = &self->out.families[variable];
+  const int asked = plan->family ? plan->family[variable] : NORMAL;
+  const bool is_symbolic = plan->is_symbolic || asked >= SCORE;
+  *found = describe_values(raw->column[variable], raw->rows, is_symbolic, (double *)found->level);
+  if (asked != CHOOSE_FAMILY && (asked < SCORE || found->n_levels > 1)) found->kind = asked;
+  if (found->kind < SCORE) found->n_levels = 0;
+  if (found->kind != NORMAL &&
+      (asked != CHOOSE_FAMILY || (plan->is_curved && plan->is_curved[variable])))
+    found->link = found->kind == COUNT ? LOG : LOGIT;
+}
+
+static void choose_families(estimating *self) {
+  const int variables = self->request->variables;
+  family *families = self->out.families = NEW(self->work, family, variables);
+  double *levels = NEW(self->work, double, (size_t)variables *MAX_SYMBOLS);
+  for (int j = 0; j < variables; j++) families[j].level = levels + (size_t)j * MAX_SYMBOLS;
+  job_run(self->work, "Weights", variables, 4.0 * variables * self->request->raw->rows, family_task,
+          self);
+  bool *has_levels = NEW(self->work, bool, variables), needs_blocks = false;
+  for (int j = 0; j < variables; j++) {
+    has_levels[j] = families[j].n_levels > 2 && is_nominal(self->request->raw, j);
+    needs_blocks |= has_levels[j] || (self->plan->is_curved && self->plan->is_curved[j]);
+  }
+  self->has_levels = has_levels;
+  if (needs_blocks)
+    self->blocks = source_blocks(self->work, &self->prepared->terms, families, has_levels);
+}
+
+static void start_equations(estimating *self) {
+  job *work = self->work;
+  const series *data = self->task->data;
+  const int variables = self->request->variables, vectors = most_vectors(self->model, variables);
+  size_t total = 0;
+  int most = 1;
+  for (int j = 0; j < variables; j++) {
+    total += most_terms(self, j);
+    most = larger(most, most_terms(self, j) + 1);
+  }
+  planned_term *terms = NEW(work, planned_term, total);
+  for (int j = 0; j < variables; terms += most_terms(self, j++)) self->equation[j].terms = terms;
+  for (int i = 0; i < work->threads; i++)
+    self->workers[i] = (equation_worker){
+        linear_model_new(self->task, self->prepared->known),
+        term_cache_new(work, &self->prepared->terms, vectors),
+        .view = NEW(work, const double *, most),
+        .at = NEW(work, node, most),
+        .vector = series_vectors(work, data, MAX_PRODUCTS + LINK_VECTORS),
+        .means = NEW(work, double, 2 * self->prepared->terms.absorbed.most_levels),
+        .unit = NEW(work, double, most),
+        .centre = NEW(work, double, most),
+        .panel = panel_fit_new(work, data, most)};
+}
+
+static void allocate_posteriors(const estimating *self) {
+  job *work = self->work;
+  int most = 1;
+  for (int j = 0; j < self->request->variables; j++) {
+    equation_plan *plan = &self->equation[j];
+    const int size = plan->count, equations = equation_count(&self->out.families[j]),
+              count = size * equations;
+    most = larger(most, size);
+    plan->fit = NEW(work, posterior, equations);
+    for (posterior *fit = plan->fit; fit < plan->fit + equations; fit++) {
+      double *room = NEW(work, double, 2 * size);
+      *fit = (posterior){
+          size,
+          triangle_new(work, size + 1),
+          .noise = plan->noise,
+          .prior = NEW(work, weight_prior, size),
+          .data = NEW(work, mixture_datum, self->out.families[j].link != IDENTITY ? size : 0),
+          .mean = room,
+          .variance = room + size};
+    }
+    target_estimate *out = &self->out.target[j];
+    out->count = count;
+    out->terms = NEW(work, equation_term, count);
+    out->coefficient = NEW(work, double, (size_t)count *(count + 1));
+    out->covariance = out->coefficient + count;
+  }
+  for (int i = 0; i < work->threads; i++) self->workers[i].room = posterior_room(work, most);
+}
+
+/* A panel with curves has no instruments for them. */
+static bool has_instruments(const estimating *self, int target) {
+  return self->task->data->is_panel && !self->blocks && self->out.families[target].link == IDENTITY;
+}
+
+/* Two-stage least squares is least squares on the columns' projections. */
+static void project_panel(equation_worker *own, const sample *windows, posterior *fit) {
+  panel_fit *panel = &own->panel;
+  fit_panel(panel, windows, (columns){own->view, fit->size}, own->at, own->view[fit->size]);
+  for (int i = 0; i <= fit->size; i++)
+    for (int j = 0; j <= i; j++)
+      triangle_row(fit->cross, i)[j] =
+          dot_product(triangle_row(panel->factor, i), triangle_row(panel->factor, j), j + 1);
+  panel_residual(panel, fit->size, own->vector[0]);
+  fit->windows = panel->windows;
+  fit->noise = kernels.dot(own->vector[0], own->vector[0], windows->data->length) /
+               fmax(fit->windows - cholesky_rank(panel->factor, fit->size), 1);
+  fit->knows_noise = true;
+}
+
+static void cross_task(void *context, int target, int worker) {
+  const estimating *self = context;
+  equation_worker *own = &self->workers[worker];
+  posterior *fit = self->equation[target].fit;
+  const sample *windows = load_columns(self, worker, target);
+  self->out.target[target].windows = windows->count;
+  fit->windows = windows->count * self->task->data->free_share;
+  start_priors(self, target);
+  if (self->out.families[target].link != IDENTITY)
+    fit_link(self, worker, target, windows);
+  else if (has_instruments(self, target))
+    project_panel(own, windows, fit);
+  else
+    cross_columns(self->prepared->known, windows, (columns){own->view, fit->size + 1}, own->at,
+                  fit->cross.entry, fit->cross.stride);
+}
+
+/* The factor that the calibration put on a candidate's error. A weak one's is in its `std_error` no
+ * more. */
+static double widening(const estimating *self, int target, const planned_term *what) {
+  const search_request *request = self->request;
+  const term_kind kind = what->term.what.kind;
+  const bool is_known = request->std_error && (kind == MEASURED || kind == SHOCK) &&
+                        what->candidate >= 0 && what->candidate < candidate_count(request);
+  return is_known && self->out.families[target].link == IDENTITY
+             ? request->std_error[result_index(request, target, what->candidate)]
+             : 1;
+}
+
+static double scale_of(const series *data, const equation_term *part) {
+  const term_kind kind = part->what.kind;
+  const bool is_scaled =
+      kind == MEASURED || kind == RUNNING_MEAN || (kind >= SHOCK && kind != LEVEL);
+  return (is_scaled ? data->column[part->what.index].scale : 1) *
+         (kind == PRODUCT ? data->column[part->other.column].scale : 1);
+}
+
+/* One equation's part of the estimate. The intercept takes up the centre of every measured column.
+ */
+static void to_own_units(const estimating *self, equation_worker *own, int target, int level) {
+  const search_request *request = self->request;
+  const series *data = self->task->data;
+  const equation_plan *plan = &self->equation[target];
+  const family *kind = &self->out.families[target];
+  target_estimate *out = &self->out.target[target];
+  const int count = plan->count, first = level * count;
+  const size_t stride = out->count;
+  double *coefficient = out->coefficient + first,
+         *covariance = out->covariance + first * (stride + 1);
+  posterior_covariance(&plan->fit[level], own->room, covariance, stride);
+  for (int a = 0; a < count; a++) {
+    equation_term *part = &out->terms[first + a];
+    *part = plan->terms[a].term;
+    part->level = level;
+    if (part->what.kind == RUNNING_MEAN) part->what.at = data->column[target].centre;
+    own->unit[a] = (kind->link == IDENTITY ? data->column[target].scale : 1) / scale_of(data, part);
+    own->centre[a] = part->what.kind == MEASURED ? data->column[part->what.index].centre : 0;
+    coefficient[a] = plan->fit[level].mean[a] * own->unit[a];
+    own->unit[a] *= widening(self, target, &plan->terms[a]);
+  }
+  for (int a = 0; request->estimate && level == 0 && a < count; a++) {
+    const planned_term *next = &plan->terms[a];
+    if (next->candidate < 0 || next->candidate >= candidate_count(request) ||
+        next->term.what.kind == BEND)
+      continue;
+    const size_t cell = result_index(request, target, next->candidate);
+    const bool has_slope = equation_count(kind) == 1 && next->term.what.kind != LEVEL;
+    request->estimate[cell] = has_slope ? coefficient[a] : NAN;
+    /* The square of an extreme unit would overflow. */
+    request->std_error[cell] = has_slope ? own->unit[a] * sqrt(covariance[a * (stride + 1)]) : NAN;
+  }
+  coefficient[0] += (kind->link == IDENTITY ? data->column[target].centre : 0) -
+                    dot_product(coefficient, own->centre, count);
+  for (int a = 0; a < count; a++) {
+    double *row = covariance + a * stride;
+    for (int b = 0; b < count; b++) row[b] *= own->unit[a] * own->unit[b];
+    row[0] -= dot_product(row, own->centre, count);
+  }
+  for (int a = 1; a < count; a++) {
+    covariance[a] = covariance[a * stride];
+    covariance[0] -= own->centre[a] * covariance[a];
+  }
+}
+
+typedef struct {
+  const estimating *owner;
+  double **residual;
+} finishing;
+
+/* The shocks' variance is that of any row, whatever its spread, but without the glitches. */
+static double shock_variance(const series *data, const double *residual, double df) {
+  double squares = kernels.dot(residual, residual, data->length);
+  for (int i = 0; i < data->rows.n_glitches; i++) {
+    const int t = data->rows.glitch[i];
+    squares -= fmax(1 - data->rows.weight[t], 0) * residual[t] * residual[t];
+  }
+  return fmax(squares, 0) / fmax(df, 1);
+}
+
+static void finish_task(void *context, int target, int worker) {
+  const estimating *self = ((const finishing *)context)->owner;
+  double *residual = ((const finishing *)context)->residual[target];
+  const series *data = self->task->data;
+  equation_worker *own = &self->workers[worker];
+  family *kind = &self->out.families[target];
+  posterior *fit = self->equation[target].fit;
+  target_estimate *out = &self->out.target[target];
+  const sample *windows = load_columns(self, worker, target);
+  for (int level = equation_count(kind) - 1; level >= 0; level--) {
+    solve_posterior(&fit[level], own->room);
+    to_own_units(self, own, target, level);
+  }
+  for (int a = 0; a <= fit->size; a++) own->unit[a] = a < fit->size ? -fit->mean[a] : 1;
+  if (kind->link == IDENTITY)
+    kernels.combine((columns){own->view, fit->size + 1}, own->unit, windows->mask, data->length,
+                    residual);
+  else
+    link_residual(self, worker, target, windows, residual);
+  out->df = fit->df;
+  out->unexplained =
+      has_instruments(self, target) ? fit->noise : shock_variance(data, residual, out->df);
+  standardise_rows(data, residual);
+  if (kind->kind != COUNT || kind->link != IDENTITY) return;
+  const double mean = data->column[target].centre, variance = pow(data->column[target].scale, 2);
+  kind->excess = fmax(out->unexplained * variance - mean, 0) /
+                 (mean * mean + fmax(1 - out->unexplained, 0) * variance);
+}
+
+static double *correlation_of(job *work, const series *data, double *const *residual) {
+  const size_t variables = data->raw.variables;
+  const columns all = {(const double *const *)residual, data->raw.variables};
+  double *out = NEW(work, double, variables *variables), *unit = NEW(work, double, variables);
+  gram_run(work, "Shocks",
+           (product){all, all, .end = data->length, .lower_only = true, .out = out,
+                     .stride = variables});
+  for (size_t j = 0; j < variables; j++)
+    unit[j] = out[j * (variables + 1)] > 0 ? 1 / sqrt(out[j * (variables + 1)]) : 0;
+  for (size_t i = 0; i < variables; i++)
+    for (size_t j = 0; j < variables; j++)
+      out[i * variables + j] = i == j ? 1 : out[i * variables + j] * unit[i] * unit[j];
+  return out;
+}
+
+model_estimate estimate_models(job *work, const search_request *request,
+                               const prepared_series *prepared, const target_model *model,
+                               const estimate_plan *plan) {
   const series *data = prepared->data;
   const int variables = request->variables;
   const problem task = problem_for_models(work, request, data, model);
-  const int vectors = most_vectors(model, variables);
-  const size_t most = task.max_controls + task.max_members;
-  estimating self = {request,  &task, model, NEW(work, estimate_worker, work->threads),
-                     residual, out};
-  for (int i = 0; i < work->threads; i++)
-    self.workers[i] = (estimate_worker){
-        linear_model_new(&task, prepared->known), term_cache_new(work, &prepared->terms, vectors),
-        .inverse = NEW(work, double, most *most), .unit = NEW(work, double, most),
-        .centre = NEW(work, double, most),        .error = NEW(work, double, most)};
-  job_run(work, "Weights", variables, variables * (100.0 * task.n_nodes + 10.0 * data->length),
-          estimate_task, &self);
-  if (!shocks) return;
-  const columns all = {(const double *const *)residual, variables};
-  gram_run(work, "Shocks",
-           (product){all, all, .end = data->length, .lower_only = true, .out = shocks,
-                     .stride = variables});
-  double *unit = NEW(work, double, variables);
-  for (size_t j = 0; j < (size_t)variables; j++)
-    unit[j] = shocks[j * variables + j] > 0 ? 1 / sqrt(shocks[j * variables + j]) : 0;
-  for (size_t i = 0; i < (size_t)variables; i++)
-    for (size_t j = 0; j < (size_t)variables; j++)
-      shocks[i * variables + j] = i == j ? 1 : shocks[i * variables + j] * unit[i] * unit[j];
+  estimating self = {work,
+                     request,
+                     prepared,
+                     plan,
+                     &task,
+                     model,
+                     .equation = NEW(work, equation_plan, variables),
+                     .workers = NEW(work, equation_worker, work->threads),
+                     .out.target = NEW(work, target_estimate, variables)};
+  if (plan->shrinks) self.out.is_apart = NEW(work, bool, result_index(request, variables, 0));
+  choose_families(&self);
+  start_equations(&self);
+  const double operations =
+      variables * (100.0 * task.n_nodes + (self.blocks ? 1000.0 : 10.0) * data->length);
+  job_run(work, "Weights", variables, operations, plan_equation, &self);
+  allocate_posteriors(&self);
+  job_run(work, "Weights", variables, operations, cross_task, &self);
+  shrink_equations(&self);
+  finishing last = {&self, series_vectors(work, data, variables)};
+  job_run(work, "Weights", variables, operations, finish_task, &last);
+  if (request->estimate) self.out.correlation = correlation_of(work, data, last.residual);
+  return self.out;
 }

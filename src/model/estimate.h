@@ -2,10 +2,21 @@
 #ifndef CITS_ESTIMATE_H
 #define CITS_ESTIMATE_H
 
+#include "design/family.h"
 #include "search/search.h"
 
+enum { CHOOSE_FAMILY = -1 };
+
 typedef struct {
-  term *terms; /* the model's terms, then its members */
+  bool shrinks;          /* otherwise the models' own terms get least squares */
+  const bool *is_curved; /* NULL, or per variable whether it may follow curves and products */
+  const int *family;     /* NULL, or per variable its family_kind, or CHOOSE_FAMILY */
+  bool is_symbolic;      /* every variable is a category */
+  const int *place;      /* NULL, or the order within a step */
+} estimate_plan;
+
+typedef struct {
+  equation_term *terms;
   int count;
   double *coefficient, *covariance;
   int windows;
@@ -14,16 +25,19 @@ typedef struct {
   bool is_determined; /* its sources leave no residual */
 } target_estimate;
 
-static inline int coefficient_count(const target_model *model) {
-  return model->n_terms + model->n_members;
-}
+typedef struct {
+  target_estimate *target;
+  family *families;
+  double *correlation; /* of the shocks; NULL unless the request has estimates */
+  bool *is_apart; /* NULL, or per candidate: it has a shrunk estimate, and is in no equation's terms
+                   */
+} model_estimate;
 
-/* Fills the estimates, whose arrays the caller provides, and the shocks' correlations. Each
- * candidate also gets the estimate that it would have in its target's model. `residual` is scratch.
- */
-void estimate_models(job *work, const search_request *request, const prepared_series *prepared,
-                     const target_model *model, double **residual, target_estimate *out,
-                     double *shocks);
+/* Each candidate of the request gets its estimate too: if the plan shrinks, its posterior, and
+ * otherwise the one that it would have on joining its target's model. */
+model_estimate estimate_models(job *work, const search_request *request,
+                               const prepared_series *prepared, const target_model *model,
+                               const estimate_plan *plan);
 
 /* A problem with room for the largest of the models. */
 problem problem_for_models(job *work, const search_request *request, const series *data,

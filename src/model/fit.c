@@ -34,7 +34,6 @@ static void start_linear(fitting *self, const preparation *clock) {
   *prepared = prepare_series(self->work, self->request->raw, self->request->tau, clock);
   self->linear = search_new(self->work, self->request, prepared, &fisher_z_test, NULL);
   self->terms = nuisance_new(self->linear, clock->allowed, !clock->is_decided);
-  self->result.residual = self->terms->residual;
 }
 
 /* Smooth trials seem to have baselines. Where the equations are exact without them, there are none.
@@ -208,4 +207,29 @@ fit_result fit_stepwise(job *work, const search_request *request, const fit_plan
   else
     finish_other(&self, search_new(work, request, NULL, request->test, NULL), false);
   return self.result;
+}
+
+const target_model *show_drawn_drivers(job *work, const fit_result *fit) {
+  const search *found = fit->found;
+  const int variables = found->request->variables, candidates = candidate_count(found->request);
+  target_model *model = models_new(found, variables);
+  copy_models(found, model, fit->structure.with_drivers);
+  for (int j = 0; j < variables; j++) {
+    target_model *own = &model[j];
+    const target_model *kept = &found->model[j];
+    for (int i = own->n_members - 1; i >= 0; i--) {
+      const int member = own->members[i];
+      if (member < candidates &&
+          (found->task.nodes[member].lag == 0 || rule_for(found->request, j, member) == FORBIDDEN))
+        drop_member(own, member);
+    }
+    for (int i = 0; i < kept->n_members && own->n_members < found->task.max_members; i++) {
+      const int member = kept->members[i];
+      if (member >= candidates || found->task.nodes[member].lag > 0) continue;
+      own->members[own->n_members++] = member;
+      if (is_shock(&kept->shocks, member)) add_shock(&own->shocks, member);
+    }
+  }
+  show_drivers(work, fit->prepared, fit->structure.left_out);
+  return model;
 }

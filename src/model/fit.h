@@ -23,9 +23,12 @@ typedef struct {
   const target_model *linked; /* the models that the same-step candidates were tested in */
   bool is_counted;
 
-  double **residual;
 } fit_result;
 
 fit_result fit_stepwise(job *work, const search_request *request, const fit_plan *plan);
+
+/* After a draw between drivers and edges: makes the drivers the values of their terms, and gives
+ * their models, with the same-step members of the fit's own. */
+const target_model *show_drawn_drivers(job *work, const fit_result *fit);
 
 #endif

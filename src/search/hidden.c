@@ -220,7 +220,7 @@ static structure hold_contest(chooser *self, structure none, int wanted, structu
               rival.score - best.score, lead, largest_leverage(best.fit));
     const bool has_won =
         lead > CLEAR_LEAD && count_of(best.fit) <= most_drivers(linear->request->variables);
-    if (!has_won && lead > -CLEAR_LEAD) choice->with_drivers = best.model;
+    if (!has_won && lead > -CLEAR_LEAD) *choice = (structure_choice){NULL, best.model, best.fit};
     if (has_won)
       restore_structure(self, best);
     else
@@ -244,7 +244,7 @@ structure_choice search_structure(search *linear, nuisance_search *terms, int wa
     if (has_same_step(linear->request) && (wanted > 0 || self.hint.loaded > 0))
       self.is_lone = lone_pairs(linear->work, &self.finder);
   }
-  structure_choice choice = {NULL, NULL};
+  structure_choice choice = {0};
   structure best = {.is_rough = add_same_step(&self, may_have_drivers)};
   if (may_have_drivers && wants_more(&self, wanted, NULL, true))
     best = hold_contest(&self, best, wanted, &choice);

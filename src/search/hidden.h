@@ -17,6 +17,7 @@ typedef struct {
   const driver_fit *drivers; /* NULL where there is none */
   /* NULL, or the models under drivers that fit about as well as the edges do, and were left out. */
   const target_model *with_drivers;
+  const driver_fit *left_out;
 } structure_choice;
 
 /* Starts from the lagged models without drivers, and ends with the complete ones. */

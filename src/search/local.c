@@ -186,22 +186,9 @@ static void gram_task(void *context, int target, int worker) {
     at[i] = gram_node(self, worker, target, i, &view[i]);
     has_gaps |= at[i].column >= 0 && series_has_gaps(data, at[i]);
   }
-  const bool reads_data = has_gaps || !is_nearly_whole(&self->windows);
-  if (reads_data)
-    cross_windows(&self->windows, (columns){view, count}, (columns){view, count}, gram->cross,
-                  stride);
-  for (int i = 0; i < count && !reads_data; i++) {
-    double *row = gram->cross + i * stride;
-    if (at[i].column < 0)
-      cross_windows(&self->windows, (columns){view + i, 1}, (columns){view, count}, row, stride);
-    for (int j = 0; j <= i; j++) {
-      if (at[i].column >= 0)
-        row[j] = at[j].column < 0
-                     ? gram->cross[j * stride + i]
-                     : moments_within(self->owner->task.known, &self->windows, at[i], at[j]);
-      gram->cross[j * stride + i] = row[j];
-    }
-  }
+  cross_columns(has_gaps ? NULL : self->owner->task.known, &self->windows, (columns){view, count},
+                at, gram->cross, stride);
+
   add_state_covariance(self, gram);
   for (int i = 0; i < count; i++) gram->square[i] = gram->cross[i * stride + i];
   gram->windows = fmax(self->windows.count * data->free_share, 1);

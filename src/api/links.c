@@ -1,0 +1,27 @@
+#include <string.h>
+
+#include "calls.h"
+
+#include "readers.h"
+#include "tensor/linear_links.h"
+
+/* The first column's regression on the others, which are the sources of its links. */
+SEXP call_forecast(job *work, SEXP arguments) {
+  const table raw = read_table(work, arguments);
+  const int links = raw.variables - 1;
+  const link_request request = {
+      get_int(arguments, "depth"), get_ints(arguments, "delay", links),
+      get_int(arguments, "max_delay"),
+      has_field(arguments, "least_bits") ? get_reals(arguments, "least_bits", links) : NULL,
+      get_real(arguments, "alpha")};
+  series *data = series_new(work, &raw, larger(request.depth, request.max_delay));
+  preparation plan = read_preparation(work, arguments);
+  plan.is_absorbed = NEW(work, int, plan.seasons.count + 1);
+  absorb_clock(work, data, &plan);
+  double *forecast = series_vector(work, data);
+  SEXP result = PROTECT(NAMED_LIST("is_kept", "forecast"));
+  fit_links(work, data, &request, put_flags(result, "is_kept", links), forecast);
+  memcpy(put_reals(result, "forecast", raw.rows), forecast, raw.rows * sizeof(double));
+  UNPROTECT(1);
+  return result;
+}

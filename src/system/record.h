@@ -1,0 +1,29 @@
+/* Every node of a system on the rows of a table, and the one-step predictions there. */
+#ifndef CITS_RECORD_H
+#define CITS_RECORD_H
+
+#include "system.h"
+
+typedef struct {
+  const dynamic_system *system;
+  const table *raw;
+  int length;
+  double **column; /* per node; NULL for one that nothing reads */
+} recording;
+
+/* `groups` is [row, variable] where the model has any. The hidden drivers start at 0. */
+recording *recording_new(job *work, const dynamic_system *system, const table *raw,
+                         const double *groups);
+
+/* `courses` is [row, driver]. */
+void set_courses(const recording *self, const double *courses);
+
+/* Estimates the drivers from the first `rows`, by the Kalman smoother. Returns the root of their
+ * error in the last of those rows and those before it: a row per lag and driver, `*size` in all. */
+triangle smooth_courses(job *work, const recording *self, int rows, int *size);
+
+/* Each variable's mean given its terms, as [row, variable]. It is NaN where a window is incomplete.
+ */
+void fill_fitted(job *work, const recording *self, double *out);
+
+#endif
