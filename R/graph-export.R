@@ -20,7 +20,7 @@
 #' igraph::as.igraph(fit)
 #' @exportS3Method igraph::as.igraph
 as.igraph.cits_graph <- function(x, rolled = TRUE, ...) { # nolint: object_name_linter.
-  check_no_more(NAME, ...)
+  check_no_more("as.igraph", ...)
   x <- check_graph(x)
   edges <- if (check_flag(rolled)) rolled_edges(x) else x$edges
   edges[c("effect", "strength")] <- list(edges$weight, abs(edges$weight))
@@ -53,7 +53,7 @@ comparable_weight <- function(edges) if (all(is.na(edges[["standardised"]]))) "w
 #' dagitty::adjustmentSets(dag, "X2[t-1]", "X4[t]")
 #' @exportS3Method dagitty::as.dagitty
 as.dagitty.cits_graph <- function(x, steps = 2 * x$tau + 1, ...) { # nolint: object_name_linter.
-  check_no_more(NAME, ...)
+  check_no_more("as.dagitty", ...)
   x <- check_graph(x)
   dagitty::dagitty(dagitty_text(x, check_count(steps)))
 }

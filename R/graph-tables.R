@@ -105,7 +105,7 @@ generics::tidy
 #' @method tidy cits_graph
 #' @export
 tidy.cits_graph <- function(x, conf.int = FALSE, conf.level = 0.95, all = FALSE, ...) { # nolint: object_name_linter.
-  check_no_more(NAME, ...)
+  check_no_more("tidy", ...)
   x <- check_graph(x)
   level <- check_level(conf.level)
   edges <- with_covariates(as.data.frame(x, all = all), x)

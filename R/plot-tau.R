@@ -14,7 +14,7 @@ plot.cits_tau <- function(x, ...) invisible(print(autoplot.cits_tau(x, ...)))
 #' @rdname plot.cits_tau
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_tau <- function(object, ...) { # nolint: object_name_linter.
-  check_no_more(NAME, ...)
+  check_no_more("plot", ...)
   lags <- object$evidence
   # Far smaller p-values would press the threshold against the axis.
   most <- 16

@@ -43,7 +43,7 @@ plot.cits_graph <- function(x, type = "network", ...) invisible(print(autoplot.c
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_graph <- function(object, type = c("network", "unrolled", "matrix"), # nolint: object_name_linter.
                                 truth = NULL, layout = NULL, groups = NULL, labels = NULL, loops = NULL, ...) {
-  check_no_more(NAME, ...)
+  check_no_more("plot", ...)
   object <- check_graph(object)
   type <- check_choice(type, c("network", "unrolled", "matrix"))
   count <- length(object$variables)

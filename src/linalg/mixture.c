@@ -5,9 +5,8 @@
 
 /* The scales' variances, from none to that of a weight of 10. */
 static const double VARIANCE[SCALES] = {0, 1e-4, 1e-3, 1e-2, 1e-1, 1, 10, 100};
-/* A group leans on all groups as if on so many weights, and all lean on even shares as if on one.
- */
-static const double BORROWED_WEIGHTS = 2;
+/* A group leans on all groups, and all lean on even shares, as if on one weight per scale. */
+static const double BORROWED_WEIGHTS = SCALES;
 
 /* Scores go up to 8 in steps of an eighth, and variances halve from 1. */
 enum { SCORE_BINS = 64, BINS_PER_SCORE = 8, VARIANCE_BINS = 32 };
@@ -40,7 +39,7 @@ static inline double weigh(const mixture *self, const mixture_datum *datum, doub
 }
 
 static double learn_once(const mixture *self, const mixture_datum *data, size_t count) {
-  double all[SCALES], total = 1, change = 0;
+  double all[SCALES], total = BORROWED_WEIGHTS, change = 0;
   memset(self->found, 0, self->groups * sizeof *self->found);
   for (const mixture_datum *next = data; next < data + count; next++) {
     if (next->count == 0) continue;
@@ -50,7 +49,7 @@ static double learn_once(const mixture *self, const mixture_datum *data, size_t 
     total += next->count;
   }
   for (int k = 0; k < SCALES; k++) {
-    all[k] = 1.0 / SCALES;
+    all[k] = BORROWED_WEIGHTS / SCALES;
     for (int g = 0; g < self->groups; g++) all[k] += self->found[g][k];
   }
   for (int g = 0; g < self->groups; g++) {
@@ -113,6 +112,7 @@ void mixture_settle_bins(const mixture *prior, const mixture_bins *self) {
   for (int i = 0; i < self->count; i++) {
     const normal before = self->typical[i],
                  after = mixture_posterior(prior, &self->data[i], before);
-    self->typical[i] = (normal){after.mean / before.mean, after.variance / before.variance};
+    self->typical[i] =
+        (normal){after.mean / before.mean, fmax(after.variance / before.variance, LEAST_VARIANCE)};
   }
 }

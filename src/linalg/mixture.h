@@ -7,6 +7,10 @@
 
 enum { SCALES = 8 };
 
+/* Most of a posterior may lie at 0, with long tails that a normal interval misses. So its variance
+ * is given as at least this share of the estimate's. */
+#define LEAST_VARIANCE 0.5
+
 typedef struct {
   double mean, variance;
 } normal;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "basis.h"
 #include "linalg/gram.h"
 #include "link.h"
 #include "shrink.h"
@@ -146,6 +147,8 @@ static void cross_task(void *context, int target, int worker) {
   else
     cross_columns(self->prepared->known, windows, (columns){own->view, fit->size + 1}, own->at,
                   fit->cross.entry, fit->cross.stride);
+  for (int level = 0; level < equation_count(&self->out.families[target]); level++)
+    enter_basis(&self->equation[target], &fit[level]);
 }
 
 /* The factor that the calibration put on a candidate's error. A weak one's is in its `std_error` no
@@ -181,6 +184,7 @@ static void to_own_units(const estimating *self, equation_worker *own, int targe
   double *coefficient = out->coefficient + first,
          *covariance = out->covariance + first * (stride + 1);
   posterior_covariance(&plan->fit[level], own->room, covariance, stride);
+  leave_basis(plan, &plan->fit[level], covariance, stride);
   for (int a = 0; a < count; a++) {
     equation_term *part = &out->terms[first + a];
     *part = plan->terms[a].term;

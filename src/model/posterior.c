@@ -37,14 +37,18 @@ static void fill_cavity(posterior *self, int i) {
   self->data[i] = mixture_observe(prior->cavity, prior->group, 1);
 }
 
+static void factor_row(const posterior *self, triangle room, int i, double precision) {
+  double *row =
+      memcpy(triangle_row(room, i), triangle_row(self->cross, i), (i + 1) * sizeof(double));
+  row[i] += self->noise * precision;
+  cholesky_row(room, i);
+}
+
 void solve_posterior(posterior *self, triangle room) {
   const int size = self->size;
   double *mean = triangle_row(room, size), *column = triangle_row(room, size + 1), used = 0;
   for (int i = 0; i < size; i++) {
-    double *row =
-        memcpy(triangle_row(room, i), triangle_row(self->cross, i), (i + 1) * sizeof(double));
-    row[i] += self->noise * self->prior[i].precision;
-    cholesky_row(room, i);
+    factor_row(self, room, i, self->prior[i].precision);
     mean[i] = triangle_row(self->cross, size)[i] + self->noise * self->prior[i].shift;
   }
   cholesky_solve(room, size, mean);
@@ -104,6 +108,13 @@ void match_priors(posterior *self, const mixture *mixed) {
 
 void posterior_covariance(const posterior *self, triangle room, double *out, size_t stride) {
   const int size = self->size;
+  for (int i = 0; i < size; i++) {
+    const weight_prior *prior = &self->prior[i];
+    const double of_data = 1 / (prior->cavity.variance * prior->unit * prior->unit);
+    factor_row(self, room, i,
+               self->data[i].count > 0 ? fmin(prior->precision, (1 / LEAST_VARIANCE - 1) * of_data)
+                                       : prior->precision);
+  }
   for (int a = 0; a < size; a++) {
     double *column = triangle_row(room, size + 1 + a);
     cholesky_inverse_column(room, size, a, column);

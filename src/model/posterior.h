@@ -41,7 +41,7 @@ void solve_posterior(posterior *self, triangle room);
 /* Moves the factors towards those that match the priors. `mixed` may be NULL. */
 void match_priors(posterior *self, const mixture *mixed);
 
-/* The covariance of the last solution, whose factor must still be in `room`. */
+/* The covariance of the last solution. */
 void posterior_covariance(const posterior *self, triangle room, double *out, size_t stride);
 
 #endif

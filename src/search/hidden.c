@@ -6,8 +6,6 @@
 #include "pairs.h"
 #include "rival.h"
 #include "structure.h"
-#include <stdio.h>
-#include <stdlib.h>
 
 enum { MAX_LOSSES = 3, LONGEST_DELAY = 3 };
 /* Drivers that no residual hints at are tried on data of up to this many values. */
@@ -211,13 +209,6 @@ static structure hold_contest(chooser *self, structure none, int wanted, structu
     const double lead = (fmin(rival.score, none.score) - best.score) /
                         deviance_error(linear->task.data->raw.rows, rival.row_deviance,
                                        best.fit->states.row_deviance);
-    if (getenv("DBG"))
-      fprintf(stderr,
-              "CONTEST n %d p %d tau %d k %d lags %d over-sparse %.0f over-rival %.0f z %.1f say "
-              "%.2f\n",
-              linear->task.data->raw.rows, linear->request->variables, linear->request->tau,
-              count_of(best.fit), best.fit->model.lags, none.score - best.score,
-              rival.score - best.score, lead, largest_leverage(best.fit));
     const bool has_won =
         lead > CLEAR_LEAD && count_of(best.fit) <= most_drivers(linear->request->variables);
     if (!has_won && lead > -CLEAR_LEAD) *choice = (structure_choice){NULL, best.model, best.fit};

@@ -214,7 +214,10 @@ bool admit_own_past(term_worker *self) {
     if (own_past.first_lag == 1 && candidate_at(owner->request, (node){target, lag}) < 0)
       add_column(self, &lags, (term){MEASURED, target, lag, 0, price});
   keep_best_prefix(self, &lags);
-  if (own_past.drifts) add_column(self, &mean, (term){RUNNING_MEAN, target, 0, 0, price});
+  if (own_past.drifts)
+    add_column(self, &mean,
+               (term){RUNNING_MEAN, target, 0, 0,
+                      fmax(price, parameter_price(owner->task.data->raw.rows))});
   keep_best_prefix(self, &mean);
   return admit(self, mean.surplus > lags.surplus ? &mean : &lags);
 }

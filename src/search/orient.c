@@ -1,7 +1,5 @@
 #include "orient.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "meek.h"
@@ -9,8 +7,6 @@
 
 /* The kernel model's many terms add noise of their own to a deviance. */
 static const double KERNEL_MARGIN = 4 * DECISIVE_GAIN;
-/* So does an estimate of shape. */
-static const double SHAPE_MARGIN = 8;
 
 typedef struct {
   const search *owner;
@@ -120,9 +116,10 @@ static bool is_plain_arrow(readings of, double margin) {
          total(of.value) + margin < fmin(total(of.backward), total(of.shared));
 }
 
-static bool is_shaped_arrow(readings of) {
+/* An estimate of shape adds noise of its own. */
+static bool is_shaped_arrow(readings of, double margin) {
   return of.forward.shape > of.backward.shape &&
-         total(of.forward) + SHAPE_MARGIN < total(of.backward) &&
+         total(of.forward) + margin + DECISIVE_GAIN < total(of.backward) &&
          total(of.forward) < total(of.shared);
 }
 
@@ -139,7 +136,6 @@ static orientation reason_for(const orienting *self, int worker, same_step_link 
     const readings straight = read_link(self, self->line, worker, link, false);
     const bool is_curved = self->owner->test->deviance ? found.gain > 2 * straight.gain
                                                        : straight.gain < self->line->price;
-    if (getenv("DBG")) fprintf(stderr, "  gains %.0f %.0f\n", found.gain, straight.gain);
     if (!is_curved) local = self->line;
     if (!is_curved) found = straight;
   }
@@ -147,21 +143,18 @@ static orientation reason_for(const orienting *self, int worker, same_step_link 
                         : self->owner->test->deviance ? KERNEL_MARGIN
                                                       : local->price / 2;
 
-  if (getenv("DBG") && self->owner->prepared)
-    fprintf(stderr,
-            "%s %d>%d  value %.1f/%.1f fwd %.1f/%.1f back %.1f/%.1f shared %.1f/%.1f skew %.1f\n",
-            local->owner->test->name, link.from + 1, link.to + 1, 0.0, 0.0,
-            found.forward.cost - found.value.cost, found.value.shape - found.forward.shape,
-            found.backward.cost - found.value.cost, found.value.shape - found.backward.shape,
-            found.shared.cost - found.value.cost, found.value.shape - found.shared.shape,
-            local->problem[link.to].skew[bit]);
   const double skew = local->problem[link.to].skew[bit];
   if (skew < 0 && beats(0, skew * skew)) return OPEN_LINK;
-  if (is_plain_arrow(found, margin)) return BY_LAGS;
+  /* A weight that is saved may be one that feedback cancels, the more so the closer the link is to
+   * exact. */
+  const double closeness = fmax(found.gain, 0) / local->windows.count;
+  if (is_plain_arrow(found, margin + closeness)) return BY_LAGS;
   if (other_parents(self, link, link.to, true) != other_parents(self, link, link.to, false))
     found = read_link(self, local, worker, link, true);
-  if (is_plain_arrow(found, margin)) return BY_COLLIDER;
-  if (is_shaped_arrow(found)) return BY_SHAPE;
+  if (is_plain_arrow(found, margin + closeness)) return BY_COLLIDER;
+  /* The fit of a curve is evidence too, and where the two disagree neither decides. */
+  const bool is_opposed = !local->is_linear && found.backward.cost + margin < found.forward.cost;
+  if (!is_opposed && is_shaped_arrow(found, margin)) return BY_SHAPE;
   return skew > SKEW_MARGIN ? BY_SKEW : OPEN_LINK;
 }
 

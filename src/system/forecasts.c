@@ -54,9 +54,9 @@ typedef struct {
   paths *errors;
   double **course; /* per node: its forecast */
   noise_source noise;
-  double *weak; /* per variable: the standard deviation that its weak candidates' errors add */
-  int shocks;   /* the independent errors that enter at each step */
-  int steady;   /* from this row on, the same variables are set */
+
+  int shocks; /* the independent errors that enter at each step */
+  int steady; /* from this row on, the same variables are set */
   double *sum, *variance;
 } forecasting;
 
@@ -78,7 +78,8 @@ static void clear_noise(const forecasting *self) {
          (size_t)(model->variables + model->drivers) * ERRORS * sizeof(double));
 }
 
-/* The errors are the shocks', the drivers', and then the weak candidates'. */
+/* The errors are the shocks', then the drivers'. The shocks hold what the candidates apart explain.
+ */
 static void shock_task(void *context, int task, int worker) {
   (void)worker;
   const forecasting *self = context;
@@ -91,8 +92,7 @@ static void shock_task(void *context, int task, int worker) {
   memset(self->sum, 0, request->n_outcomes * sizeof(double));
   clear_noise(self);
   for (int i = 0, c = first; i < ERRORS && c < self->shocks; i++, c++) {
-    if (c >= drawn)
-      lanes_of(self->errors, self->errors->noise, c - drawn)[i] = self->weak[c - drawn];
+
     for (int a = c; a < (c < variables ? variables : drawn); a++)
       lanes_of(self->errors, self->errors->noise, a)[i] =
           c < variables ? triangle_row(self->noise.root, a)[c]
@@ -171,17 +171,6 @@ static void run_mean(forecasting *self, double *mean) {
   }
 }
 
-static double *weak_deviations(job *work, const stored_model *model) {
-  double *out = NEW(work, double, model->variables);
-  const size_t candidates = (size_t)model->variables * model->n_lags;
-  for (int j = 0; model->weak_error && j < model->variables; j++) {
-    for (size_t c = 0; c < candidates; c++)
-      out[j] += pow(model->weak_error[j * candidates + c] * model->spread[c % model->variables], 2);
-    out[j] = sqrt(out[j]);
-  }
-  return out;
-}
-
 void linear_forecast_of(job *work, const forecast_request *request, forecast_table out) {
   const dynamic_system *system = request->data->system;
   const stored_model *model = system->model;
@@ -190,8 +179,8 @@ void linear_forecast_of(job *work, const forecast_request *request, forecast_tab
                       all_true(work, system->variables),
                       .errors = paths_new(work, system, DEVIATIONS, ERRORS),
                       .noise = noise_source_new(work, system, NULL, 0),
-                      .weak = weak_deviations(work, model),
-                      .shocks = system->variables * (model->weak_error ? 2 : 1) + model->drivers,
+
+                      .shocks = system->variables + model->drivers,
                       .steady = request->known,
                       .sum = NEW(work, double, request->n_outcomes),
                       .variance = out.variance};

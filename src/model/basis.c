@@ -1,0 +1,36 @@
+#include "basis.h"
+
+static bool share_source(const equation_plan *plan, int one, int other) {
+  const planned_term *a = &plan->terms[one], *b = &plan->terms[other];
+  return a->prior == MIXED_PRIOR && b->prior == MIXED_PRIOR &&
+         a->term.what.index == b->term.what.index;
+}
+
+static double *product_of(const posterior *fit, int one, int other) {
+  return triangle_row(fit->cross, larger(one, other)) + smaller(one, other);
+}
+
+void enter_basis(const equation_plan *plan, posterior *fit) {
+  for (int later = 0; later < fit->size; later++)
+    for (int first = 0; first < later; first++) {
+      if (!share_source(plan, first, later)) continue;
+      const double squares = *product_of(fit, first, first), cross = *product_of(fit, first, later);
+      const double slope = triangle_row(fit->cross, first)[later] =
+          squares > COLLINEAR_SHARE * fit->windows ? cross / squares : 0;
+      for (int k = 0; k <= fit->size; k++)
+        *product_of(fit, later, k) -= slope * (k == later ? cross : *product_of(fit, first, k));
+    }
+}
+
+void leave_basis(const equation_plan *plan, posterior *fit, double *covariance, size_t stride) {
+  for (int later = fit->size - 1; later > 0; later--)
+    for (int first = later - 1; first >= 0; first--) {
+      if (!share_source(plan, first, later)) continue;
+      const double slope = triangle_row(fit->cross, first)[later];
+      fit->mean[first] -= slope * fit->mean[later];
+      for (int k = 0; k < fit->size; k++)
+        covariance[first * stride + k] -= slope * covariance[later * stride + k];
+      for (int k = 0; k < fit->size; k++)
+        covariance[k * stride + first] -= slope * covariance[k * stride + later];
+    }
+}
