@@ -228,10 +228,10 @@ without_bias <- function(whole, halves) {
   replace(corrected, is.na(corrected), whole$estimate[is.na(corrected)])
 }
 
-# The subject's own drivers, and then principal components, as starts for EM. Each driver needs two more variables.
+# The subject's own drivers, and then principal components, as starts for EM. 
 driver_guesses <- function(subject, count) {
   series <- subject$series
-  count <- min(count, (length(series$active) - 1) %/% 2, length(series$age) %/% 10)
+  count <- min(count, run_core(C_most_drivers, variables = length(series$active)), length(series$age) %/% 10)
   courses <- subject$model$drivers$courses %||% matrix(0, length(series$age), 0)
   if (count > ncol(courses)) {
     values <- scale(series$values)

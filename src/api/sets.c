@@ -2,6 +2,7 @@
 #include "model/random_effects.h"
 #include "model/refit.h"
 #include "results.h"
+#include "search/hidden.h"
 
 /* `terms` and `members` are sorted by target, and `n_terms` and `n_members` count each one's. */
 static target_model *read_models(job *work, SEXP arguments, const search_request *request) {
@@ -89,4 +90,9 @@ SEXP call_handle(job *work, SEXP arguments) {
 SEXP call_handled(job *work, SEXP arguments) {
   (void)work;
   return R_ExternalPtrProtected(get_field(arguments, "handle", EXTPTRSXP, ANY_LENGTH));
+}
+
+SEXP call_most_drivers(job *work, SEXP arguments) {
+  (void)work;
+  return Rf_ScalarInteger(most_drivers(get_int(arguments, "variables")));
 }

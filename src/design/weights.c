@@ -58,6 +58,13 @@ static void variable_task(void *context, int variable, int worker) {
   find_outliers(data, variable, self->top[variable]);
 }
 
+/* A normal residual's variance is pi / 2 times its mean size, squared. */
+static bool is_improbable(const weighing *self, int variable, int row) {
+  const double rows = self->data->raw.rows,
+               size = self->unit[variable] * self->residual[variable][row];
+  return size == 0 || size * size > acos(0) * choice_price(rows, rows);
+}
+
 /* The weight falls with the fourth power, so a gross glitch has less say than a mild one. */
 static int mark_glitches(const weighing *self, const int *lags, int n_lags, double *weight) {
   const int rows = self->data->raw.rows;
@@ -66,7 +73,7 @@ static int mark_glitches(const weighing *self, const int *lags, int n_lags, doub
   for (int j = 0; j < self->data->raw.variables; j++) {
     const double bar = GLITCH_RATIO * self->top[j][FEWEST_EVENTS - 1].size;
     for (const outlier *next = self->top[j]; next->size > bar && bar > 0; next++)
-      for (int k = -1; k < n_lags; k++) {
+      for (int k = -1; k < n_lags && is_improbable(self, j, next->row); k++) {
         const int t = next->row + (k < 0 ? 0 : lags[k]);
         if (t >= rows) break;
         count += weight[t] == 1;

@@ -11,7 +11,6 @@ enum { STRETCH = 16, POWER_ROUNDS = 40, FEWEST_STRETCHES = 12 };
 static const double EDGE_UNITS = 2;
 /* Taking this off the diagonal speeds the power iteration up, and leaves the largest in front. */
 static const double SHIFT = 0.5;
-static const double LONE_RATIO = 2;
 
 factor_finder factor_finder_new(job *work, const series *data) {
   const size_t variables = data->raw.variables, stride = padded(data->raw.variables);
@@ -113,32 +112,4 @@ common_factor leading_factor(job *work, const factor_finder *self, double *const
   return slow.loaded >= FEWEST_LOADED && (quick.loaded < FEWEST_LOADED || slow.gain > quick.gain)
              ? slow
              : quick;
-}
-
-/* The third largest of a variable's absolute correlations with the others. */
-static double common_level(const factor_finder *self, int variable) {
-  const int variables = self->data->raw.variables;
-  double top[3] = {0};
-  for (int j = 0; j < variables; j++) {
-    double size =
-        j == variable ? 0 : fabs(self->correlation[(size_t)variable * padded(variables) + j]);
-    for (int k = 0; k < 3; k++) {
-      const double held = top[k];
-      top[k] = fmax(held, size);
-      size = fmin(held, size);
-    }
-  }
-  return top[2];
-}
-
-bool *lone_pairs(job *work, const factor_finder *self) {
-  const size_t variables = self->data->raw.variables, stride = padded(self->data->raw.variables);
-  double *level = NEW(work, double, variables);
-  bool *is_lone = NEW(work, bool, variables *variables);
-  for (size_t j = 0; j < variables; j++) level[j] = common_level(self, (int)j);
-  for (size_t i = 0; i < variables; i++)
-    for (size_t j = 0; j < variables; j++)
-      is_lone[i * variables + j] =
-          fabs(self->correlation[i * stride + j]) > LONE_RATIO * fmax(level[i], level[j]);
-  return is_lone;
 }

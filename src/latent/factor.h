@@ -33,8 +33,4 @@ double leading_direction(const factor_finder *self);
 common_factor leading_factor(job *work, const factor_finder *self, double *const *residual,
                              int removed);
 
-/* Per pair of the latest residuals: whether they correlate far more than either does with its third
- * closest variable. A driver gives each of its variables several such partners. */
-bool *lone_pairs(job *work, const factor_finder *self);
-
 #endif

@@ -19,8 +19,7 @@ typedef struct {
   double **shocks[2]; /* the best fit's, and those of the one being tried */
   covariance_room room;
   target_model *before;
-  const bool *is_lone; /* per pair */
-  link_list lone_links;
+
 } chooser;
 
 static inline int count_of(const driver_fit *fit) { return fit ? fit->model.drivers : 0; }

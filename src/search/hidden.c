@@ -147,7 +147,6 @@ static structure try_delays(chooser *self, structure best, const driver_fit *con
 /* Edges can explain the other drivers while too few are in, so a step that loses is not the end. */
 static structure choose_drivers(chooser *self, structure best, int wanted) {
   const search *linear = self->linear;
-  self->lone_links = list_lone_links(self);
 
   structure last = best;
   int losses = 0;
@@ -232,8 +231,6 @@ structure_choice search_structure(search *linear, nuisance_search *terms, int wa
 
     self.finder = factor_finder_new(linear->work, linear->task.data);
     take_hint(&self, terms->residual, 0);
-    if (has_same_step(linear->request) && (wanted > 0 || self.hint.loaded > 0))
-      self.is_lone = lone_pairs(linear->work, &self.finder);
   }
   structure_choice choice = {0};
   structure best = {.is_rough = add_same_step(&self, may_have_drivers)};

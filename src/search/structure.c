@@ -44,25 +44,6 @@ structure remember_structure(const chooser *self, structure found) {
   return found;
 }
 
-/* A driver that is fitted without a strong same-step link would settle on its two ends. */
-link_list list_lone_links(const chooser *self) {
-  if (!self->is_lone) return (link_list){NULL, 0};
-  const link_list all = list_links(self->linear);
-  link_list lone = {all.link, 0};
-  for (const same_step_link *next = all.link; next < all.link + all.count; next++)
-    if (self->is_lone[(size_t)next->from * self->linear->request->variables + next->to])
-      lone.link[lone.count++] = *next;
-  return lone;
-}
-
-static void hold_lone_links(const chooser *self) {
-  for (int i = 0; i < self->lone_links.count; i++) {
-    target_model *model = &self->linear->model[self->lone_links.link[i].to];
-    if (model->n_members < self->linear->task.max_members)
-      model->members[model->n_members++] = self->lone_links.link[i].from;
-  }
-}
-
 void strip_models(const search *linear) {
   for (int j = 0; j < linear->request->variables; j++) {
     target_model *model = &linear->model[j];
@@ -74,6 +55,20 @@ void strip_models(const search *linear) {
   }
 }
 
+/* A search needs drivers that were fitted in its own order. With a link the other way round, their
+ * part in a variable would hold that variable's value. */
+static structure alternate(chooser *self, structure found) {
+  const search *linear = self->linear;
+  for (int round = 1;; round++) {
+    copy_models(linear, self->before, linear->model);
+    found.score = refit_and_score(self, found.fit);
+    resume_with_terms(self->terms, EARLIER_IN_ORDER);
+    if (found.is_rough || round == MAX_ALTERNATIONS) return found;
+    if (cross_edges(linear, NULL, 0) > 0) search_order(linear, false);
+    if (has_same_members(self)) return found;
+  }
+}
+
 /* The first fit has no cross edges, since those found so far stand in for the missing driver. */
 structure fit_structure(chooser *self, driver_fit *fit) {
   const search *linear = self->linear;
@@ -82,7 +77,6 @@ structure fit_structure(chooser *self, driver_fit *fit) {
   strip_models(linear);
   for (int round = 0; round < MAX_ALTERNATIONS; round++) {
     copy_models(linear, self->before, linear->model);
-    hold_lone_links(self);
     found.score = refit_and_score(self, found.fit);
     search_with_known_terms(self->terms, drivers);
     if (has_same_members(self)) break;
@@ -90,18 +84,7 @@ structure fit_structure(chooser *self, driver_fit *fit) {
   take_hint(self, self->terms->residual, drivers);
 
   found.is_rough = search_order(linear, true).is_rough;
-  /* A search needs drivers that were fitted in its own order. With a link the other way round,
-   * their part in a variable would hold that variable's value. */
-  bool is_stale = self->lone_links.count > 0 || !has_same_members(self);
-  for (int round = 1; is_stale; round++) {
-    copy_models(linear, self->before, linear->model);
-    found.score = refit_and_score(self, found.fit);
-    resume_with_terms(self->terms, EARLIER_IN_ORDER);
-    if (found.is_rough || round == MAX_ALTERNATIONS) break;
-    if (cross_edges(linear, NULL, 0) > 0) search_order(linear, false);
-    is_stale = !has_same_members(self);
-  }
-  return found;
+  return has_same_members(self) ? found : alternate(self, found);
 }
 
 void restore_structure(const chooser *self, structure to) {
@@ -111,25 +94,23 @@ void restore_structure(const chooser *self, structure to) {
   refresh_shocks(self->linear, NULL);
 }
 
-/* A lone link may be a driver's doing too, so the first driver is fitted both ways. Later ones go
- * the better way. */
+/* A driver that is fitted without edges settles on the strongest of them, and keeps them out. So
+ * the first is also fitted beside all the edges of `none`, which are then thinned. */
 structure add_first_driver(chooser *self, structure none) {
-  const link_list lone = self->lone_links;
-  double *guess = memcpy(series_vector(self->linear->work, self->linear->task.data), self->guess,
-                         self->linear->task.data->length * sizeof(double));
-  self->lone_links.count = 0;
-  const structure plain =
+  const structure from_empty =
       remember_structure(self, fit_structure(self, start_drivers(self, one_more(self, NULL), 0)));
-  if (lone.count == 0) return plain;
-  const chooser after_plain = *self;
+  if (none.is_rough) return from_empty;
   restore_structure(self, none);
-  self->lone_links = lone;
-  self->guess = guess;
-  const structure linked = fit_structure(self, start_drivers(self, one_more(self, NULL), 1));
-  if (linked.score < plain.score) return linked;
-  *self = after_plain;
-  restore_structure(self, plain);
-  return plain;
+  const driver_start start = {1, 1, from_empty.fit->states.smoothed, 0, NULL};
+  for (int j = 0; j < self->linear->request->variables; j++)
+    add_driver_terms(&self->linear->model[j], j, 1);
+  const structure from_full = alternate(self, (structure){.fit = start_drivers(self, start, 1)});
+  if (from_full.score < from_empty.score) {
+    take_hint(self, self->terms->residual, 1);
+    return from_full;
+  }
+  restore_structure(self, from_empty);
+  return from_empty;
 }
 
 int free_space(const chooser *self, structure best) {

@@ -20,8 +20,6 @@ int cross_edges(const search *linear, const bool *among, int deepest);
  * same-step link counts twice. */
 bool is_dense(const search *owner);
 
-link_list list_lone_links(const chooser *self);
-
 /* Leaves the fixed members, and the terms that no lag can stand in for. */
 void strip_models(const search *linear);
 
