@@ -31,7 +31,7 @@ adjust_family <- function(p, method, bound = 1, weights = 1) {
   sizes <- vapply(p, count_tested, 0)
   family <- sum(sizes)
   scale <- if (method == "none") rep(1, length(p)) else weights * family / sum(weights * sizes)
-  places <- Map(function(p, scale) which(p <= bound * scale | bound >= 1 & !is.na(p)), p, scale)
+  places <- Map(function(p, scale) which(p <= if (bound < 1) bound * scale else 1), p, scale)
   kind <- rep(seq_along(p), lengths(places))
   plain <- unlist(Map(`[`, p, places), use.names = FALSE)
   weighted <- pmin.int(plain / scale[kind], 1)

@@ -62,7 +62,7 @@ static void variable_task(void *context, int variable, int worker) {
 static bool is_improbable(const weighing *self, int variable, int row) {
   const double rows = self->data->raw.rows,
                size = self->unit[variable] * self->residual[variable][row];
-  return size == 0 || size * size > acos(0) * choice_price(rows, rows);
+  return size == 0 || size * size > acos(0) * choice_price(rows, rows * self->data->raw.variables);
 }
 
 /* The weight falls with the fourth power, so a gross glitch has less say than a mild one. */

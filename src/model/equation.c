@@ -5,9 +5,8 @@
 #include "design/criterion.h"
 #include "linalg/distributions.h"
 
-/* Outside the model, candidates are solved jointly if they have this score, and others as far as
- * this many in all equations allow, since the cost is cubic. */
-static const double JOINT_SCORE = 2.5;
+/* Outside the model, candidates are solved jointly if their score stands out from chance, and
+ * others as far as this many in all equations allow, since the cost is cubic. */
 enum { JOINT_CANDIDATES = 1000, MOST_JOINT = 120, WIDE = 32 };
 /* A curve is shrunk to a line where it is not needed, so it is offered at this level. */
 static const double CURVE_LEVEL = 0.05;
@@ -115,10 +114,11 @@ static void add_weak(const estimating *self, equation_worker *own, int target) {
   const int spare = request->variables < WIDE ? JOINT_CANDIDATES / request->variables : 0;
   bool *is_apart = self->out.is_apart + result_index(request, target, 0);
   double *score = own->unit;
+  const double by_chance = sqrt(chi_squared_quantile(1.0 / (1 + candidates), 1));
   for (int c = 0; c < candidates; c++) {
     if (!(is_apart[c] = may_be_weak(self, own, target, c))) continue;
     const double next = score_of_cell(request, result_index(request, target, c));
-    if ((next <= JOINT_SCORE && spare == 0) ||
+    if ((next <= by_chance && spare == 0) ||
         (plan->count - first == room && (room == 0 || next <= score[room - 1])))
       continue;
     plan->count += plan->count - first < room;
@@ -134,8 +134,7 @@ static void add_weak(const estimating *self, equation_worker *own, int target) {
         c,
         MIXED_PRIOR};
   }
-  while (plan->count - first > spare && score[plan->count - first - 1] <= JOINT_SCORE)
-    plan->count--;
+  while (plan->count - first > spare && score[plan->count - first - 1] <= by_chance) plan->count--;
   for (int i = first; i < plan->count; i++) is_apart[plan->terms[i].candidate] = false;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "citest/fisher_z.h"
+#include "linalg/gram.h"
 
 /* A chain of shocks settles one link a round. */
 enum { MAX_ROUNDS = 12 };
@@ -91,7 +92,7 @@ typedef struct {
   double *squares;      /* per variable, of its residual */
   int *slow, n_slow;    /* the lagged candidates of slow sources */
   const double **slow_view;
-  double **cross; /* per worker */
+  double *cross; /* [target, slow]: of their residuals */
 } shock_search;
 
 /* A value that stands in for a shock needs the source's own parents, one step further back. */
@@ -117,14 +118,11 @@ static double shock_score(const shock_search *self, int target, int source, doub
 }
 
 /* The value of a slow source hardly shows its shock, so its lags are all looked at. */
-static void propose_outsiders(const shock_search *self, int target, int worker) {
+static void propose_outsiders(const shock_search *self, int target) {
   const search *linear = self->linear;
   const target_model *model = &linear->model[target];
-  double *cross = memset(self->cross[worker], 0, self->n_slow * sizeof(double));
-  kernels.cross_products(&(product){{(const double *const *)self->residual + target, 1},
-                                    {self->slow_view, self->n_slow},
-                                    .end = linear->task.data->length,
-                                    .out = cross});
+  const double *cross = self->cross + (size_t)target * self->n_slow;
+
   for (int i = 0; i < self->n_slow; i++) {
     const int c = self->slow[i];
     if (is_source(linear, target, c) && !holds_member(model, c) &&
@@ -136,6 +134,7 @@ static void propose_outsiders(const shock_search *self, int target, int worker) 
 }
 
 static void propose_task(void *context, int target, int worker) {
+  (void)worker;
   const shock_search *self = context;
   const search *linear = self->linear;
   const series *data = linear->task.data;
@@ -155,7 +154,7 @@ static void propose_task(void *context, int target, int worker) {
                              self->squares[at.column] / data->raw.rows)))
       add_shock(&self->proposed[target], member);
   }
-  propose_outsiders(self, target, worker);
+  propose_outsiders(self, target);
 }
 
 static void list_slow(shock_search *self) {
@@ -170,6 +169,14 @@ static void list_slow(shock_search *self) {
     self->slow_view[self->n_slow] = self->residual[at.column] - at.lag;
     self->slow[self->n_slow++] = c;
   }
+  self->cross = NEW(linear->work, double, (size_t)data->raw.variables * self->n_slow);
+  if (self->n_slow > 0)
+    gram_run(linear->work, "Shocks",
+             (product){{(const double *const *)self->residual, data->raw.variables},
+                       {self->slow_view, self->n_slow},
+                       .end = data->length,
+                       .out = self->cross,
+                       .stride = self->n_slow});
 }
 
 static void read_as_shock(target_model *model, int candidate) {
@@ -235,15 +242,14 @@ void try_lagged_shocks(const search *linear, nuisance_search *terms, bool *has_c
                        NEW(work, int, linear->task.n_nodes),
                        0,
                        NEW(work, const double *, linear->task.n_nodes),
-                       NEW(work, double *, work->threads)};
-  for (int i = 0; i < work->threads; i++) self.cross[i] = NEW(work, double, linear->task.n_nodes);
+                       NULL};
   bool *wanted = NEW(work, bool, variables), *is_due = NEW(work, bool, variables);
   int *by_rank = NEW(work, int, variables), *level = NEW(work, int, variables);
   for (int j = 0; j < variables; j++) by_rank[linear->request->rank[j]] = j;
   for (int round = 0; round < MAX_ROUNDS; round++) {
     list_slow(&self);
-    job_run(work, "Shocks", variables, (10.0 + self.n_slow) * variables * linear->task.data->length,
-            propose_task, &self);
+    job_run(work, "Shocks", variables, 10.0 * variables * linear->task.data->length, propose_task,
+            &self);
     memset(wanted, 0, variables * sizeof(bool));
     for (int j = 0; j < variables; j++)
       for (int i = 0; i < self.proposed[j].count; i++)
