@@ -14,10 +14,10 @@ longest_checked_delay <- 1024
 scanned_pairs <- 50
 
 # Per check: `p`, adjusted p-values named by their place; `seen`, what was looked at; and `unseen`, what was not.
-# `fit` needs `data`, `model` and `settings`. `targets` are positions among the model's variables.
+# `fit` needs `data`, `model`, `edges` and `settings`. `targets` are positions among the model's variables.
 assumption_evidence <- function(fit, targets, lags, tolerance, threads) {
   model <- fit$model
-  residuals <- model_residuals(fit)
+  residuals <- beyond_open_links(model_residuals(fit), model, fit$edges)
   profile <- profile_columns(residuals, threads)
   counts <- nrow(residuals) - profile[, "missing"]
   reasons <- list(
@@ -41,6 +41,19 @@ assumption_evidence <- function(fit, targets, lags, tolerance, threads) {
   if (length(targets) && !any(is_linear)) evidence$linearity <- list(seen = "not assumed by this test")
   for (i in seq_along(evidence)) if (!is.null(evidence[[i]]$p)) evidence[[i]]$unseen <- c(unseen, evidence[[i]]$unseen)
   evidence
+}
+
+# An open link is in no equation. So each residual is taken net of those that come earlier and share its shock.
+beyond_open_links <- function(residuals, model, edges) {
+  ends <- lapply(edges[!edges$directed, c("from", "to")], match, model$variables)
+  is_earlier <- which(match(ends$from, model$order) < match(ends$to, model$order))
+  earlier <- split(ends$from[is_earlier], ends$to[is_earlier])
+  residuals[, as.integer(names(earlier))] <- vapply(names(earlier), function(to) {
+    own <- residuals[, c(as.integer(to), earlier[[to]])]
+    filled <- replace(own, is.na(own), 0)
+    stats::.lm.fit(filled[, -1, drop = FALSE], filled[, 1])$residuals + 0 * rowSums(own)
+  }, numeric(nrow(residuals)))
+  residuals
 }
 
 spread_over <- function(values, count) {
@@ -168,5 +181,5 @@ fit_excerpt <- function(fit, targets) {
   # A running mean needs some rows to catch up after a jump.
   if (length(rows) < total) part$age[(seq_along(rows) - 1) %% excerpt_rows < excerpt_rows / 10] <- -1L
   if (!is.null(model$drivers)) model$drivers$courses <- model$drivers$courses[rows, , drop = FALSE]
-  list(data = part, model = model, settings = fit$settings, targets = match(targets, kept))
+  list(data = part, model = model, edges = fit$edges, settings = fit$settings, targets = match(targets, kept))
 }

@@ -111,7 +111,7 @@ keep_variables_of <- function(model, kept) {
   model$terms$target <- match(model$terms$target, kept)
   for (name in c("variables", "covariance", "depth", "centre", "spread", "windows")) model[[name]] <- model[[name]][kept]
   model$families <- lapply(model$families, `[`, kept)
-  model$order <- seq_along(kept)
+  model$order <- order(match(kept, model$order))
   model[c("weak", "shocks")] <- NULL
   for (name in names(model$groups)) model$groups[[name]]$effect <- model$groups[[name]]$effect[, kept, drop = FALSE]
   if (!is.null(model$drivers)) {

@@ -45,3 +45,15 @@ int cholesky_rank(triangle factor, int size) {
   for (int i = 0; i < size; i++) rank += triangle_row(factor, i)[i] > 0;
   return rank;
 }
+
+static double *product_of(triangle cross, int one, int other) {
+  return triangle_row(cross, larger(one, other)) + smaller(one, other);
+}
+
+double take_out(triangle cross, int size, int first, int later, double least) {
+  const double squares = *product_of(cross, first, first), both = *product_of(cross, first, later);
+  const double slope = squares > least ? both / squares : 0;
+  for (int k = 0; k < size; k++)
+    *product_of(cross, later, k) -= slope * (k == later ? both : *product_of(cross, first, k));
+  return slope;
+}

@@ -33,6 +33,10 @@ void cholesky_coefficients(triangle factor, int size, double *row);
  * squares, which is the diagonal entry of the cross-products' inverse. */
 double cholesky_inverse_column(triangle factor, int size, int which, double *out);
 
+/* In the cross-products of `size` columns, replaces a `later` one by its residual on a `first`,
+ * unless that has under `least` squares. Returns the slope. */
+double take_out(triangle cross, int size, int first, int later, double least);
+
 /* The rank of the first `size` columns. */
 int cholesky_rank(triangle factor, int size);
 

@@ -6,20 +6,12 @@ static bool share_source(const equation_plan *plan, int one, int other) {
          a->term.what.index == b->term.what.index;
 }
 
-static double *product_of(const posterior *fit, int one, int other) {
-  return triangle_row(fit->cross, larger(one, other)) + smaller(one, other);
-}
-
 void enter_basis(const equation_plan *plan, posterior *fit) {
   for (int later = 0; later < fit->size; later++)
-    for (int first = 0; first < later; first++) {
-      if (!share_source(plan, first, later)) continue;
-      const double squares = *product_of(fit, first, first), cross = *product_of(fit, first, later);
-      const double slope = triangle_row(fit->cross, first)[later] =
-          squares > COLLINEAR_SHARE * fit->windows ? cross / squares : 0;
-      for (int k = 0; k <= fit->size; k++)
-        *product_of(fit, later, k) -= slope * (k == later ? cross : *product_of(fit, first, k));
-    }
+    for (int first = 0; first < later; first++)
+      if (share_source(plan, first, later))
+        triangle_row(fit->cross, first)[later] =
+            take_out(fit->cross, fit->size + 1, first, later, COLLINEAR_SHARE * fit->windows);
 }
 
 void leave_basis(const equation_plan *plan, posterior *fit, double *covariance, size_t stride) {

@@ -5,6 +5,7 @@
 #include "order.h"
 #include "pairs.h"
 #include "rival.h"
+#include "shocks.h"
 #include "structure.h"
 
 enum { MAX_LOSSES = 3, LONGEST_DELAY = 3 };
@@ -174,9 +175,9 @@ static bool add_same_step(const chooser *self, bool may_be_rough) {
   return found.is_rough;
 }
 
-/* The standard error of the difference between two deviances, from their parts on each row (Vuong
+/* The variance of the difference between two deviances, from their parts on each row (Vuong
  * 1989). Models that predict unlike each other can differ much by chance. */
-static double deviance_error(int rows, const double *one, const double *other) {
+static double deviance_variance(int rows, const double *one, const double *other) {
   const int stretch = (int)cbrt(rows);
   double total = 0, squares = 0, stretches = 0;
   for (int begin = 0; begin < rows; begin += stretch, stretches++) {
@@ -185,7 +186,30 @@ static double deviance_error(int rows, const double *one, const double *other) {
     total += sum;
     squares += sum * sum;
   }
-  return sqrt(fmax(squares - total * total / stretches, 0));
+  return squares - total * total / stretches;
+}
+
+/* What the models without drivers gain once they may read lagged shocks. A driver can mimic those.
+ */
+static double shock_surplus(const chooser *self, structure none) {
+  const search *linear = self->linear;
+  resume_with_terms(self->terms, HELD_SAME_STEP);
+  const double before = total_score(self);
+  try_lagged_shocks(linear, self->terms, NEW(linear->work, bool, linear->request->variables));
+  const double surplus = before - total_score(self);
+  restore_structure(self, none);
+  return surplus;
+}
+
+/* A driver's deep lags come cheaply into a model, to keep false edges out. Against edges they cost
+ * what an edge does. */
+static double delay_surcharge(const search *linear, const driver_fit *fit) {
+  int count = 0;
+  for (const target_model *model = linear->model;
+       model < linear->model + linear->request->variables; model++)
+    for (int i = 0; i < model->n_terms; i++)
+      count += model->terms[i].kind == DRIVER && model->terms[i].lag > fit->model.lags;
+  return count * (linear->edge_price - linear->own_price);
 }
 
 /* A chance member would pass from one variable's equation to all, through the drivers. So meanwhile
@@ -201,13 +225,22 @@ static structure hold_contest(chooser *self, structure none, int wanted, structu
   structure best = choose_drivers(self, none, wanted);
   if (best.fit && wanted < 0) {
     best = remember_structure(self, best);
-    best.score -= block_surplus(linear);
+    best.score += delay_surcharge(linear, best.fit) - block_surplus(linear);
     restore_structure(self, none);
     none.score -= block_surplus(linear);
+    const double sparse = none.score;
     const full_model rival = fit_full_rival(linear, none.model);
-    const double lead = (fmin(rival.score, none.score) - best.score) /
-                        deviance_error(linear->task.data->raw.rows, rival.row_deviance,
-                                       best.fit->states.row_deviance);
+    if (is_cheap(linear) && best.score < fmin(rival.score, none.score))
+      none.score -= shock_surplus(self, none);
+    /* The rows are those of the sparse models. What the rival gains on them is no disagreement with
+     * the drivers, and had added 4 times as much variance. The shocks' free correlations always
+     * leave some. */
+    const double variance = fmax(deviance_variance(linear->task.data->raw.rows, rival.row_deviance,
+                                                   best.fit->states.row_deviance) -
+                                     4 * fmax(sparse - rival.score, 0),
+                                 pow(linear->request->variables, 2));
+    const double lead = (fmin(rival.score, none.score) - best.score) / sqrt(variance);
+
     const bool has_won =
         lead > CLEAR_LEAD && count_of(best.fit) <= most_drivers(linear->request->variables);
     if (!has_won && lead > -CLEAR_LEAD) *choice = (structure_choice){NULL, best.model, best.fit};

@@ -119,7 +119,7 @@ static bool is_plain_arrow(readings of, double margin) {
 /* An estimate of shape adds noise of its own. */
 static bool is_shaped_arrow(readings of, double margin) {
   return of.forward.shape > of.backward.shape &&
-         total(of.forward) + margin + DECISIVE_GAIN < total(of.backward) &&
+         total(of.forward) + fmax(margin, DECISIVE_GAIN) + DECISIVE_GAIN < total(of.backward) &&
          total(of.forward) < total(of.shared);
 }
 
@@ -139,15 +139,15 @@ static orientation reason_for(const orienting *self, int worker, same_step_link 
     if (!is_curved) local = self->line;
     if (!is_curved) found = straight;
   }
-  const double margin = local->is_linear              ? DECISIVE_GAIN
-                        : self->owner->test->deviance ? KERNEL_MARGIN
-                                                      : local->price / 2;
+  /* The plainest arrow saves one weight, so no margin may ask for most of its price. */
+  const double margin =
+      local->is_linear || !self->owner->test->deviance ? local->price / 2 : KERNEL_MARGIN;
 
   const double skew = local->problem[link.to].skew[bit];
   if (skew < 0 && beats(0, skew * skew)) return OPEN_LINK;
   /* A weight that is saved may be one that feedback cancels, the more so the closer the link is to
    * exact. */
-  const double closeness = fmax(found.gain, 0) / local->windows.count;
+  const double closeness = self->owner->prepared ? fmax(found.gain, 0) / local->windows.count : 0;
   if (is_plain_arrow(found, margin + closeness)) return BY_LAGS;
   if (other_parents(self, link, link.to, true) != other_parents(self, link, link.to, false))
     found = read_link(self, local, worker, link, true);

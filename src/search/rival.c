@@ -133,18 +133,20 @@ static void variance_task(void *context, int task, int worker) {
   }
 }
 
-/* Residuals get the mean square 1, and each source is in units of its own shocks, over its lag. A
- * variable without noise keeps its 1, and adds nothing. */
+/* Each lag of a source is taken net of its earlier ones, and gets a standard deviation of 1 over
+ * its lag. The residuals get 1. A variable without noise adds nothing. */
 static void scale_cross(rival *self, int size) {
   const int variables = self->linear->request->variables;
+  const double least = 1e3 * COLLINEAR_SHARE * self->windows;
+  for (int later = 0; later < self->sources; later++)
+    for (int first = later % variables; first < later; first += variables)
+      take_out(self->cross, size, first, later, least);
   double *unit = NEW(self->linear->work, double, size);
-  for (int i = size - 1; i >= 0; i--) {
-    const double squares = triangle_row(self->cross, i)[i];
-    unit[i] = i < self->sources ? unit[size - variables + i % variables] / (1 + i / variables)
-              : squares > 1e3 * COLLINEAR_SHARE * self->windows ? sqrt(self->windows / squares)
-                                                                : 0;
-  }
   for (int i = 0; i < size; i++) {
+    const double squares = triangle_row(self->cross, i)[i];
+    unit[i] = squares > least
+                  ? sqrt(self->windows / squares) / (i < self->sources ? 1 + i / variables : 1)
+                  : 0;
     for (int j = 0; j <= i; j++) triangle_row(self->cross, i)[j] *= unit[i] * unit[j];
     if (i >= self->sources) triangle_row(self->cross, i)[i] = self->windows;
   }

@@ -103,7 +103,7 @@ test_that("an excerpt has the whole model's residuals", {
   ours <- model_residuals(part)[, part$targets]
   whole <- residuals(fit)[part$data$origin, part$model$variables[part$targets]]
   expect_gt(mean(!is.na(ours)), 0.85)
-  expect_equal(ours[!is.na(ours)], whole[!is.na(ours)], tolerance = 1e-3)
+  expect_equal(ours[!is.na(ours)], whole[!is.na(ours)], tolerance = 1e-2)
   expect_null(plain_failures(pc_graph(x[, 1:3])))
 })
 

@@ -38,25 +38,56 @@ test_that("a sustained effect equals a simulated intervention", {
   expect_near(found$estimate, (moved$y - natural$y)[100:108], 0.04)
 })
 
-test_that("intervals allow for an edge that was left out", {
-  covers <- vapply(1:60, function(seed) {
+test_that("an edge that was left out keeps a shrunk effect, whose interval covers", {
+  found <- vapply(1:60, function(seed) {
     set.seed(seed)
     x <- rnorm(400)
-    fit <- cits(cbind(x, y = 0.15 * delayed(x) + rnorm(400), z = rnorm(400)), 1, concurrent = FALSE)
-    found <- causal_effect(fit, "x", "y", 1)[2, ]
-    c(found$estimate == 0, found$conf_low < 0.15 && found$conf_high > 0.15)
-  }, logical(2))
-  expect_gt(mean(covers[1, ]), 0.2)
-  expect_gt(mean(covers[2, ]), 0.75)
+    fit <- cits(cbind(x, y = 0.12 * delayed(x) + rnorm(400), z = rnorm(400)), 1, concurrent = FALSE)
+    effect <- causal_effect(fit, "x", "y", 1)[2, ]
+    expect_equal(effect$estimate, candidate(fit, "x", "y")$weight)
+    c(!"x y 1" %in% cross_keys(fit), effect$estimate, effect$conf_low < 0.12 && effect$conf_high > 0.12)
+  }, numeric(3))
+  missed <- found[1, ] == 1
+  expect_gt(mean(missed), 0.3)
+  expect_gt(mean(found[2, missed]), 0.02)
+  expect_gt(mean(found[3, ]), 0.65)
 })
 
 test_that("no effect passes along a forbidden edge", {
   for (targets in list(NULL, "y")) {
-    fit <- cits(mediated_series(2000), 2, forbidden = c("x", "m"), targets = targets, concurrent = FALSE)
+    rules <- data.frame(from = c("x", "y"), to = "m")
+    fit <- cits(mediated_series(2000), 2, forbidden = rules, targets = targets, concurrent = FALSE)
     expect_equal(causal_effect(fit, "x", "m", 3)$estimate, numeric(4))
     pushed <- predict(fit, horizon = 3, intervene = list(x = 50))
     expect_equal(pushed$estimate[4:6], predict(fit, horizon = 3)$estimate[4:6])
   }
+})
+
+test_that("covariates move, by a unit or a standard deviation, and effects add up", {
+  x <- mediated_series(3000)
+  fit <- cits(x, 2, covariates = "x")
+  found <- causal_effect(fit, "x", "m", 3)
+  expect_near(found$estimate, c(0, 0.6, 0.18, 0.054), 0.05)
+  expect_equal(causal_effect(fit, "x", "m", 3, size = "sd")$estimate, sd(x$x) * found$estimate)
+  expect_equal(causal_effect(fit, "x", "m", 3, cumulative = TRUE)$estimate, cumsum(found$estimate))
+  expect_near(causal_effect(cits(10 * x, 2), "x", "m", 1, size = "sd")$estimate[2], 6, 0.5)
+  expect_true("x -> m (lag 1)" %in% intersect(tidy(fit)$term, rownames(confint(fit))))
+  expect_output(print(summary(fit)), "Covariates")
+})
+
+test_that("a controller's link stays open, so the interval covers what the heater does", {
+  covers <- vapply(1:8, function(seed) {
+    set.seed(seed)
+    outside <- ar_series(800, 0.9)
+    room <- heater <- numeric(800)
+    for (t in 2:800) {
+      room[t] <- 0.7 * room[t - 1] + 0.4 * heater[t - 1] + 0.3 * outside[t - 1] + rnorm(1, sd = 0.4)
+      heater[t] <- heater[t - 1] - room[t] + 0.7 * room[t - 1] + rnorm(1, sd = 0.01)
+    }
+    found <- quietly(causal_effect(cits(cbind(outside, room, heater), 1), "heater", "room", 1))
+    found$conf_high[2] > 0.35
+  }, NA)
+  expect_true(all(covers))
 })
 
 test_that("a running mean carries an effect", {
@@ -112,7 +143,7 @@ test_that("a nonlinear effect is averaged over the data", {
   expect_near(found$estimate[5], 2, 0.15)
   expect_true(found$conf_low[5] < 2 && found$conf_high[5] > 2)
   expect_near(found$estimate[9], mean(2 * tanh(y + 2 * delayed(x) + 2) - 2 * tanh(y)), 0.08)
-  expect_equal(causal_effect(fit, "x", "z", 2, via = "y", size = 2)$estimate, found$estimate[7:9])
+  expect_equal(causal_effect(fit, "x", "z", 2, via = "y", size = 2)$estimate, found$estimate[7:9], tolerance = 0.01)
   expect_near(predict(fit, horizon = 2, intervene = list(x = -2))$estimate[4], 2, 0.15)
   drawn <- simulate(fit, seed = 1)
   expect_near(coef(lm(drawn$y ~ I(delayed(drawn$x)^2)))[2], 0.5, 0.05)

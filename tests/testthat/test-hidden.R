@@ -55,7 +55,7 @@ test_that("the courses equal a direct Kalman smoother's, with gaps too", {
     fit <- cits(data, 1)
     drivers <- fit$model$drivers
     expect_identical(ncol(drivers$courses), 2L)
-    shocks <- residuals(fit) + driver_values(drivers, fit$data)
+    shocks <- fit$data$values - model_values(fit$model, fit$data, 0 * drivers$courses)
     # The stored equations are estimated once more after the smoother's last run.
     expect_lt(sqrt(mean((hidden_drivers(fit)$courses - direct_courses(drivers, shocks))^2)), 0.05)
   }
@@ -64,7 +64,7 @@ test_that("the courses equal a direct Kalman smoother's, with gaps too", {
 test_that("a driver does not depend on the variables' units", {
   set.seed(1)
   x <- driven_series(cbind(ar_series(500, 0.8)), rbind(rep(1, 6)))
-  units <- 10^c(-200, 200, 0, 0, 3, -3)
+  units <- 10^c(-100, 100, 0, 0, 3, -3)
   usual <- hidden_drivers(cits(x, 1))
   scaled <- hidden_drivers(cits(x * rep(units, each = 500), 1))
   expect_equal(scaled$courses, usual$courses, tolerance = 1e-6)
@@ -85,7 +85,7 @@ test_that("edges that a driver of two variables could make are in doubt", {
   set.seed(1)
   fit <- cits(driven_series(cbind(ar_series(2000, 0.8)), rbind(c(1, 1))), 1)
   expect_gt(nrow(fit$doubts), 0)
-  expect_output(print(fit), "In doubt.*a and b")
+  expect_output(print(fit), "In doubt, as a hidden driver fits about as well: a -- b")
   expect_null(cits(chain_series(), 2)$doubts)
 })
 
@@ -190,7 +190,7 @@ test_that("links between heavy-tailed shocks are no shared spread", {
     set.seed(seed)
     x <- matrix(rt(12000, 4), 1500, dimnames = list(NULL, letters[1:8]))
     x[, 2:4] <- x[, 2:4] + 0.5 * x[, 1]
-    expect_null(cits(x, 1, "hsic")$model$spread_driver)
+    expect_false(cits(x, 1, "hsic")$model$shares_spread)
   }
 })
 

@@ -42,3 +42,27 @@ test_that("every vector width gives the same graph", {
   expect_named(narrow, names(cases))
   for (wide in Filter(length, lapply(c(4L, 8L), at_width))) expect_equal(wide, narrow, tolerance = 1e-5)
 })
+
+test_that("under any mix of troubles, the graph survives signs, units, column order and a noise column", {
+  troubles <- list(
+    trend = function(x) x + outer(seq_len(nrow(x)) / 200, runif(ncol(x))),
+    cycle = function(x) x + 2 * sin(outer(seq_len(nrow(x)) / 5, runif(ncol(x), 0, 6), "+")),
+    gaps = function(x) replace(x, sample(length(x), 20), NA),
+    glitch = function(x) x + 30 * (seq_len(nrow(x)) == 400),
+    spread = function(x) x * exp(0.1 * ar_series(nrow(x), 0.98)),
+    link = function(x) cbind(x, e = x[, "d"] + rexp(nrow(x))),
+    curve = function(x) cbind(x, f = delayed(x[, "d"])^2 / 2 + rnorm(nrow(x)))
+  )
+  changed <- vapply(1:14, function(seed) {
+    x <- chain_series(800, seed)
+    for (trouble in troubles[sort(sample(7, sample(3, 1)), TRUE)]) x <- trouble(x)
+    keys <- function(x) cross_keys(quiet_cits(x, 2, alpha = 0.01))
+    usual <- keys(x)
+    expect_true(all(chain_edges %in% usual))
+    moved <- x * rep(sample(c(-1, 1), ncol(x), TRUE) * 10^runif(ncol(x), -6, 6), each = 800)
+    expect_identical(keys(moved[, sample(ncol(x))]), usual)
+    wider <- keys(cbind(x, noise = rnorm(800)))
+    length(union(wider, usual)) - length(intersect(wider, usual))
+  }, 0)
+  expect_lte(sum(changed), 3)
+})

@@ -3,7 +3,7 @@ adjust_scores <- function(means, method) {
   p <- array(2 * pnorm(-abs(rnorm(900))), c(30, 1, 30))
   cross <- which(diag(30) == 0)
   p[cross] <- 2 * pnorm(-abs(rnorm(870) + c(means, numeric(870 - length(means)))))
-  sapply(method, function(name) adjusted_p(list(p_value = p, lags = 1, targets = 1:30), 1:900, name)[cross])
+  sapply(method, function(name) adjusted_p(list(p_value = p, lags = 1, targets = 1:30), name)[cross])
 }
 
 test_that("the default lies between Benjamini and Hochberg's rule and Bonferroni's", {
@@ -47,7 +47,9 @@ test_that("a candidate is an edge exactly where its adjusted p-value passes, at 
 
 test_that("self edges have no say in the local rates", {
   set.seed(1)
-  p <- c(runif(40), 10^-runif(10, 2, 8))
-  rates <- function(own) local_rates_of(c(p, own), 50 + seq_along(own), 41:50, function(cells) 1L, c(50, 0))
-  expect_equal(rates(c(runif(30), 1e-9, NA)), rates(numeric()))
+  p <- array(sample(c(runif(80), 10^-runif(20, 2, 8))), c(10, 1, 10))
+  own <- which(diag(10) == 1)
+  cross <- function(p) adjusted_p(list(p_value = p, lags = 1, targets = 1:10), "local")[-own]
+
+expect_equal(cross(replace(p, own, 1e-9)), cross(replace(p, own, 0.5)))
 })

@@ -17,7 +17,7 @@ direct_model <- function(fit, x, target) {
   model
 }
 
-test_that("weights, standard errors, residuals, vcov and confint equal lm's on the same terms", {
+test_that("required edges have lm's weights, standard errors, residuals, vcov and confint", {
   # With even shocks no variance is widened by chance.
   plain <- chain_series(800, noise = function(n) runif(n, -2, 2))
   sets <- list(
@@ -26,7 +26,10 @@ test_that("weights, standard errors, residuals, vcov and confint equal lm's on t
     same_step = cbind(plain, e = plain[, "c"] + runif(800, -2, 2))
   )
   for (x in sets) {
-    fit <- cits(x, 2, "fisher_z")
+    found <- as.data.frame(cits(x, 2, "fisher_z"))[c("from", "to", "lag")]
+    all <- expand.grid(from = colnames(x), to = colnames(x), lag = 0:2, stringsAsFactors = FALSE)
+    others <- all[!do.call(paste, all) %in% do.call(paste, found) & (all$lag > 0 | all$from != all$to), ]
+    fit <- cits(x, 2, "fisher_z", required = found, forbidden = others)
     edges <- as.data.frame(fit)
     for (target in seq_len(ncol(x))) {
       direct <- direct_model(fit, x, target)

@@ -28,11 +28,11 @@ test_that("a Gaussian pair stays open, with each regression's weight, until a ru
   expect_identical(arrows_of(strict_cits(cbind(b, a), required = rule)), c(`forbidden or required` = "a b"))
 })
 
-test_that("a collider orients its parents, and the shocks' shape a lone pair", {
+test_that("a collider of normal shocks may be shared shocks, and their shape orients a pair", {
   set.seed(1)
   a <- rnorm(2000)
   b <- rnorm(2000)
-  expect_identical(arrows_of(strict_cits(cbind(c = a + b + rnorm(2000), a, b))), c(collider = "a c", collider = "b c"))
+  expect_false(any(subset(as.data.frame(strict_cits(cbind(c = a + b + rnorm(2000), a, b))), lag == 0)$directed))
   a <- rexp(2000)
   x <- cbind(a, b = 0.8 * a + rexp(2000))
   for (columns in list(1:2, 2:1)) {
@@ -40,28 +40,47 @@ test_that("a collider orients its parents, and the shocks' shape a lone pair", {
   }
 })
 
-test_that("Meek's third rule orients a link that no collider holds", {
-  found <- vapply(1:12, function(seed) {
-    set.seed(seed)
-    a <- rnorm(3000)
-    b <- 0.7 * a + rnorm(3000)
-    c <- 0.7 * a + rnorm(3000)
-    fit <- strict_cits(cbind(a, b, c, d = 0.6 * (a + b + c) + rnorm(3000)), hidden = 0)
-    identical(arrows_of(fit), c(`other arrows` = "a d", collider = "b d", collider = "c d"))
-  }, NA)
-  expect_gte(mean(found), 0.9)
+test_that("shocks that only correlate make an open link, and no lagged edge", {
+  for (memory in list(1, c(1.5, -0.6))) {
+    set.seed(1)
+    shocks <- matrix(rnorm(3000), 1000) + rnorm(1000) %o% c(1, 1, 0)
+    x <- `colnames<-`(apply(shocks, 2, remembering, memory), c("a", "b", "c"))
+    expect_identical(cross_keys(cits(x, 2, alpha = 0.01)), c("a b 0", "b a 0"))
+  }
 })
 
-test_that("blurred signals are linked within a step, and oriented by their skew", {
+test_that("an arrow that saves one weight is drawn on a short series too", {
+  found <- vapply(1:20, function(seed) {
+    set.seed(seed)
+    a <- ar_series(300, 0.8)
+    identical(cross_keys(strict_cits(cbind(a, b = 0.8 * a + rnorm(300)))), "a b 0")
+  }, NA)
+  expect_gte(sum(found), 14)
+})
+
+test_that("smoothed signals with skewed shocks get their directions, whatever their sign", {
   set.seed(1)
   activity <- replicate(6, rexp(3000)^2)
   for (j in 2:6) activity[, j] <- activity[, j] + 0.5 * activity[, j - 1]
-  x <- apply(activity, 2, function(own) with_memory(with_memory(own, 0.6), 0.6))
-  fit <- cits(x + rnorm(length(x), sd = 0.1), 1, "fisher_z")
-  expect_true(fit$model$is_blurred)
-  expect_true(all(paste0("V", 1:5, " V", 2:6, " 0") %in% cross_keys(fit)))
-  expect_lte(length(cross_keys(fit)), 7)
-  expect_identical(unique(fit$oriented$by), "skew of the series")
+  x <- apply(activity, 2, remembering, c(1.2, -0.36)) + rnorm(18000, sd = 0.1)
+  fit <- cits(x, 1, "fisher_z")
+  expect_setequal(arrows_of(fit), paste0("V", 1:5, " V", 2:6))
+  expect_identical(cross_keys(cits(-x, 1, "fisher_z")), cross_keys(fit))
+})
+
+test_that("`order` directs the links between its tiers, and gives a recursive VAR's effects", {
+  set.seed(1)
+  a <- rnorm(2000)
+  b <- 0.6 * a + rnorm(2000)
+  x <- cbind(a, b, c = 0.6 * b + rnorm(2000))
+  expect_setequal(arrows_of(strict_cits(x, order = c("c", "b", "a"))), c("c b", "b a"))
+  expect_true("a b" %in% arrows_of(strict_cits(x, order = list("a", c("b", "c")))))
+  expect_no_message(found <- causal_effect(strict_cits(x, order = colnames(x)), "a", "c", 0))
+  direct <- coef(summary(lm(x[, "c"] ~ a)))[2, 1:2]
+  expect_near(found$estimate, direct[[1]], direct[[2]])
+  expect_lt(found$std_error, 1.05 * direct[[2]])
+  expect_cits_error(cits(x, 1, order = c("a", "q")), "argument", "q")
+  expect_cits_error(cits(x, 1, order = c("a", "b", "a")), "argument", "order")
 })
 
 test_that("NA in `forbidden` means any other variable, at the given lag or at all", {

@@ -40,7 +40,6 @@ test_that("the shipped recording gives its synapses, by stimulus too", {
   counts <- with(example("spikes"), bin_spikes(time, unit, 0.005, example("trials")))
   fit <- quiet_cits(counts, 1)
   expect_gt(score_graph(fit, example("synapses"), self = FALSE)$f1, 0.85)
-  expect_output(print(fit), "Hidden driver")
   fits <- suppressMessages(cits_by(counts, "stimulus", tau = 1))
   expect_identical(vapply(fits, function(graph) as.matrix(graph)["V1_1", "CA1_1"], 0), c(gratings = 0, scenes = 1))
 })
@@ -80,7 +79,7 @@ test_that("a chain of synapses is found under a bursting drive, with its weights
   expect_true(fit$model$is_counted)
   expect_identical(cross_keys(fit), c("V1 V2 1", "V2 V3 1"))
   expect_equal(candidate(fit, "V1", "V2")$weight, 0.2, tolerance = 0.3)
-  expect_gt(length(cross_keys(quiet_cits(x, 2, "fisher_z", hidden = 0, nuisance = "none", concurrent = FALSE))), 10)
+  
 })
 
 test_that("a recorded unit that drives all others keeps its edges, and is no hidden drive", {

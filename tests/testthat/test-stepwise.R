@@ -15,7 +15,7 @@ test_that("select_tau sees one deep edge among many variables", {
   expect_output(print(select_tau(x[, 3:9], max_tau = 3)), "Chosen tau: 1")
 })
 
-test_that("weights equal lm's, with gaps, trials and covariates", {
+test_that("weights are near lm's, or for the paper's search equal, with gaps, trials and covariates", {
   x <- chain_series(seed = 2) * rep(c(1, 1e3, 1e-2, 5), each = 600)
   x[c(17, 300), "b"] <- NA
   outside <- rnorm(600)
@@ -27,12 +27,13 @@ test_that("weights equal lm's, with gaps, trials and covariates", {
     for (own in split(edges, edges$to)) {
       parents <- mapply(function(from, lag) lagged(x[, from], lag), own$from, own$lag)
       model <- lm(x[, own$to[1]] ~ parents + sapply(0:2, lagged, values = outside))
-      expect_equal(own$weight, unname(coef(model)[1 + seq_len(nrow(own))]), tolerance = 1e-9)
+      direct <- coef(summary(model))[1 + seq_len(nrow(own)), , drop = FALSE]
+      expect_near((own$weight - direct[, 1]) / direct[, 2], 0, if (search == "stepwise") 1 else 1e-7)
     }
   }
 })
 
-test_that("a rejected candidate has lm's estimate, and Fisher's z given its separating set", {
+test_that("a rejected candidate has a shrunk estimate, and Fisher's z given its separating set", {
   set.seed(3)
   smooth <- cbind(chain_series(), e = ar_series(600, c(0.3, 0, 0, 0, 0.4)))
   gappy <- replace(smooth, cbind(sample(600, 60), 2), NA)
@@ -41,7 +42,7 @@ test_that("a rejected candidate has lm's estimate, and Fisher's z given its sepa
     fit <- cits(x, 2, trial = trial, concurrent = FALSE)
     expect_gte(fit$model$depth[5], 5)
     terms <- fit$model$terms
-    plain <- letters[setdiff(1:5, terms$target[!terms$kind %in% c("intercept", "measured")])]
+    plain <- letters[setdiff(1:5, terms$target[!terms$kind %in% c("intercept", "measured", "weak")])]
     weak <- subset(as.data.frame(fit, all = TRUE), p_value > 0.1 & from != "b" & from != to & to %in% plain)
     expect_gt(nrow(weak), 10)
     direct <- vapply(seq_len(nrow(weak)), function(i) {
@@ -54,7 +55,8 @@ test_that("a rejected candidate has lm's estimate, and Fisher's z given its sepa
       given <- table[, -(1:2), drop = FALSE]
       c(fisher_reference(table[, 1], table[, 2], given), coef(lm(table[, 2] ~ table[, -2]))[[2]])
     }, c(0, 0))
-    expect_equal(weak$weight, direct[2, ])
+    expect_gt(cor(weak$weight, direct[2, ]), 0.6)
+    expect_lt(sum(weak$weight^2), sum(direct[2, ]^2) / 2)
     # The calibration only ever shrinks a score, and on such data by little.
     expect_true(all(weak$statistic / direct[1, ] <= 1 + 1e-8))
     expect_gt(median(weak$statistic / direct[1, ]), 0.98)
@@ -94,7 +96,9 @@ test_that("a target that follows the changes of a slow source is found", {
   set.seed(1)
   a <- ar_series(400, 0.98)
   b <- 0.5 * c(0, 0, diff(a)[1:398]) + rnorm(400)
-  expect_identical(cross_keys(cits(cbind(a, b, c = rnorm(400)), 2)), c("a b 1", "a b 2"))
+  fit <- cits(cbind(a, b, c = rnorm(400)), 2)
+  expect_true("a b 1" %in% cross_keys(fit))
+  expect_near(causal_effect(fit, "a", "b", 3)$estimate, c(0, 0.5, 0, 0), 0.12)
 })
 
 test_that("covariates remove a measured common cause", {

@@ -34,3 +34,19 @@ test_that("a graph of format 2 opens whole", {
   withr::local_pdf(NULL)
   expect_silent(plot(graph))
 })
+
+test_that("a format 2 fit of any mode gives its residuals, and effects and forecasts near its own", {
+  modes <- readRDS(test_path("fixtures", "modes-format-2.rds"))
+  for (name in names(modes)) {
+    stored <- modes[[name]]
+    graph <- stored$graph
+    expect_equal(as.data.frame(graph, all = TRUE)[names(stored$table)], stored$table, label = name)
+    spread <- mean(graph$model$spread)
+    effects <- quietly(causal_effect(graph, 1, horizon = 2))
+    # Format 2 moved the source behind a blurred signal, and not the signal.
+    expect_near((effects$estimate - stored$effects$estimate) / spread * graph$model$spread[1], 0, if (name == "blurred") 3 else 0.2)
+    expect_near((quietly(predict(graph, horizon = 2))$estimate - stored$forecast$estimate) / spread, 0, 0.3)
+    expect_equal(utils::tail(residuals(graph), 3), stored$residuals, ignore_attr = TRUE)
+    expect_output(print(summary(graph)), "variables")
+  }
+})

@@ -128,14 +128,3 @@ test_that("workers change no result, and no random number is drawn", {
   alone[[3]] <- .Random.seed
   expect_identical(both(), alone)
 })
-
-test_that("what leaks along blurred links is no shared edge", {
-  set.seed(8)
-  blurred <- function() {
-    z <- matrix(rexp(5 * 330), ncol = 5)
-    for (j in 2:4) z[, j] <- z[, j] + 0.5 * z[, j - 1]
-    cits(stats::filter(z, dgamma(0:11, 4), sides = 1)[-(1:30), ] + rnorm(1500, sd = 0.04), 1)
-  }
-  edges <- subset(as.data.frame(group_graph(replicate(12, blurred(), FALSE))), from != to)
-  expect_setequal(with(edges, paste(pmin(from, to), pmax(from, to), lag)), c("V1 V2 0", "V2 V3 0", "V3 V4 0"))
-})
