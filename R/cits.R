@@ -5,7 +5,8 @@
 #'
 #' @section The model:
 #' Each variable is a function of its own past, its parents, the covariates, nuisance terms, hidden drivers and a
-#' shock. The default search grows and prunes each such equation, then tests every candidate edge given it. The tests
+#' shock. The default search grows and prunes each such equation, then tests every candidate edge given it. A pair is
+#' tested over all its lags first, which finds an effect that is weak at each. The tests
 #' allow for heavy tails, unequal variances and persistent series. The false discovery rate is controlled separately
 #' for cross edges and self edges, and no p-value depends on `alpha`. [summary()] lists the terms that the data needed.
 #'
@@ -21,24 +22,27 @@
 #' million values there is no screen. With `threshold` or the exhaustive search, `"auto"` means Fisher's z.
 #'
 #' @section Edges within a step:
-#' An edge at lag 0 gets its direction from `forbidden` and `required`, the two ends' lagged parents, a collider,
-#' non-Gaussian shocks or the other arrows. Where none of these decides, it is an open link, printed as `--`.
-#'
-#' In smoothed, noisy records of fast causes, such as fMRI, dependence leaks to other lags and pairs. Where the linear
-#' fit finds such blurred signals, it says so. Edges must then exceed that leak, and the series' skew directs them.
+#' Two variables that move together within a step have three readings: either acts on the other, or their shocks
+#' merely correlate. An arrow is drawn where it beats both other readings, by the ends' lagged parents, a collider,
+#' shocks that are not normal or the other arrows. Otherwise it is an open link, printed as `--`. Effects then span the
+#' readings, and `order` says which one holds.
 #'
 #' @section Hidden drivers:
-#' From four variables on, a fit adds unrecorded common causes where they explain the data better than edges do. See
-#' [hidden_drivers()]. A driver of fewer than about five variables is hard to tell from edges among them:
-#' `fit$doubts` lists the edges that one could have made.
+#' From four variables on, a fit adds unrecorded common causes where they clearly beat both the edges and a full model
+#' with freely correlated shocks. See [hidden_drivers()]. In a draw the graph keeps the edges, `print()` and
+#' `fit$doubts` name those that a driver would remove, and the intervals of effects span both readings.
 #'
 #' Six or more series of sparse counts that share a drive, such as spikes, are tested by their coincidences net of that
 #' drive, and the print says so. Such a fit finds no same-step edges. `hidden = 0` turns this off.
 #'
 #' @section Shocks as causes:
-#' A variable may follow the surprise in its source, as prices follow news. The effect then goes no further, and the
-#' equations need terms that only cancel indirect paths. Where the linear fit finds this in series with little memory,
-#' it says so. Lagged edges and their weights are then those of a moving average, and the other terms are not edges.
+#' A variable may follow the surprise in its source, and not its value, as prices follow news. The effect then does not
+#' pass on what the source inherited. The linear test reads each source in the way that fits better, and `print()` marks
+#' the first way with `(shock)`.
+#'
+#' @section Row weights:
+#' A gross outlier counts less, and so do the rows that read it at a lag. Where all shocks share a changing spread, calm
+#' rows count more. [summary()] lists both.
 #'
 #' @section Nuisance terms:
 #' A term enters only where the data shows it. Trends, sinusoids, steps and memory compete with the parents, so a cause
@@ -75,8 +79,9 @@
 #'   adjusted.
 #' @param search (string) `"stepwise"` or `"exhaustive"`.
 #' @param adjust (string) How the stepwise search adjusts p-values: `"BH"`, `"BY"`, `"holm"`,
-#'   `"hochberg"`, `"bonferroni"` or `"none"`, as in [stats::p.adjust()]. `"local"` is `"BH"`, less the cross edges that
-#'   fail Bonferroni's rule and have a local false discovery rate above `7 * alpha`.
+#'   `"hochberg"`, `"bonferroni"` or `"none"`, as in [stats::p.adjust()]. Those adjust each lag's own test. `"local"`
+#'   applies `"BH"` to the pairs and then to their further lags, less the cross edges that fail Bonferroni's rule and
+#'   have a local false discovery rate above `7 * alpha`.
 #' @param covariates (character, data frame, matrix or `NULL`) Outside influences, as column names
 #'   or values. Every test is conditioned on them at lags 0 to `tau`. They are not nodes.
 #' @param targets (character, integer or `NULL`) Find the parents of these variables only.
@@ -103,7 +108,7 @@
 #'   | Column | Holds |
 #'   |---|---|
 #'   | `from`, `to`, `lag` | The source, the target, and the steps between them |
-#'   | `weight`, `std_error` | The source's coefficient in the target's equation |
+#'   | `weight`, `std_error` | The source's coefficient in the target's equation, shrunk: see [cits_model] |
 #'   | `standardised` | The weight in standard deviations of the two variables |
 #'   | `statistic`, `p_value`, `p_adjusted` | The test, given the rest of that equation |
 #'   | `directed` | `FALSE` in both of an open link's two mirrored rows |

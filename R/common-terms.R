@@ -228,7 +228,7 @@ without_bias <- function(whole, halves) {
   replace(corrected, is.na(corrected), whole$estimate[is.na(corrected)])
 }
 
-# The subject's own drivers, and then principal components, as starts for EM. 
+# The subject's own drivers, and then principal components, as starts for EM.
 driver_guesses <- function(subject, count) {
   series <- subject$series
   count <- min(count, run_core(C_most_drivers, variables = length(series$active)), length(series$age) %/% 10)

@@ -28,7 +28,8 @@ describe_doubts <- function(graph) {
   doubts <- graph$doubts
   is_open <- doubts$lag == 0 & paste(doubts$to, doubts$from) %in% paste(doubts$from, doubts$to)[doubts$lag == 0]
   is_listed <- !is_open | match(doubts$from, graph$variables) < match(doubts$to, graph$variables)
-  edges <- split(paste(doubts$from, ifelse(is_open, "--", "->"), doubts$to)[is_listed], as.character(doubts$reading[is_listed]))
+  words <- paste(doubts$from, ifelse(is_open, "--", "->"), doubts$to)
+  edges <- split(words[is_listed], as.character(doubts$reading[is_listed]))
   named <- vapply(edges, function(own) name_some(unique(own), 3), "")
   utils::head(paste0("In doubt, as ", printable(names(edges)), " fits about as well: ", named, recycle0 = TRUE), 3)
 }

@@ -21,7 +21,9 @@ read_order <- function(order, variables, settings) {
   if (!is.vector(order) && !is.factor(order)) abort_argument("order", "variables, or a list of tiers of them", order)
   tiers <- lapply(as.list(order), function(tier) match_variables(as.vector(tier), variables, "order"))
   named <- unlist(tiers)
-  if (anyDuplicated(named)) abort("argument", "{.arg order} names {.val {variables[named[duplicated(named)][1]]}} twice.")
+  if (anyDuplicated(named)) {
+    abort("argument", "{.arg order} names {.val {variables[named[duplicated(named)][1]]}} twice.")
+  }
   replace(rep(NA_integer_, length(variables)), named, rep(seq_along(tiers), lengths(tiers)))
 }
 

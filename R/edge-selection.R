@@ -26,7 +26,7 @@ local_rate_ratio <- 7
 pair_rate <- 0.05
 
 # Adjusts one family. `p` has a vector per kind, and `weights` the kinds' prior weights (Genovese, Roeder and Wasserman
-# 2006). Gives the `kind` and `place` of each `adjusted` value. Leaving out what cannot reach `bound` spares a long sort.
+# 2006). Gives the `kind` and `place` of each `adjusted` value. Leaving out what cannot reach `bound` spares a sort.
 adjust_family <- function(p, method, bound = 1, weights = 1) {
   sizes <- vapply(p, count_tested, 0)
   family <- sum(sizes)
@@ -49,7 +49,7 @@ adjusted_cells <- function(candidates, method, bound = 1) {
   own <- self_cells(candidates)
   selves <- adjust_family(list(candidates$p_value[own]), if (method == "local") "BH" else method, bound)
   by_pairs <- method == "local" && !is.null(candidates$pair_p)
-  cross <- if (by_pairs) adjust_pairs(candidates, max(bound, pair_rate)) else adjust_lags(candidates, own, method, bound)
+  cross <- if (by_pairs) adjust_pairs(candidates, bound) else adjust_lags(candidates, own, method, bound)
   list(cells = c(cross$cells, own[selves$place]), adjusted = c(cross$adjusted, selves$adjusted))
 }
 
@@ -76,6 +76,7 @@ adjust_lags <- function(candidates, own, method, bound) {
 # A pair is tested over all its lags, and its strongest lag passes with it. The further lags of the pairs that pass are
 # then a family of their own.
 adjust_pairs <- function(candidates, bound) {
+  bound <- max(bound, pair_rate)
   layers <- which(candidates$lags > 0)
   kinds <- c(list(candidates$pair_p), if (has_same_step(candidates)) list(candidates$p_value[, 1, ]))
   found <- adjust_family(kinds, "local", bound, (kind_weights / c(1, length(layers)))[seq_along(kinds)])

@@ -61,7 +61,8 @@ causal_effect <- function(fit, from = NULL, to = NULL, horizon = 10, via = NULL,
   found <- spanned_effects(fit, query, check_level(level))
   block <- query$steps * nrow(query$outcomes)
   labels <- list(
-    from = rep(query$moves$name, each = block), to = rep_len(rep(query$outcomes$name, each = query$steps), length(found$estimate)),
+    from = rep(query$moves$name, each = block),
+    to = rep_len(rep(query$outcomes$name, each = query$steps), length(found$estimate)),
     step = rep_len(seq_len(query$steps) - 1L, length(found$estimate))
   )
   structure(
@@ -98,14 +99,15 @@ model_effects <- function(model, fit, query, level) {
   times <- rep(query$moves$times, each = query$steps * length(df))
   std_error <- abs(times) * sqrt(found$variance)
   quantile <- rep(t_quantile(df, level), each = query$steps)
-  span_readings(t_interval(times * found$last, std_error, quantile), t_interval(times * found$first, std_error, quantile))
+  reading <- function(estimate) t_interval(times * estimate, std_error, quantile)
+  span_readings(reading(found$last), reading(found$first))
 }
 
 # As in src/system/averages.c.
 effect_draws <- 48
 
-# A move sets a `column`, which is a variable or a covariate, to `after` in place of `before`, or adds `after` where that
-# is NA. Its effect counts `times`.
+# A move sets a `column`, which is a variable or a covariate, to `after` in place of `before`, or adds `after` where
+# that is NA. Its effect counts `times`.
 effect_moves <- function(fit, from, size) {
   model <- fit$model
   count <- length(model$variables)
@@ -117,14 +119,21 @@ effect_moves <- function(fit, from, size) {
         abort("argument", "{.arg size} means nothing for a category, such as {.field {name}}.")
       }
       name <- utils::tail(outcomes(fit, column)$name, length(levels) - 1)
-      return(list2DF(lapply(list(column = column, name = name, before = levels[1], after = levels[-1], times = 1), rep_len, length(name))))
+      return(data.frame(column, name, before = levels[1], after = levels[-1], times = 1))
     }
-    if (identical(size, "sd")) {
-      size <- if (column <= count) sqrt(model$shocks[column, column]) else stats::sd(fit$data$covariates[, column - count], na.rm = TRUE)
-    }
-    move <- if (is_linear(model)) c(NA, 1, size) else if (length(levels) == 2) c(levels, size / diff(levels)) else c(NA, size, 1)
+    if (identical(size, "sd")) size <- usual_move(fit, column)
+    move <- if (length(levels) == 2) c(levels, size / diff(levels)) else c(NA, size, 1)
+    if (is_linear(model)) move <- c(NA, 1, size)
     list(column = column, name = name, before = move[1], after = move[2], times = move[3])
   }))
+}
+
+usual_move <- function(fit, column) {
+  covariate <- column - length(fit$model$variables)
+  if (covariate > 0) {
+    return(stats::sd(fit$data$covariates[, covariate], na.rm = TRUE))
+  }
+  sqrt(fit$model$shocks[column, column])
 }
 
 # Positions among the variables that vary.
@@ -166,7 +175,8 @@ effect_ends <- function(fit, from, to, via) {
 
 describe_effect <- function(query, fit, size, level) {
   paste0(
-    if (query$sustained) "Held at " else "Moved once by ", if (is.character(size)) "one standard deviation" else format(size),
+    if (query$sustained) "Held at " else "Moved once by ",
+    if (is.character(size)) "one standard deviation" else format(size),
     if (query$sustained) " above its course",
     if (length(query$via)) paste0(", via ", toString(fit$model$variables[query$via], width = 60)),
     if (query$cumulative) ", summed over the steps", "; ", 100 * level, "% intervals"

@@ -86,7 +86,8 @@ forecast_start <- function(fit, recent, set) {
   note_held_covariates(model$covariates[colSums(is.na(set$covariates)) > 0])
   depth <- max(model$depth)
   gaps <- which(rowSums(is.na(steps$values)) > 0)
-  start <- if (any(gaps > known - depth)) max(min(gaps[gaps > known - gap_steps - depth]) - 1, min(depth, known)) else known
+  start <- known
+  if (any(gaps > known - depth)) start <- max(min(gaps[gaps > known - gap_steps - depth]) - 1, min(depth, known))
   list(
     series = series, groups = groups_of_new_rows(model, series, known), start = start, known = known,
     index = series$later %||% (recent$row[length(recent$row)] + seq_len(horizon))

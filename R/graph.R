@@ -23,8 +23,8 @@
 #' @param x,object (`cits_graph`) A graph.
 #' @param all (logical) Also list the candidates that are not edges, with a `status` column:
 #'   `"edge"`, `"rejected"`, `"pruned"`, `"forbidden"` or `"untestable"`. An untestable candidate has no
-#'   p-value, and nothing is known about it. In a [cits()] fit the others have their shrunk weight, and a same-step pair the one that it
-#'   would get on joining the model. A same-step pair without a link is listed once.
+#'   p-value, and nothing is known about it. In a [cits()] fit the others have their shrunk weight, and a same-step
+#'   pair the one that it would get on joining the model. A same-step pair without a link is listed once.
 #' @param rolled (logical) Give a row per pair of variables, with the test of that pair over all its lags.
 #' @param weighted (logical or string) Give rolled weights in place of 0 and 1. `"mean"` gives the CITS paper's mean
 #'   over an edge's lags.

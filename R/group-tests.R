@@ -21,8 +21,7 @@ least_subjects <- 3
 #' @section The test:
 #' It is a random-effects meta-analysis: DerSimonian and Laird's variance between subjects, and the t test of Hartung
 #' and Knapp, whose variance is never taken below what sampling alone gives. With subjects of equal length this is the
-#' one-sample t test with that floor. An edge needs three subjects. Where most subjects' signals are blurred, their
-#' pooled scores must also exceed what leaks along same-step links.
+#' one-sample t test with that floor. An edge needs three subjects.
 #'
 #' The estimates run on whatever [future::plan()] is set, with the same result on any.
 #'
@@ -181,8 +180,7 @@ test_cells <- function(estimates, summarise) {
 #' * With one fit a group, their weights are compared by their standard errors, which allow for effects that vary
 #'   between trials. This tells whether these recordings differ, and nothing about other subjects.
 #'
-#' Every two groups are compared, and all the tests form one family for the false discovery rate. In blurred signals, a
-#' link that differs can show at other lags too.
+#' Every two groups are compared, and all the tests form one family for the false discovery rate.
 #'
 #' @inheritSection group_graph Common terms
 #' @inheritParams group_graph

@@ -83,7 +83,7 @@ from_format_2 <- function(graph) {
   model$terms[c("level", "other", "other_lag", "centre", "slope")] <- list(1L, 1L, 0L, 0, 0)
   model$centre <- unname(colMeans(graph$data$values, na.rm = TRUE))
   model$families <- list(
-    family = factor(rep("normal", count), families), link = factor(rep("identity", count), links),
+    family = factor(rep("normal", count), family_kinds), link = factor(rep("identity", count), link_kinds),
     low = rep(-Inf, count), high = rep(Inf, count), excess = numeric(count), levels = rep(list(numeric()), count)
   )
   if (!is.null(model$spread_driver)) {
@@ -170,7 +170,8 @@ without_open_link <- function(model, source, target) {
     model$groups[[name]]$effect[, target] <- effect[, target] + slope * effect[, source]
   }
   if (!is.null(model$drivers)) {
-    model$drivers$loadings[target, , ] <- model$drivers$loadings[target, , ] + slope * model$drivers$loadings[source, , ]
+    loadings <- model$drivers$loadings
+    model$drivers$loadings[target, , ] <- loadings[target, , ] + slope * loadings[source, , ]
   }
   keep_terms(model, sorted != link)
 }

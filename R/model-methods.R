@@ -10,7 +10,7 @@
 #' stretches of time.
 #'
 #' With a test that sees more than lines, an equation also holds the curves and products that its sources need, and a
-#' weight is the mean slope. A count then has a log link and a category a logit link, and their weights are on that scale.
+#' weight is the mean slope. A count then has a log link and a category a logit link, with weights on that scale.
 #'
 #' @param object (`cits_graph`) A result of [cits()].
 #' @param newdata (data frame, matrix, `ts` or `NULL`) Other rows to predict, as in [predict.cits_graph()]. A column
@@ -68,7 +68,8 @@ on_user_rows <- function(fit, newdata, f) {
   }
   series <- with_ages(read_newdata(newdata, fit, 1))
   fitted <- run_system(C_fitted, fit$model, series, groups = groups_of_new_rows(fit$model, series))
-  as_user_rows(f(series$values, replace(fitted, is.na(fitted), NA)), c(series["source_row"], fit$data[c("variables", "usable", "nominal")]))
+  layout <- c(series["source_row"], fit$data[c("variables", "usable", "nominal")])
+  as_user_rows(f(series$values, replace(fitted, is.na(fitted), NA)), layout)
 }
 
 weight_names <- function(edges) paste0(edges$from, " -> ", edges$to, " (lag ", edges$lag, ")", recycle0 = TRUE)

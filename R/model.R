@@ -7,8 +7,8 @@ term_kinds <- c(
 )
 clock_kinds <- c("curve", "cosine", "sine", "step", "impulse")
 source_kinds <- c("measured", "running mean", "shock", "weak", "bend", "level", "product")
-families <- c("normal", "count", "score", "category")
-links <- c("identity", "log", "logit")
+family_kinds <- c("normal", "count", "score", "category")
+link_kinds <- c("identity", "log", "logit")
 
 as_kind <- function(codes, kinds) structure(codes, levels = kinds, class = "factor")
 
@@ -17,7 +17,8 @@ tidy_estimate <- function(estimate, found, series) {
   model <- estimate[c("terms", "families", "covariance", "windows", "df", "depth", "centre", "spread")]
   model$terms$kind <- as_kind(model$terms$kind, term_kinds)
   model$terms <- list2DF(model$terms)
-  model$families[c("family", "link")] <- Map(as_kind, model$families[c("family", "link")], list(families, links))
+  model$families$family <- as_kind(model$families$family, family_kinds)
+  model$families$link <- as_kind(model$families$link, link_kinds)
   model$weak <- estimate$weak
   deviation <- model$spread * sqrt(estimate$unexplained)
   model$shocks <- if (!is.null(estimate$correlation)) estimate$correlation * tcrossprod(deviation)
@@ -95,7 +96,8 @@ model_values <- function(model, series, courses = model$drivers$courses) {
 model_residuals <- function(fit) fit$data$values[, fit$data$active, drop = FALSE] - model_values(fit$model, fit$data)
 
 keep_terms <- function(model, is_kept) {
-  model$covariance <- Map(function(own, kept) own[kept, kept, drop = FALSE], model$covariance, split(is_kept, model$terms$target))
+  by_target <- split(is_kept, model$terms$target)
+  model$covariance <- Map(function(own, kept) own[kept, kept, drop = FALSE], model$covariance, by_target)
   model$terms <- take_rows(model$terms, which(is_kept))
   model
 }
@@ -109,13 +111,15 @@ keep_variables_of <- function(model, kept) {
   model$terms$other <- ifelse(model$terms$kind == "product", match(model$terms$other, kept), 1L)
   model <- keep_terms(model, with(model$terms, target %in% kept & !is.na(index + other) & kind != "driven"))
   model$terms$target <- match(model$terms$target, kept)
-  for (name in c("variables", "covariance", "depth", "centre", "spread", "windows")) model[[name]] <- model[[name]][kept]
+  per_variable <- c("variables", "covariance", "depth", "centre", "spread", "windows")
+  model[per_variable] <- lapply(model[per_variable], `[`, kept)
   model$families <- lapply(model$families, `[`, kept)
   model$order <- order(match(kept, model$order))
   model[c("weak", "shocks")] <- NULL
   for (name in names(model$groups)) model$groups[[name]]$effect <- model$groups[[name]]$effect[, kept, drop = FALSE]
   if (!is.null(model$drivers)) {
-    model$drivers[c("loadings", "noise")] <- list(model$drivers$loadings[kept, , , drop = FALSE], model$drivers$noise[kept])
+    model$drivers$loadings <- model$drivers$loadings[kept, , , drop = FALSE]
+    model$drivers$noise <- model$drivers$noise[kept]
   }
   model
 }

@@ -24,7 +24,8 @@ run_search <- function(series, lags, settings, targets, rules, threads, graph = 
     graph = graph, user_test = settings$user_test, lags = lags, targets = place[targets[usable[targets]]],
     rules = grid[usable, , usable, drop = FALSE], rank = order(order(names, method = "radix")), select = select,
     drivers = if (!is.na(settings$hidden)) settings$hidden else if (is.null(rules$order)) -1L else 0L,
-    earlier = earlier, family = if (is_final) ifelse(names %in% names(series$levels), match("category", families) - 1L, -1L),
+    earlier = earlier,
+    family = if (is_final) ifelse(names %in% names(series$levels), match("category", family_kinds) - 1L, -1L),
     nominal = which(as.logical(series$nominal[usable]))
   ), if (is.null(graph)) clock_request(series, settings$nuisance))
   exhaustive <- settings$search == "exhaustive"

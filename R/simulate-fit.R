@@ -70,16 +70,13 @@ draw_from_model <- function(fit, nsim, n) {
   is_nominal <- fit$data$nominal[fit$data$usable]
   lapply(seq_len(nsim), function(draw) {
     columns <- lapply(seq_along(names), function(j) {
-      as_variable(drawn[, j, draw], list(levels = model$families$levels[[j]], labels = level_labels(fit, j)), is_nominal[j])
+      as_variable(drawn[, j, draw], model$families$levels[[j]], level_labels(fit, j), is_nominal[j])
     })
     if (max(series$trial) > 1) columns <- c(columns, list(series$trial))
     list2DF(stats::setNames(columns, make.unique(c(names, "trial"))[seq_along(columns)]))
   })
 }
 
-as_variable <- function(values, scale, is_nominal) {
-  if (is.null(scale$labels)) {
-    return(values)
-  }
-  factor(values, scale$levels, scale$labels, ordered = length(scale$labels) > 2 && !is_nominal)
+as_variable <- function(values, levels, labels, is_nominal) {
+  if (is.null(labels)) values else factor(values, levels, labels, ordered = length(labels) > 2 && !is_nominal)
 }

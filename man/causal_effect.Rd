@@ -14,7 +14,8 @@ causal_effect(
   via = NULL,
   sustained = FALSE,
   size = 1,
-  level = 0.95
+  level = 0.95,
+  cumulative = FALSE
 )
 
 \method{plot}{cits_effect}(x, ...)
@@ -25,7 +26,7 @@ autoplot.cits_effect(object, pairs = 16, ...)
 \item{fit}{(\code{cits_graph}) A result of \code{\link[=cits]{cits()}}.}
 
 \item{from, to}{(character, integer or \code{NULL}) The variables to move, one at a time, and those to watch. \code{NULL} means
-all that vary and are not in \code{via}, and for \code{to} only the fit's \code{targets}.}
+all that vary and are not in \code{via}, and for \code{to} only the fit's \code{targets}. \code{from} may also name covariates.}
 
 \item{horizon}{(integer) The last step, up to 1,000. Step 0 is the step of the move.}
 
@@ -33,11 +34,14 @@ all that vary and are not in \code{via}, and for \code{to} only the fit's \code{
 effect, less what is left when they keep the values that they would have had.}
 
 \item{sustained}{(logical) Keep \code{from} at \code{size} above its course at every step. Otherwise it is moved once, and then
-follows its own equation.}
+follows its own equation. A covariate has none, and returns to its course.}
 
-\item{size}{(number) The move, in the units of \code{from}.}
+\item{size}{(number or string) The move, in the units of \code{from}. \code{"sd"} is one standard deviation of its shock, or
+of a covariate's values.}
 
 \item{level}{(number) The intervals' coverage.}
+
+\item{cumulative}{(logical) Give each step the sum of the effects up to it.}
 
 \item{x, object}{(\code{cits_effect}) A result.}
 
@@ -50,17 +54,16 @@ A data frame of class \code{cits_effect}, with \code{from}, \code{to}, \code{ste
 \code{conf_high}. A model that explodes within the horizon is an error. \code{plot()} draws each pair with its band.
 }
 \description{
-The change in \code{to} at each step after \code{from} is moved, along the same-step and lagged edges of a fit. Covariates,
-trends, cycles and hidden drivers stay as they are.
+The change in \code{to} at each step after \code{from} is moved. It passes along every weight of the fit's model: the edges,
+and the shrunk weights of the candidates that did not become edges. Trends, cycles, hidden drivers and the other
+covariates stay as they are.
 }
 \section{Linear and nonlinear fits}{
 
-With Fisher's z on numbers, effects are the impulse responses of the fit's model, in the variables' own units.
+In a linear model, effects are its impulse responses, in the variables' own units.
 
-With any other test, or with categories, each term of the model becomes a penalised spline. Counts get a log link,
-and categories a logit link. The effect is then the mean, over the rows of the data, of what the move would have
-changed there, so it need not be proportional to \code{size}. The curves add up: an effect that only arises from two
-sources together is averaged away. The result is the same at every call.
+A model with curves, products, categories or a log link is run on from the rows of the data, with and without the
+move. The effect is the mean difference, so it need not be proportional to \code{size}. It is the same at every call.
 
 An effect on a category is a change in probability: of the second of two levels, or of each of more, in rows named
 like \code{"weather: rain"}. A category as \code{from} is set to each later level in place of its first. In a nonlinear fit, so
@@ -69,11 +72,13 @@ is a number with two values, with the effect given per \code{size} units.
 
 \section{Intervals}{
 
-They add to the error of the weights that of choosing the graph: a weak edge may be false, and a candidate that was
-left out may be real. So a pair without a path has an effect of 0, and an interval around it.
-
-Where the direction of an open same-step link changes an effect, the interval spans both directions, the estimate
-lies halfway between them, and a message says so.
+They come from the posterior of all the weights, so they allow for an edge that is false and for one that was missed.
+They also span the readings that the data cannot tell apart, and a message then names the assumption that would
+narrow them:\tabular{lll}{
+   Readings \tab Estimate \tab Narrowed by \cr
+   \code{from} moves the variables that share its shock, or does not \tab Halfway between \tab \code{order} in \code{\link[=cits]{cits()}} \cr
+   Edges, or a hidden driver that fits about as well \tab That of the edges \tab \code{hidden = 0} \cr
+}
 }
 
 \examples{

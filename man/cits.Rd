@@ -24,7 +24,8 @@ cits(
   nuisance = "auto",
   variables = NULL,
   step = NULL,
-  missing = NULL
+  missing = NULL,
+  order = NULL
 )
 }
 \arguments{
@@ -44,8 +45,9 @@ adjusted.}
 \item{search}{(string) \code{"stepwise"} or \code{"exhaustive"}.}
 
 \item{adjust}{(string) How the stepwise search adjusts p-values: \code{"BH"}, \code{"BY"}, \code{"holm"},
-\code{"hochberg"}, \code{"bonferroni"} or \code{"none"}, as in \code{\link[stats:p.adjust]{stats::p.adjust()}}. \code{"local"} is \code{"BH"}, less the cross edges that
-fail Bonferroni's rule and have a local false discovery rate above \code{7 * alpha}.}
+\code{"hochberg"}, \code{"bonferroni"} or \code{"none"}, as in \code{\link[stats:p.adjust]{stats::p.adjust()}}. Those adjust each lag's own test. \code{"local"}
+applies \code{"BH"} to the pairs and then to their further lags, less the cross edges that fail Bonferroni's rule and
+have a local false discovery rate above \code{7 * alpha}.}
 
 \item{time}{(character, vector, data frame or \code{NULL}) Each row's time: column names, or one value per row.
 Several columns run from coarse to fine. \code{c("year", "month")} and \code{c("date", "hour")} make one calendar,
@@ -87,12 +89,16 @@ that share a step are averaged, and categories keep their first value. An empty 
 
 \item{missing}{(vector or \code{NULL}) The numbers or words that mean \code{NA}. \code{NULL} finds fill values, and \code{NA}
 finds none.}
+
+\item{order}{(character, list or \code{NULL}) Who can act on whom within a step: variables, or a list of tiers of them,
+causes first. Dependence between two tiers is then an edge, as in a recursive VAR, and no driver is fitted unless
+\code{hidden} asks. Variables that it leaves out are free.}
 }
 \value{
 A \link{cits_graph}, which keeps its model and all of its data. \code{as.data.frame()} gives a row per edge:\tabular{ll}{
    Column \tab Holds \cr
    \code{from}, \code{to}, \code{lag} \tab The source, the target, and the steps between them \cr
-   \code{weight}, \code{std_error} \tab The source's coefficient in the target's equation \cr
+   \code{weight}, \code{std_error} \tab The source's coefficient in the target's equation, shrunk: see \link{cits_model} \cr
    \code{standardised} \tab The weight in standard deviations of the two variables \cr
    \code{statistic}, \code{p_value}, \code{p_adjusted} \tab The test, given the rest of that equation \cr
    \code{directed} \tab \code{FALSE} in both of an open link's two mirrored rows \cr
@@ -105,7 +111,8 @@ set of other observations makes its two ends independent.
 \section{The model}{
 
 Each variable is a function of its own past, its parents, the covariates, nuisance terms, hidden drivers and a
-shock. The default search grows and prunes each such equation, then tests every candidate edge given it. The tests
+shock. The default search grows and prunes each such equation, then tests every candidate edge given it. A pair is
+tested over all its lags first, which finds an effect that is weak at each. The tests
 allow for heavy tails, unequal variances and persistent series. The false discovery rate is controlled separately
 for cross edges and self edges, and no p-value depends on \code{alpha}. \code{\link[=summary]{summary()}} lists the terms that the data needed.
 
@@ -125,18 +132,17 @@ million values there is no screen. With \code{threshold} or the exhaustive searc
 
 \section{Edges within a step}{
 
-An edge at lag 0 gets its direction from \code{forbidden} and \code{required}, the two ends' lagged parents, a collider,
-non-Gaussian shocks or the other arrows. Where none of these decides, it is an open link, printed as \verb{--}.
-
-In smoothed, noisy records of fast causes, such as fMRI, dependence leaks to other lags and pairs. Where the linear
-fit finds such blurred signals, it says so. Edges must then exceed that leak, and the series' skew directs them.
+Two variables that move together within a step have three readings: either acts on the other, or their shocks
+merely correlate. An arrow is drawn where it beats both other readings, by the ends' lagged parents, a collider,
+shocks that are not normal or the other arrows. Otherwise it is an open link, printed as \verb{--}. Effects then span the
+readings, and \code{order} says which one holds.
 }
 
 \section{Hidden drivers}{
 
-From four variables on, a fit adds unrecorded common causes where they explain the data better than edges do. See
-\code{\link[=hidden_drivers]{hidden_drivers()}}. A driver of fewer than about five variables is hard to tell from edges among them:
-\code{fit$doubts} lists the edges that one could have made.
+From four variables on, a fit adds unrecorded common causes where they clearly beat both the edges and a full model
+with freely correlated shocks. See \code{\link[=hidden_drivers]{hidden_drivers()}}. In a draw the graph keeps the edges, \code{print()} and
+\code{fit$doubts} name those that a driver would remove, and the intervals of effects span both readings.
 
 Six or more series of sparse counts that share a drive, such as spikes, are tested by their coincidences net of that
 drive, and the print says so. Such a fit finds no same-step edges. \code{hidden = 0} turns this off.
@@ -144,9 +150,15 @@ drive, and the print says so. Such a fit finds no same-step edges. \code{hidden 
 
 \section{Shocks as causes}{
 
-A variable may follow the surprise in its source, as prices follow news. The effect then goes no further, and the
-equations need terms that only cancel indirect paths. Where the linear fit finds this in series with little memory,
-it says so. Lagged edges and their weights are then those of a moving average, and the other terms are not edges.
+A variable may follow the surprise in its source, and not its value, as prices follow news. The effect then does not
+pass on what the source inherited. The linear test reads each source in the way that fits better, and \code{print()} marks
+the first way with \code{(shock)}.
+}
+
+\section{Row weights}{
+
+A gross outlier counts less, and so do the rows that read it at a lag. Where all shocks share a changing spread, calm
+rows count more. \code{\link[=summary]{summary()}} lists both.
 }
 
 \section{Nuisance terms}{

@@ -16,7 +16,14 @@
 
 \method{summary}{cits_graph}(object, ...)
 
-\method{as.data.frame}{cits_graph}(x, row.names = NULL, optional = FALSE, all = FALSE, ...)
+\method{as.data.frame}{cits_graph}(
+  x,
+  row.names = NULL,
+  optional = FALSE,
+  all = FALSE,
+  rolled = FALSE,
+  ...
+)
 
 \method{as.matrix}{cits_graph}(x, weighted = FALSE, ...)
 
@@ -33,12 +40,16 @@
 
 \item{n}{(integer) The most edges to print. The strongest are shown.}
 
-\item{row.names, optional, ...}{Unused.}
+\item{...}{Nothing.}
+
+\item{row.names, optional}{Unused.}
 
 \item{all}{(logical) Also list the candidates that are not edges, with a \code{status} column:
 \code{"edge"}, \code{"rejected"}, \code{"pruned"}, \code{"forbidden"} or \code{"untestable"}. An untestable candidate has no
-p-value, and nothing is known about it. In a \code{\link[=cits]{cits()}} fit the others have the weight that they would get on
-joining the model. A same-step pair without a link is listed once.}
+p-value, and nothing is known about it. In a \code{\link[=cits]{cits()}} fit the others have their shrunk weight, and a same-step
+pair the one that it would get on joining the model. A same-step pair without a link is listed once.}
+
+\item{rolled}{(logical) Give a row per pair of variables, with the test of that pair over all its lags.}
 
 \item{weighted}{(logical or string) Give rolled weights in place of 0 and 1. \code{"mean"} gives the CITS paper's mean
 over an edge's lags.}
@@ -53,9 +64,11 @@ gives no standard error.}
 \value{
 \itemize{
 \item \code{as.data.frame()}: one row per edge, with \code{from}, \code{to}, \code{lag}, \code{weight},
-\code{statistic}, \code{p_value}, \code{p_adjusted}, \code{std_error}, \code{standardised} and \code{directed}.
+\code{statistic}, \code{p_value}, \code{p_adjusted}, \code{std_error}, \code{standardised} and \code{directed}. With \code{rolled}, it has \code{from},
+\code{to}, the \code{lags} as text, \code{weight}, \code{standardised}, \code{p_value}, \code{p_adjusted} and \code{directed}.
 \item \code{tidy()}: the same under broom's names: \code{term}, \code{from}, \code{to}, \code{lag}, \code{estimate}, \code{std.error}, \code{statistic},
-\code{p.value}, \code{adj.p.value}, with \code{conf.int} also \code{conf.low} and \code{conf.high}, then \code{standardised} and \code{directed}.
+\code{p.value}, \code{adj.p.value}, with \code{conf.int} also \code{conf.low} and \code{conf.high}, then \code{standardised} and \code{directed}. The
+covariates' weights follow the edges.
 \item \code{as.matrix()}: the rolled graph as a \verb{[from, to]} matrix.
 \item \code{coef()}: the weights as a \verb{[from, to, lag]} array, or a \verb{[from, to]} matrix for one \code{lag}. It starts at lag 1,
 or at lag 0 for \code{\link[=pc_graph]{pc_graph()}}, \code{\link[=tpc_graph]{tpc_graph()}} and \code{\link[=partial_cor_graph]{partial_cor_graph()}}.
@@ -74,10 +87,16 @@ An edge's \code{weight} is its coefficient in the target's equation (see \link{c
 \code{standardised} is the weight in standard deviations of the two variables. A rolled weight is the running sum of an
 edge's weights over its lags, at its largest.
 
-An edge at lag 0 acts within one time step. Where the data cannot tell its direction it is an open link: two
-mirrored rows with \code{directed = FALSE}, each with the weight that it would have that way round. The element
-\code{oriented} of a \code{\link[=cits]{cits()}} fit says what gave each of the others its direction. Its element \code{doubts}, where there
-is one, lists the edges that a hidden driver of few variables could have made.
+An edge at lag 0 acts within one time step. Where the data cannot tell either direction from shocks that merely
+correlate, it is an open link: two mirrored rows with \code{directed = FALSE}. Each has the slope of the one shock on the
+other, and the link is in no equation.
+
+A \code{\link[=cits]{cits()}} fit may have these further tables:\tabular{ll}{
+   Element \tab Lists \cr
+   \code{oriented} \tab What gave each same-step edge its direction \cr
+   \code{by_shock} \tab The edges whose source acts by its shock, which is what the past leaves of it, and not by its value \cr
+   \code{doubts} \tab The edges that another \code{reading} would remove, which fits about as well \cr
+}
 }
 \examples{
 fit <- cits(read.csv(system.file("extdata", "catchment.csv", package = "cits")), tau = 2)

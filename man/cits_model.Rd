@@ -8,9 +8,9 @@
 \alias{confint.cits_graph}
 \title{The model behind a graph}
 \usage{
-\method{fitted}{cits_graph}(object, ...)
+\method{fitted}{cits_graph}(object, newdata = NULL, ...)
 
-\method{residuals}{cits_graph}(object, ...)
+\method{residuals}{cits_graph}(object, newdata = NULL, ...)
 
 \method{vcov}{cits_graph}(object, ...)
 
@@ -19,9 +19,12 @@
 \arguments{
 \item{object}{(\code{cits_graph}) A result of \code{\link[=cits]{cits()}}.}
 
-\item{...}{Unused.}
+\item{newdata}{(data frame, matrix, \code{ts} or \code{NULL}) Other rows to predict, as in \code{\link[=predict.cits_graph]{predict.cits_graph()}}. A column
+\code{trial} may divide them. Any hidden drivers are estimated from them.}
 
-\item{parm}{(character, integer or \code{NULL}) Edges, by their names in \code{vcov()} or their rows in \code{as.data.frame()}.}
+\item{...}{Nothing.}
+
+\item{parm}{(character, integer or \code{NULL}) Weights, by their names or rows in \code{\link[=tidy]{tidy()}}.}
 
 \item{level}{(number) The intervals' coverage.}
 }
@@ -30,17 +33,22 @@
 \item \code{fitted()} and \code{residuals()}: a matrix with a row per row of the data and a column per variable. It is \code{NA} where
 a window is incomplete, and for unordered categories. With hidden drivers, both take their courses as known.
 \item \code{vcov()}: the covariance of the weights, in the order of \code{as.data.frame()}.
-\item \code{confint()}: a matrix with each weight's lower and upper limit.
+\item \code{confint()}: a matrix with the lower and upper limit of each edge's weight, and then of each covariate's.
 }
 }
 \description{
-A \code{\link[=cits]{cits()}} fit is one linear equation per variable: its own past, its parents, the covariates, any nuisance terms
-and hidden drivers, and a shock. These functions read it. With another test than Fisher's z it is the best linear
-approximation, given the parents that the test found.
+A \code{\link[=cits]{cits()}} fit is one equation per variable: its own past, its sources, the covariates, any nuisance terms and hidden
+drivers, and a shock. These functions read it.
 }
 \details{
-The covariances are those of least squares, widened where the shocks' spread follows a source or an effect varies
-between trials or stretches of time. They take the parents as given.
+Every candidate has a weight there, whether or not it is an edge. The weights are shrunk, under a prior that is
+learned from them all: a clear one stays as least squares has it, and a doubtful one goes most of the way to 0.
+Required edges, covariates and a variable's own first lag are not shrunk, and a forbidden edge is 0. The covariances
+are the posterior's, widened where the shocks' spread follows a source or an effect varies between trials or
+stretches of time.
+
+With a test that sees more than lines, an equation also holds the curves and products that its sources need, and a
+weight is the mean slope. A count then has a log link and a category a logit link, with weights on that scale.
 }
 \examples{
 fit <- cits(read.csv(system.file("extdata", "catchment.csv", package = "cits")), tau = 2)

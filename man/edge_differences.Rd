@@ -60,8 +60,7 @@ conditions is left out of their comparison.
 between trials. This tells whether these recordings differ, and nothing about other subjects.
 }
 
-Every two groups are compared, and all the tests form one family for the false discovery rate. In blurred signals, a
-link that differs can show at other lags too.
+Every two groups are compared, and all the tests form one family for the false discovery rate.
 }
 \section{Common terms}{
 

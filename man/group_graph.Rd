@@ -41,8 +41,7 @@ the open links turned either way.
 
 It is a random-effects meta-analysis: DerSimonian and Laird's variance between subjects, and the t test of Hartung
 and Knapp, whose variance is never taken below what sampling alone gives. With subjects of equal length this is the
-one-sample t test with that floor. An edge needs three subjects. Where most subjects' signals are blurred, their
-pooled scores must also exceed what leaks along same-step links.
+one-sample t test with that floor. An edge needs three subjects.
 
 The estimates run on whatever \code{\link[future:plan]{future::plan()}} is set, with the same result on any.
 }

@@ -17,8 +17,8 @@ no columns where there is no driver.
 \item \code{loadings}: a \verb{[variable, driver, lag]} array, from lag 0, in the variables' units.
 \item \code{reaches}: a \verb{[variable, driver]} matrix that is \code{TRUE} where a driver clearly acts.
 \item \code{transition}: the \verb{[from, to]} weights of each driver's last value.
-\item \code{spread}: \code{NULL}, or the \code{course} and the standardised \code{loadings} of a driver of the shocks' spread. Only the
-kernel test looks for one, since Fisher's z holds under it.
+\item \code{spread}: \code{NULL}, or the standardised \code{course} of a spread that all shocks share, and as its \code{loadings} the
+correlation of each variable's absolute shocks with it.
 }
 
 \code{as.data.frame()} lists the loadings.
@@ -28,9 +28,9 @@ The unrecorded series that a \code{\link[=cits]{cits()}} fit found behind its va
 autoregression, and each variable loads on their present and recent values.
 }
 \details{
-A fit chooses their number, up to 8, by penalised likelihood against the edges that would explain the same
-correlations. \code{hidden} in \code{\link[=cits]{cits()}} fixes it. The choice needs four variables, and a driver of fewer than about five
-is often left to edges: see \code{fit$doubts}.
+A fit chooses their number, up to 8. Drivers are kept only if they clearly beat the edges that would explain the same
+correlations, and a full model of shrunk weights and freely correlated shocks. In a draw the edges stay, and
+\code{fit$doubts} lists them. \code{hidden} in \code{\link[=cits]{cits()}} fixes the number. The choice needs four variables.
 
 A course has mean 0 and variance 1, and its sign makes its loadings mostly positive. Several drivers are known only
 up to a rotation: here they are uncorrelated, and rotated so that each reaches few variables (varimax).

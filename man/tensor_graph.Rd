@@ -34,8 +34,9 @@ distinct values, are symbols as they stand.}
 adjusted.}
 
 \item{adjust}{(string) How the stepwise search adjusts p-values: \code{"BH"}, \code{"BY"}, \code{"holm"},
-\code{"hochberg"}, \code{"bonferroni"} or \code{"none"}, as in \code{\link[stats:p.adjust]{stats::p.adjust()}}. \code{"local"} is \code{"BH"}, less the cross edges that
-fail Bonferroni's rule and have a local false discovery rate above \code{7 * alpha}.}
+\code{"hochberg"}, \code{"bonferroni"} or \code{"none"}, as in \code{\link[stats:p.adjust]{stats::p.adjust()}}. Those adjust each lag's own test. \code{"local"}
+applies \code{"BH"} to the pairs and then to their further lags, less the cross edges that fail Bonferroni's rule and
+have a local false discovery rate above \code{7 * alpha}.}
 
 \item{symbols}{(integer or \code{NULL}) How many quantiles other columns are cut into. \code{NULL} means 4, or
 fewer below 1,000 rows.}

@@ -7,8 +7,11 @@
 #include "linalg/fourier.h"
 #include "memory.h"
 
+/* A polynomial says nothing beyond the data, so there only the straight part goes on. */
 static double legendre(int degree, double u) {
-  return degree == 1 ? u : degree == 2 ? 1.5 * u * u - 0.5 : (2.5 * u * u - 1.5) * u;
+  if (degree == 1) return u;
+  u = fmin(fmax(u, -1), 1);
+  return degree == 2 ? 1.5 * u * u - 0.5 : (2.5 * u * u - 1.5) * u;
 }
 
 /* Rotates a short table through each run of consecutive times. */

@@ -255,7 +255,8 @@ void plan_equation(void *context, int target, int worker) {
     if (equation_count(kind) == 1 || !is_driver_term(model->terms[i]))
       add_term(plan, (equation_term){.what = model->terms[i]}, -1, FLAT_PRIOR);
   add_members(self, target, is_exact);
-  if (self->plan->shrinks && !is_exact && equation_count(kind) == 1) add_weak(self, own, target);
+  if (self->request->estimate && self->plan->shrinks && !is_exact && equation_count(kind) == 1)
+    add_weak(self, own, target);
   if (is_curved(self, target) && !is_exact) add_curves(self, &own->linear, target);
 }
 

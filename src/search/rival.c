@@ -95,7 +95,8 @@ static double factor_log_det(triangle factor, int size) {
 static double covariance_gain(const rival *self, triangle left, triangle scratch) {
   const int variables = self->linear->request->variables;
   double best = -INFINITY;
-  for (double scale = 1; scale < self->windows * VARIANCE_STEP; scale *= VARIANCE_STEP) {
+  for (int step = 0; step < self->variances; step++) {
+    const double scale = pow(VARIANCE_STEP, step);
     for (int i = 0; i < variables; i++) {
       memcpy(triangle_row(scratch, i), triangle_row(left, i), (i + 1) * sizeof(double));
       triangle_row(scratch, i)[i] += scale;

@@ -331,7 +331,7 @@ static void list_weak(job *work, responding *self) {
        layer++)
     self->lags = model->lags[layer] + 1;
   self->weak = NEW(work, double, variables * self->lags * self->width);
-  for (size_t to = 0; to < variables; to++)
+  for (size_t to = 0; model->weak_error && to < variables; to++)
     for (int layer = 0; layer < model->n_lags && model->lags[layer] < self->lags; layer++)
       for (size_t from = 0; from < variables; from++)
         self->weak[(to * self->lags + model->lags[layer]) * self->width + from] =

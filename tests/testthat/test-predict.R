@@ -128,3 +128,19 @@ test_that("update() equals a new fit, and a fit can be resampled", {
     withr::with_seed(1, cits_bootstrap(x, 5, 2, alpha = 0.01, forbidden = rule, targets = c("m", "y")))
   )
 })
+
+test_that("a count with a log link keeps its seasons", {
+  set.seed(1)
+  days <- as.Date("2020-01-01") + 1:1400
+  x <- rnorm(1400)
+  rate <- exp(1 + 1.5 * (format(days, "%u") > "5") + 0.3 * delayed(x)^2 / 2)
+  fit <- quiet_cits(data.frame(days, x, count = rpois(1400, rate)), 1, "hsic")
+  expect_lt(mean(abs(log(fitted(fit)[, "count"] / rate)), na.rm = TRUE), 0.1)
+})
+
+test_that("beyond the data, only the straight part of a trend goes on", {
+  set.seed(1)
+  fit <- cits(cbind(a = 20 * (1:400 / 400 - 0.5)^3 + rnorm(400, sd = 0.3), b = rnorm(400)), 1)
+  expect_match(describe_terms(fit$model, 1)$a, "cubic", all = FALSE)
+  expect_near(diff(predict(fit, horizon = 400)$estimate[20:400], differences = 2), 0, 1e-4)
+})

@@ -9,7 +9,8 @@ sorts_of_fit <- function(seed) {
     plain = list(x), gaps = list(replace(x, sample(1600, 30), NA)), clock = list(x + sin(1:400 / 3) + 1:400 / 100),
     open = list(x + noise %o% c(1, 0, 0, 1)), ordered = list(x + noise %o% c(1, 0, 0, 1), order = letters[1:4]),
     driven = list(x + ar_series(400, 0.8), hidden = seed %% 2 + 1), glitch = list(x + 30 * (1:400 == 200)),
-    shocks = list(shocks + 0.8 * cbind(0, rbind(0, shocks[-400, -4]))), spread = list(x * exp(ar_series(400, 0.98) / 5)),
+    shocks = list(shocks + 0.8 * cbind(0, rbind(0, shocks[-400, -4]))),
+    spread = list(x * exp(ar_series(400, 0.98) / 5)),
     panel = list(x + 3 * rnorm(40)[trial], trial = trial), covariate = list(x, covariates = noise),
     curved = list(cbind(x, e = delayed(x[, "d"])^2 + noise), test = "hsic"), counts = list(counts, test = "hsic"),
     categories = list(data.frame(x[, 1:2], c = cut(x[, 3], 3, c("u", "v", "w")), d = x[, 4] > 0)),
@@ -30,7 +31,7 @@ test_that("every sort of model passes through every function that reads one", {
       expect_true(all(is.finite(as.matrix(rbind(effects[4:7], forecasts[4:7])))), label = sort)
       expect_false(anyNA(simulate(fit, n = 450)), label = sort)
       expect_gt(mean(!is.na(residuals(fit))), 0.7, label = sort)
-      expect_identical(nrow(confint(fit)), nrow(vcov(fit)), label = sort)
+      expect_identical(rownames(confint(fit, seq_len(nrow(fit$edges)))), rownames(vcov(fit)), label = sort)
       expect_output(print(summary(fit)), "variables")
       expect_s3_class(check_assumptions(fit), "cits_checks")
       expect_s3_class(update(fit, alpha = 0.01), "cits_graph")

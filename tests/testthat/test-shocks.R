@@ -12,7 +12,8 @@ test_that("a source that acts by its shock is one edge, whose effect ends there"
   expect_near(subset(as.data.frame(fit), from != to)$weight, 0.7, 0.08)
   expect_near(causal_effect(fit, "a", "c", 2)$estimate, 0, 0.08)
   expect_near(apply(residuals(fit), 2, sd, na.rm = TRUE), 1, 0.05)
-  expect_near(cor(simulate(fit, seed = 1, n = 20000)[-1, "d"], simulate(fit, seed = 1, n = 20000)[-20000, "c"]), 0.47, 0.04)
+  drawn <- simulate(fit, seed = 1, n = 20000)
+  expect_near(cor(drawn$d, delayed(drawn$c)), 0.47, 0.04)
   expect_output(print(fit), "c (shock)", fixed = TRUE)
 })
 
@@ -29,7 +30,8 @@ test_that("reading shocks ignores units and the columns' order", {
 test_that("two children of one shock get no edge between them", {
   set.seed(1)
   root <- rnorm(2000)
-  x <- cbind(news_series(), root, early = rnorm(2000) + 0.8 * delayed(root), late = rnorm(2000) + 0.8 * delayed(root, 2))
+  child <- function(lag) rnorm(2000) + 0.8 * delayed(root, lag)
+  x <- cbind(news_series(), root, early = child(1), late = child(2))
   expect_setequal(cross_keys(cits(x, 2, alpha = 0.01)), c(news_edges, "root early 1", "root late 2"))
 })
 

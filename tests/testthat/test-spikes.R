@@ -79,7 +79,7 @@ test_that("a chain of synapses is found under a bursting drive, with its weights
   expect_true(fit$model$is_counted)
   expect_identical(cross_keys(fit), c("V1 V2 1", "V2 V3 1"))
   expect_equal(candidate(fit, "V1", "V2")$weight, 0.2, tolerance = 0.3)
-  
+
 })
 
 test_that("a recorded unit that drives all others keeps its edges, and is no hidden drive", {

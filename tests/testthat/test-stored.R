@@ -44,7 +44,8 @@ test_that("a format 2 fit of any mode gives its residuals, and effects and forec
     spread <- mean(graph$model$spread)
     effects <- quietly(causal_effect(graph, 1, horizon = 2))
     # Format 2 moved the source behind a blurred signal, and not the signal.
-    expect_near((effects$estimate - stored$effects$estimate) / spread * graph$model$spread[1], 0, if (name == "blurred") 3 else 0.2)
+    within <- if (name == "blurred") 3 else 0.2
+    expect_near((effects$estimate - stored$effects$estimate) / spread * graph$model$spread[1], 0, within)
     expect_near((quietly(predict(graph, horizon = 2))$estimate - stored$forecast$estimate) / spread, 0, 0.3)
     expect_equal(utils::tail(residuals(graph), 3), stored$residuals, ignore_attr = TRUE)
     expect_output(print(summary(graph)), "variables")
