@@ -23,7 +23,7 @@ demo: install
 
 test: install
 	Rscript tools/dependencies.R Config/Needs/test
-	Rscript tools/test.R $(ONLY)
+	Rscript tools/test.R '$(ONLY)'
 
 document: | $(LIBRARY)
 	Rscript tools/dependencies.R Imports Config/Needs/lint
@@ -65,7 +65,7 @@ sanitize: install
 	R_MAKEVARS_USER="$(CURDIR)/out/Makevars" \
 	  R CMD INSTALL --preclean --clean --no-test-load --library=out/sanitized .
 	R_LIBS="$(CURDIR)/out/sanitized:$$R_LIBS" ASAN_OPTIONS=detect_leaks=0 \
-	  LD_PRELOAD="$$(gcc -print-file-name=libasan.so)" Rscript tools/test.R $(ONLY)
+	  LD_PRELOAD="$$(gcc -print-file-name=libasan.so)" Rscript tools/test.R '$(ONLY)'
 
 # Every entry point under gctorture(), then under valgrind.
 torture: install
