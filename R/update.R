@@ -102,7 +102,7 @@ stored_data <- function(fit, changes) {
   names <- fit$model$variables
   columns <- lapply(seq_along(names), function(j) {
     labels <- series$levels[[names[j]]]
-    as_variable(series$values[, j], list(levels = seq_along(labels), labels = labels), series$nominal[series$usable][j])
+    as_variable(series$values[, j], seq_along(labels), labels, series$nominal[series$usable][j])
   })
   given <- Filter(function(value) NROW(value) == series$source_rows, changes[c("time", "trial", "covariates")])
   if (length(given) && !is.null(series$source_row)) {
