@@ -102,6 +102,9 @@
 #' @param order (character, list or `NULL`) Who can act on whom within a step: variables, or a list of tiers of them,
 #'   causes first. Dependence between two tiers is then an edge, as in a recursive VAR, and no driver is fitted unless
 #'   `hidden` asks. Variables that it leaves out are free.
+#' @param family (character or `NULL`) The likelihood of the weights: `"normal"`, `"count"` for a negative binomial with
+#'   a log link, or `"category"` for logits. Give one for all variables, or some by name. The others are chosen from
+#'   their values: see [cits_model].
 #' @inheritParams cits_input
 #' @return A [cits_graph], which keeps its model and all of its data. `as.data.frame()` gives a row per edge:
 #'
@@ -129,10 +132,10 @@
 cits <- function(x, tau = NULL, test = "auto", alpha = 0.05, search = "stepwise", adjust = "local",
                  time = NULL, trial = NULL, covariates = NULL, targets = NULL, forbidden = NULL,
                  required = NULL, threshold = NULL, threads = NULL, concurrent = TRUE, hidden = NULL,
-                 nuisance = "auto", variables = NULL, step = NULL, missing = NULL, order = NULL) {
+                 nuisance = "auto", variables = NULL, step = NULL, missing = NULL, order = NULL, family = NULL) {
   plan <- plan_fit(
     x, tau, test, alpha, search, adjust, time, trial, covariates, targets, forbidden, required, threshold, threads,
-    concurrent, hidden, nuisance, variables, step, missing, order
+    concurrent, hidden, nuisance, variables, step, missing, order, family
   )
   fit_series(plan$series, plan)
 }
@@ -149,6 +152,7 @@ plan_fit <- function() {
   )
   plan$targets <- target_positions(targets, series$variables)
   plan$rules <- read_rules(forbidden, required, series$variables, order, settings)
+  plan$settings$family <- read_family(family, series)
   if (!is.null(tau)) check_enough_rows(series, tau)
   plan$series <- series
   replace(plan, "lags", list(if (is.null(tau)) choose_lags(plan) else seq_len(tau)))

@@ -36,12 +36,14 @@
 #'   of a covariate's values.
 #' @param level (number) The intervals' coverage.
 #' @param cumulative (logical) Give each step the sum of the effects up to it.
+#' @param ratio (logical) Give the mean with the move over the mean without it, as for a rate ratio. `to` may not be
+#'   negative, and `std_error` is that of the logarithm.
 #' @param x,object (`cits_effect`) A result.
 #' @param pairs (integer) The most pairs to plot. Of more, those with the clearest effects are shown.
 #' @param ... Passed from `plot()` to `autoplot()`.
 #' @return A data frame of class `cits_effect`, with `from`, `to`, `step`, `estimate`, `std_error`, `conf_low` and
 #'   `conf_high`. A model that explodes within the horizon is an error. `plot()` draws each pair with its band.
-#' @seealso [predict.cits_graph()], `vignette("effects")`
+#' @seealso [effect_curve()], [predict.cits_graph()], `vignette("effects")`
 #' @examples
 #' fit <- cits(read.csv(system.file("extdata", "catchment.csv", package = "cits")), tau = 2)
 #' causal_effect(fit, "rain", "lake", horizon = 5)
@@ -49,14 +51,14 @@
 #' plot(causal_effect(fit, "rain", sustained = TRUE))
 #' @export
 causal_effect <- function(fit, from = NULL, to = NULL, horizon = 10, via = NULL, sustained = FALSE, size = 1,
-                          level = 0.95, cumulative = FALSE) {
+                          level = 0.95, cumulative = FALSE, ratio = FALSE) {
   fit <- runnable(check_model(fit))
   if (!is_number(size) && !identical(size, "sd")) abort_argument("size", 'a number or "sd"', size)
   ends <- effect_ends(fit, from, to, via)
   query <- list(
-    moves = effect_moves(fit, ends$from, size), outcomes = outcomes(fit, ends$to), via = ends$via,
+    moves = effect_moves(fit, ends$from, size, check_flag(ratio)), outcomes = outcomes(fit, ends$to), via = ends$via,
     steps = check_count(horizon, 0, 1000) + 1L, sustained = check_flag(sustained),
-    cumulative = check_flag(cumulative), ratio = FALSE
+    cumulative = check_flag(cumulative), ratio = ratio
   )
   found <- spanned_effects(fit, query, check_level(level))
   block <- query$steps * nrow(query$outcomes)
@@ -67,7 +69,8 @@ causal_effect <- function(fit, from = NULL, to = NULL, horizon = 10, via = NULL,
   )
   structure(
     list2DF(c(labels, found[interval_columns])),
-    class = c("cits_effect", "data.frame"), note = found$note, about = describe_effect(query, fit, size, level)
+    class = c("cits_effect", "data.frame"), note = found$note, about = describe_effect(query, fit, size, level),
+    ratio = if (ratio) TRUE
   )
 }
 
@@ -77,6 +80,7 @@ spanned_effects <- function(fit, query, level) {
   moves <- query$moves
   check_output_size(7 * query$steps * nrow(moves), nrow(query$outcomes), i = "Name fewer variables.")
   check_growth(model, query$steps - 1, "horizon", if (query$sustained && nrow(moves) == 1) moves$column)
+  if (query$ratio) check_not_negative(fit, query$outcomes$variable)
   found <- model_effects(model, fit, query, level)
   differs <- colSums(matrix(found$differs, ncol = nrow(moves))) > 0
   note <- note_open_links(fit, model$variables[moves$column[differs]])
@@ -84,7 +88,18 @@ spanned_effects <- function(fit, query, level) {
     found <- span_readings(found, model_effects(model$rival, fit, query, level), share = 0)
     if (any(found$differs)) note <- c(note, note_drawn_drivers())
   }
+  if (query$ratio) found[interval_columns[-2]] <- lapply(found[interval_columns[-2]], exp)
   c(found[interval_columns], list(note = note))
+}
+
+check_not_negative <- function(fit, variables) {
+  lowest <- apply(fit$data$values[, variables, drop = FALSE], 2, min, na.rm = TRUE)
+  if (any(lowest < 0)) {
+    abort(
+      "argument", "A ratio needs values from 0, unlike {.field {fit$model$variables[variables][lowest < 0]}}.",
+      i = "Name other variables in {.arg to}."
+    )
+  }
 }
 
 model_effects <- function(model, fit, query, level) {
@@ -108,7 +123,7 @@ effect_draws <- 48
 
 # A move sets a `column`, which is a variable or a covariate, to `after` in place of `before`, or adds `after` where
 # that is NA. Its effect counts `times`.
-effect_moves <- function(fit, from, size) {
+effect_moves <- function(fit, from, size, ratio) {
   model <- fit$model
   count <- length(model$variables)
   stack_tables(lapply(from, function(column) {
@@ -123,7 +138,8 @@ effect_moves <- function(fit, from, size) {
     }
     if (identical(size, "sd")) size <- usual_move(fit, column)
     move <- if (length(levels) == 2) c(levels, size / diff(levels)) else c(NA, size, 1)
-    if (is_linear(model)) move <- c(NA, 1, size)
+    if (is_linear(model) && !ratio) move <- c(NA, 1, size)
+    if (ratio && length(levels) == 2) move <- c(levels, 1)
     list(column = column, name = name, before = move[1], after = move[2], times = move[3])
   }))
 }
@@ -179,7 +195,8 @@ describe_effect <- function(query, fit, size, level) {
     if (is.character(size)) "one standard deviation" else format(size),
     if (query$sustained) " above its course",
     if (length(query$via)) paste0(", via ", toString(fit$model$variables[query$via], width = 60)),
-    if (query$cumulative) ", summed over the steps", "; ", 100 * level, "% intervals"
+    if (query$cumulative) ", summed over the steps", if (query$ratio) ", as a ratio",
+    "; ", 100 * level, "% intervals"
   )
 }
 

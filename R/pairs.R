@@ -3,8 +3,9 @@
 pair_table <- function(graph, all) {
   edges <- rolled_edges(graph)
   key <- function(from, to) match(from, graph$variables) * length(graph$variables) + match(to, graph$variables)
+  p <- pair_p_values(graph, edges$from, edges$to)
   table <- c(edges[c("from", "to", "lags", "weight", "standardised")], list(
-    p_value = pair_p_values(graph, edges$from, edges$to), p_adjusted = edges$p_adjusted, directed = edges$directed
+    p_value = p, p_adjusted = ifelse(is.na(p), edges$p_adjusted, pmax(edges$p_adjusted, p)), directed = edges$directed
   ))
   if (!all) {
     return(list2DF(table))

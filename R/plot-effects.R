@@ -9,15 +9,33 @@ autoplot.cits_effect <- function(object, pairs = 16, ...) { # nolint: object_nam
   shown <- plotted_rows(object, c("from", "to", "step"))
   label <- edge_labels(shown)
   all <- unique(label)
+  size <- if (isTRUE(attr(object, "ratio"))) log(shown$estimate) else shown$estimate
   # A variable's effect on itself is always clear, and seldom the question.
-  clarity <- ifelse(shown$from == shown$to, -1, abs(shown$estimate) / pmax(shown$std_error, .Machine$double.xmin))
+  clarity <- ifelse(shown$from == shown$to, -1, abs(size) / pmax(shown$std_error, .Machine$double.xmin))
   chosen <- utils::head(unique(label[order(-clarity)]), check_count(pairs))
   shown$panel <- factor(label, intersect(all, chosen))
   left_out <- if (length(all) > pairs) paste("The", pairs, "clearest of", with_commas(length(all)), "pairs.")
-  zero <- ggplot2::geom_hline(yintercept = 0, colour = "grey60")
-  band_plot(shown[!is.na(shown$panel), ], "step", object, left_out, zero) +
+  band_plot(shown[!is.na(shown$panel), ], "step", object, left_out, no_effect(object)) +
     ggplot2::scale_x_continuous(breaks = function(limits) unique(round(pretty(limits)))) +
     ggplot2::labs(x = "steps after the move", y = "effect")
+}
+
+no_effect <- function(object) ggplot2::geom_hline(yintercept = 0 + isTRUE(attr(object, "ratio")), colour = "grey60")
+
+#' @rdname effect_curve
+#' @export
+plot.cits_curve <- function(x, ...) invisible(print(autoplot.cits_curve(x, ...)))
+
+#' @rdname effect_curve
+#' @exportS3Method ggplot2::autoplot
+autoplot.cits_curve <- function(object, ...) { # nolint: object_name_linter.
+  check_no_more("plot", ...)
+  shown <- plotted_rows(object, c("from", "to", "value"))
+  shown$panel <- factor(edge_labels(shown), unique(edge_labels(shown)))
+  ends <- attr(object, "range")
+  ends <- ends[ends > min(shown$value) & ends < max(shown$value)]
+  behind <- list(no_effect(object), if (length(ends)) ggplot2::geom_vline(xintercept = ends, linetype = "dashed"))
+  band_plot(shown, "value", object, NULL, behind) + ggplot2::labs(x = printable(shown$from[1]), y = "effect")
 }
 
 #' @rdname predict.cits_graph

@@ -25,7 +25,7 @@ run_search <- function(series, lags, settings, targets, rules, threads, graph = 
     rules = grid[usable, , usable, drop = FALSE], rank = order(order(names, method = "radix")), select = select,
     drivers = if (!is.na(settings$hidden)) settings$hidden else if (is.null(rules$order)) -1L else 0L,
     earlier = earlier,
-    family = if (is_final) ifelse(names %in% names(series$levels), match("category", family_kinds) - 1L, -1L),
+    family = if (is_final) family_codes(settings$family, series),
     nominal = which(as.logical(series$nominal[usable]))
   ), if (is.null(graph)) clock_request(series, settings$nuisance))
   exhaustive <- settings$search == "exhaustive"

@@ -61,7 +61,8 @@ stored_arguments <- function(fit, changes) {
   public <- c(exact_hsic = "hsic")[settings$asked]
   arguments <- c(settings[c("alpha", "search", "adjust", "concurrent", "nuisance")], list(
     tau = fit$tau, test = known(unname(public)) %||% settings$asked, threshold = known(settings$threshold),
-    hidden = known(settings$hidden), targets = if (length(targets) < length(fit$variables)) targets,
+    family = settings$family, hidden = known(settings$hidden),
+    targets = if (length(targets) < length(fit$variables)) targets,
     forbidden = by_name(fit$rules$forbidden), required = by_name(fit$rules$required),
     order = if (!is.null(fit$rules$order)) unname(split(fit$variables, fit$rules$order))
   ))
@@ -86,6 +87,7 @@ plan_stored <- function(fit, arguments, is_same_tau) {
     rules = read_rules(arguments$forbidden, arguments$required, fit$variables, arguments$order, settings),
     series = series
   )
+  plan$settings$family <- read_family(arguments$family, series)
   plan$lags <- if (is_same_tau) {
     setdiff(fit$candidates$lags, 0L)
   } else if (is.null(arguments[["tau"]])) {

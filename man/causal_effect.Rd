@@ -15,7 +15,8 @@ causal_effect(
   sustained = FALSE,
   size = 1,
   level = 0.95,
-  cumulative = FALSE
+  cumulative = FALSE,
+  ratio = FALSE
 )
 
 \method{plot}{cits_effect}(x, ...)
@@ -42,6 +43,9 @@ of a covariate's values.}
 \item{level}{(number) The intervals' coverage.}
 
 \item{cumulative}{(logical) Give each step the sum of the effects up to it.}
+
+\item{ratio}{(logical) Give the mean with the move over the mean without it, as for a rate ratio. \code{to} may not be
+negative, and \code{std_error} is that of the logarithm.}
 
 \item{x, object}{(\code{cits_effect}) A result.}
 
@@ -88,5 +92,5 @@ causal_effect(fit, "rain", "lake", horizon = 5, via = "north_river")
 plot(causal_effect(fit, "rain", sustained = TRUE))
 }
 \seealso{
-\code{\link[=predict.cits_graph]{predict.cits_graph()}}, \code{vignette("effects")}
+\code{\link[=effect_curve]{effect_curve()}}, \code{\link[=predict.cits_graph]{predict.cits_graph()}}, \code{vignette("effects")}
 }

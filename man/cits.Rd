@@ -25,7 +25,8 @@ cits(
   variables = NULL,
   step = NULL,
   missing = NULL,
-  order = NULL
+  order = NULL,
+  family = NULL
 )
 }
 \arguments{
@@ -93,6 +94,10 @@ finds none.}
 \item{order}{(character, list or \code{NULL}) Who can act on whom within a step: variables, or a list of tiers of them,
 causes first. Dependence between two tiers is then an edge, as in a recursive VAR, and no driver is fitted unless
 \code{hidden} asks. Variables that it leaves out are free.}
+
+\item{family}{(character or \code{NULL}) The likelihood of the weights: \code{"normal"}, \code{"count"} for a negative binomial with
+a log link, or \code{"category"} for logits. Give one for all variables, or some by name. The others are chosen from
+their values: see \link{cits_model}.}
 }
 \value{
 A \link{cits_graph}, which keeps its model and all of its data. \code{as.data.frame()} gives a row per edge:\tabular{ll}{

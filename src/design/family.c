@@ -9,6 +9,14 @@ enum { MOST_LEAST_COUNT = 5, MOST_COUNT = 300 };
 /* Ratings have few values too, but vary less than counts do. */
 enum { MOST_RATINGS = 10 };
 static const double RATING_DISPERSION = 0.8;
+/* The share of one value. */
+static const double MOSTLY_CONSTANT = 0.8;
+
+bool is_mostly_constant(const double *values, int rows) {
+  int changes = 0;
+  for (int t = 1; t < rows; t++) changes += values[t] != values[t - 1];
+  return changes < 2 * MOSTLY_CONSTANT * (1 - MOSTLY_CONSTANT) * rows;
+}
 
 /* Returns 0 if there are more than `most`. */
 static int list_levels(const double *values, int rows, int most, double *level) {

@@ -30,6 +30,9 @@ static inline double family_mean(const family *self, double sum) {
   return self->link == LOG ? fmin(exp(sum), 2 * self->high) : 1 / (1 + exp(-sum));
 }
 
+/* Such a column, as spike counts are, has no curve to follow. */
+bool is_mostly_constant(const double *values, int rows);
+
 /* Reads the kind from a column's values, and leaves the link as the identity. `room` holds the
  * levels. */
 family describe_values(const double *values, int rows, bool is_symbolic, double room[MAX_SYMBOLS]);

@@ -54,6 +54,11 @@ bool terms_fit(const term_cache *self, const term *list, int count) {
   return vectors <= self->n_vectors && count - vectors <= MAX_TERMS - self->n_vectors;
 }
 
+static double standardised(const series *data, int variable, int row) {
+  const double value = row >= 0 ? data->raw.column[variable][row] : NAN;
+  return isnan(value) ? 0 : (value - data->column[variable].centre) / data->column[variable].scale;
+}
+
 static const double *fill_vector(const term_cache *self, term what, double *out) {
   const series *data = self->source->data;
   const table *raw = &data->raw;
@@ -64,7 +69,10 @@ static const double *fill_vector(const term_cache *self, term what, double *out)
     running_mean(raw, out, NULL, out);
     return out - 1;
   }
-  fill_clock_term(raw, what, out);
+  for (int t = 0; what.kind == PRODUCT && t < raw->rows; t++)
+    out[t] = standardised(data, what.index, t - what.lag) *
+             standardised(data, second_factor(what).column, t - what.lag);
+  if (what.kind != PRODUCT) fill_clock_term(raw, what, out);
   for (int i = 0; i < self->source->absorbed.count; i++)
     subtract_group_means(self->source->absorbed.group[i], series_view(data, series_intercept(data)),
                          raw->rows, out, self->means);

@@ -16,12 +16,12 @@ typedef enum {
   IMPULSE, /* 1 in row `at` + `lag` */
   DRIVER,  /* hidden driver `index`, as known `lag` steps earlier */
   DRIVEN,  /* the drivers' part in variable `index`, from the past and the others' present */
-  /* Only an estimated equation has the rest. Each reads variable `index` at `lag`. */
+  /* Only an estimated equation has the next four. Each reads variable `index` at `lag`. */
   SHOCK,  /* what the past leaves of it */
   WEAK,   /* a candidate outside the search's model: the variable about its mean, or 0 if missing */
   BEND,   /* how far it lies above its mean plus `at`, less the straight line that fits that best */
   LEVEL,  /* 1 where it equals `at` */
-  PRODUCT /* with another variable, both about their means */
+  PRODUCT /* with another variable, both about their means. A search holds that one in `at`. */
 } term_kind;
 
 typedef struct {
@@ -45,6 +45,8 @@ static inline bool is_follower(term what) { return what.kind == SINE || what.kin
 
 static inline bool is_driver_term(term what) { return what.kind == DRIVER || what.kind == DRIVEN; }
 static inline bool is_clock_term(term what) { return what.kind >= CURVE && what.kind <= IMPULSE; }
+
+static inline node second_factor(term what) { return (node){(int)what.at, what.lag}; }
 
 static inline double term_prices(const term *list, int count) {
   double sum = 0;
@@ -102,7 +104,8 @@ typedef struct {
 term_cache term_cache_new(job *work, const term_source *source, int vectors);
 
 static inline bool needs_vector(term what) {
-  return what.kind == RUNNING_MEAN || (is_clock_term(what) && what.kind != CURVE);
+  return what.kind == RUNNING_MEAN || what.kind == PRODUCT ||
+         (is_clock_term(what) && what.kind != CURVE);
 }
 
 /* Whether the cache has room for this list. */

@@ -229,6 +229,30 @@ static double innovation_of(const estimating *self, const linear_model *linear) 
   return sqrt(fmin(squares / fmax(products->df, 1), 1));
 }
 
+/* Under a log link the residuals of a line follow its square, with a slope of 1 over twice the
+ * mean. They must be nearer to that than to 0, and decisively not 0. */
+static bool prefers_logs(linear_model *linear, int target) {
+  const series *data = linear->task->data;
+  const double *residual = linear_residual(linear), *mask = linear->windows.mask,
+               *values = data->column[target].values;
+  if (is_mostly_constant(data->raw.column[target], data->raw.rows)) return false;
+  double *line = linear->source_part, *square = linear->target_part;
+  for (int t = 0; t < data->raw.rows; t++)
+    line[t] = mask[t] * values[t] - residual[t] / sqrt(row_weight(data, t));
+  kernels.multiply(line, line, data->length, square);
+  const double size = kernels.dot(line, line, data->length);
+  if (!(size > 0)) return false;
+  kernels.combine((columns){(const double *[]){square, mask, line}, 3},
+                  (const double[]){1, -size / linear->windows.count,
+                                   -kernels.dot(square, line, data->length) / size},
+                  mask, data->length, square);
+  kernels.multiply(square, residual, data->length, line);
+  const double cross = kernels.dot(line, mask, data->length);
+  return cross > kernels.dot(square, square, data->length) * data->column[target].scale /
+                     (4 * data->column[target].centre) &&
+         beats(0, cross * cross / kernels.dot(line, line, data->length));
+}
+
 static condition condition_for(const estimating *self, equation_worker *own, int target) {
   const target_model *model = &self->model[target];
   list_controls(&own->cache, model->terms, model->n_terms, target, own->controls);
@@ -250,10 +274,17 @@ void plan_equation(void *context, int target, int worker) {
         is_exact && self->task->nodes[model->members[i]].column != target;
   if (self->request->estimate) estimate_candidates(self, own, target);
 
-  const family *kind = &self->out.families[target];
+  family *kind = &self->out.families[target];
+  if (self->plan->family && self->plan->family[target] == CHOOSE_FAMILY && kind->kind == COUNT &&
+      kind->link == IDENTITY && prefers_logs(&own->linear, target))
+    kind->link = LOG;
   for (int i = 0; i < model->n_terms; i++)
     if (equation_count(kind) == 1 || !is_driver_term(model->terms[i]))
-      add_term(plan, (equation_term){.what = model->terms[i]}, -1, FLAT_PRIOR);
+      add_term(plan,
+               (equation_term){model->terms[i], .other = model->terms[i].kind == PRODUCT
+                                                             ? second_factor(model->terms[i])
+                                                             : (node){0}},
+               -1, FLAT_PRIOR);
   add_members(self, target, is_exact);
   if (self->request->estimate && self->plan->shrinks && !is_exact && equation_count(kind) == 1)
     add_weak(self, own, target);
@@ -273,7 +304,7 @@ const sample *load_columns(const estimating *self, int worker, int target) {
     const term what = next->term.what;
     const node at = {what.index, what.lag};
     own->at[i] = NO_NODE;
-    if (what.kind == PRODUCT) {
+    if (what.kind == PRODUCT && next->prior == CURVE_PRIOR) {
       fill_product(self, at, next->term.other, own->vector[products]);
       absorb_column(&self->prepared->terms, series_view(data, series_intercept(data)),
                     own->vector[products], own->means);

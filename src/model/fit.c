@@ -11,6 +11,7 @@
 #include "search/driven.h"
 #include "search/nonlinear.h"
 #include "search/order.h"
+#include "search/products.h"
 #include "search/settle.h"
 #include "search/shocks.h"
 #include "search/stand_ins.h"
@@ -63,6 +64,7 @@ static void search_lagged_terms(fitting *self) {
   else
     search_with_terms(self->terms);
   if (!plan->clock.is_decided) drop_needless_baselines(self);
+  if (self->request->if_nonlinear || self->request->test->sees_curves) search_products(self->terms);
   series *data = self->result.prepared->data;
   if (!data->is_panel && weigh_rows(self->work, data, self->terms->residual, self->request->lags,
                                     self->request->n_lags))
@@ -202,10 +204,12 @@ static void search_data(fitting *self) {
 
 fit_result fit_stepwise(job *work, const search_request *request, const fit_plan *plan) {
   fitting self = {.work = work, .request = request, .plan = plan};
-  if (request->raw)
-    search_data(&self);
-  else
+  if (!request->raw) {
     finish_other(&self, search_new(work, request, NULL, request->test, NULL), false);
+    return self.result;
+  }
+  search_data(&self);
+  credit_factors(self.terms, self.result.found->test);
   return self.result;
 }
 

@@ -4,15 +4,15 @@
 
 #include "citest/fisher_z.h"
 #include "design/bells.h"
+#include "design/family.h"
 #include "linalg/distributions.h"
 #include "linalg/gram.h"
+#include "products.h"
 
 /* The chance that linear data is taken for nonlinear. */
 static const double FALSE_ALARM_RATE = 0.01;
 /* The rows times the candidates times the targets: about a second on two cores. */
 static const double BUDGET = 6e9;
-/* A column with this share of one value, as spike counts have, has no curve to follow. */
-static const double MOSTLY_CONSTANT = 0.8;
 enum { FEWEST_ROWS = 512, BLOCK_CELLS = 1 << 20 };
 
 /* A source's features: the first three are orthogonal to the source itself. */
@@ -37,12 +37,6 @@ typedef struct {
   suspect (*best)[PROBES];    /* per variable */
   double bar[PROBES], inflation[PROBES], *strength;
 } screening;
-
-static bool is_mostly_constant(const double *values, int rows) {
-  int changes = 0;
-  for (int t = 1; t < rows; t++) changes += values[t] != values[t - 1];
-  return changes < 2 * MOSTLY_CONSTANT * (1 - MOSTLY_CONSTANT) * rows;
-}
 
 /* Scales a vector to the mean square 1, without its part along some orthogonal others. */
 static void orthonormalise(const screening *self, double *values, const double **others,
@@ -194,6 +188,7 @@ static double calibrated_statistic(const screening *self, int worker, int target
 
 static void verify_task(void *context, int target, int worker) {
   const screening *self = context;
+  self->strength[target] = has_product(&self->linear->model[target]) ? INFINITY : 0;
   for (int probe = 0; probe < PROBES; probe++) {
     const suspect found = self->best[target][probe];
     const double bar = self->bar[probe] * self->inflation[probe];

@@ -31,7 +31,7 @@ void strip_model(target_model *model) {
   int kept = 0;
   for (int i = 0; i < model->n_terms; i++) {
     const term what = model->terms[i];
-    if (is_clock_term(what) || (what.price == 0 && !is_driver_term(what)))
+    if (is_clock_term(what) || what.kind == PRODUCT || (what.price == 0 && !is_driver_term(what)))
       model->terms[kept++] = what;
   }
   model->n_terms = kept;

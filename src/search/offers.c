@@ -98,6 +98,18 @@ static double calibrated_surplus(term_worker *self, const term *column, int coun
   return gain * share * share > price ? gain - price : 0;
 }
 
+double calibrated_gain(term_worker *self, term what) {
+  linear_model *model = model_of(self->own);
+  double squares;
+  if (holds_term(self->own, what) || linear_is_exact(model) ||
+      !try_columns(self, &what, 1, &squares))
+    return 0;
+  /* A term that leaves no noise has nothing to be calibrated by. */
+  const double least = COLLINEAR_SHARE * model->products.squares;
+  return deviance_fall(model, model->products.squares, fmax(squares, least)) *
+         (squares > least ? pow(fmin(linear_extension_share(model, 0), 1), 2) : 1);
+}
+
 static term_offer offer_curve(term_worker *self) {
   term_offer curve = {.count = 0};
   const double price = fresh_price(self, 1, CURVE_DEGREE, 0);

@@ -23,6 +23,9 @@ bool drop_terms(term_worker *self);
 /* The fall in deviance that the term at `first` brings, with its followers. */
 double term_gain(const search_worker *own, int first);
 
+/* The fall in deviance that one more term would bring, by its calibrated score. */
+double calibrated_gain(term_worker *self, term what);
+
 /* What a term pays that other targets have shown already. */
 double shared_price(int width);
 

@@ -120,7 +120,7 @@ static bool is_plain_arrow(readings of, double margin) {
 static bool is_shaped_arrow(readings of, double margin) {
   return of.forward.shape > of.backward.shape &&
          total(of.forward) + fmax(margin, DECISIVE_GAIN) + DECISIVE_GAIN < total(of.backward) &&
-         total(of.forward) < total(of.shared);
+         total(of.forward) + DECISIVE_GAIN < total(of.shared);
 }
 
 static orientation reason_for(const orienting *self, int worker, same_step_link link) {

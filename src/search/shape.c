@@ -15,6 +15,20 @@ double rough_shape_gain(const double *residual, int length, double rows) {
   return rows * (even * even / (1 - 3 / half_turn) + odd * odd / (3 - 8 / half_turn));
 }
 
+/* Where a row's two shocks share their scale, only the radius is not normal. Its mean takes the
+ * place of the mean size in the approximation above. */
+static double radial_gain(const double *one, const double *other, const double *mask, int length,
+                          const double size[2], double correlation) {
+  const double rows = kernels.dot(mask, mask, length), left = 1 - correlation * correlation;
+  double radius = 0;
+  for (int t = 0; t < length && left > COLLINEAR_SHARE; t++) {
+    const double x = one[t] / size[0], y = other[t] / size[1];
+    radius += sqrt(fmax(x * x - 2 * correlation * x * y + y * y, 0) / (left * rows));
+  }
+  const double shortfall = sqrt(FULL_TURN / 4) - radius;
+  return radius > 0 && shortfall > 0 ? rows * shortfall * shortfall / (2 - 5 * FULL_TURN / 16) : 0;
+}
+
 double shared_shape_gain(const double *one, const double *other, const double *mask, int length,
                          double *scratch) {
   const double size[] = {sqrt(kernels.dot(one, one, length)),
@@ -31,7 +45,7 @@ double shared_shape_gain(const double *one, const double *other, const double *m
     kernels.combine((columns){(const double *[]){one, other}, 2}, weights, NULL, length, scratch);
     gain += rough_shape_gain(scratch, length, rows);
   }
-  return gain;
+  return fmax(gain, radial_gain(one, other, mask, length, size, correlation));
 }
 
 shape_worker shape_worker_new(const problem *task) {

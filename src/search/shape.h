@@ -16,7 +16,7 @@ double rough_shape_gain(const double *residual, int length, double rows);
 static inline int shape_length(const series *data) { return smaller(data->length, SHAPE_ROWS); }
 
 /* The same for two correlated residuals, where neither comes first: each is an equal mixture of two
- * independent shocks. */
+ * independent shocks, or both share one scale. */
 double shared_shape_gain(const double *one, const double *other, const double *mask, int length,
                          double *scratch);
 

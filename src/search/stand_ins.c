@@ -9,6 +9,8 @@ typedef struct {
 
 static bool is_cycle(term what) { return what.kind == COSINE || what.kind == SINE; }
 
+static bool is_product(term what) { return what.kind == PRODUCT; }
+
 static bool is_memory(term what) {
   return what.price > 0 && (what.kind == MEASURED || what.kind == RUNNING_MEAN);
 }
@@ -16,8 +18,8 @@ static bool is_memory(term what) {
 static void judge_task(void *context, int target, int worker) {
   const judging *self = context;
   target_model *model = &self->owner->model[target], *trial = &self->trial[worker];
-  bool (*const kinds[])(term) = {is_memory, is_cycle};
-  for (int k = 0; k < 2; k++) {
+  bool (*const kinds[])(term) = {is_memory, is_cycle, is_product};
+  for (int k = 0; k < 3; k++) {
     copy_model(trial, model);
     trial->n_terms = 0;
     for (int i = 0; i < model->n_terms; i++)
