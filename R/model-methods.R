@@ -11,6 +11,7 @@
 #'
 #' With a test that sees more than lines, an equation also holds the curves and products that its sources need, and a
 #' weight is the mean slope. A count then has a log link and a category a logit link, with weights on that scale.
+#' With any test, a count takes the log link where that clearly fits better, and `family` in [cits()] sets the link.
 #'
 #' @param object (`cits_graph`) A result of [cits()].
 #' @param newdata (data frame, matrix, `ts` or `NULL`) Other rows to predict, as in [predict.cits_graph()]. A column

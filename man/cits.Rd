@@ -127,9 +127,9 @@ common cause is recorded or is in the model. \code{\link[=check_assumptions]{che
 
 \section{The choice of test}{
 
-\code{"auto"} fits by Fisher's z, and screens the residuals for curved effects and effects on the spread. It changes to
-HSIC on clear evidence, which linear data gives about 1\% of the time, or where there are unordered categories.
-\code{fit$settings$test} is the test that was used.
+\code{"auto"} fits by Fisher's z, and screens the residuals for curves, products of two sources and effects on the spread.
+It changes to HSIC on clear evidence, which linear data gives about 1\% of the time, or where there are unordered
+categories. \code{fit$settings$test} is the test that was used.
 
 On large data the screen reads the first rows only, and HSIC may search only the targets with evidence. Above 20
 million values there is no screen. With \code{threshold} or the exhaustive search, \code{"auto"} means Fisher's z.

@@ -49,6 +49,7 @@ stretches of time.
 
 With a test that sees more than lines, an equation also holds the curves and products that its sources need, and a
 weight is the mean slope. A count then has a log link and a category a logit link, with weights on that scale.
+With any test, a count takes the log link where that clearly fits better, and \code{family} in \code{\link[=cits]{cits()}} sets the link.
 }
 \examples{
 fit <- cits(read.csv(system.file("extdata", "catchment.csv", package = "cits")), tau = 2)

@@ -56,7 +56,7 @@ static evidence test(void *worker, int candidate) {
   poisson_worker *self = worker;
   const problem *task = self->task;
   /* Unrecorded inputs that just two units share make them coincide within a step. */
-  if (task->nodes[candidate].lag == 0) return (evidence){0};
+  if (task->nodes[candidate].lag == 0 && task->coincidences->has_drive) return (evidence){0};
   const int position = member_position(self->given, candidate);
   if (position != self->left_out) factor_without(self, position);
   const node source = task->nodes[candidate], target = self->given->target;

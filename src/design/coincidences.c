@@ -15,6 +15,9 @@ static const double MEDIAN_SIZE = 0.6745, INFORMATIVE_COUNT = 4;
 static const double MOST_OCCUPIED = 0.1, LEAST_COUNT = 1e-3;
 /* A drive raises most variables' coincidences by this factor, and all by this score. */
 static const double LEAST_DRIVE = 1.1, CLEAR_DRIVE = 5;
+/* Where the typical pair lies this many times as far from the drive's count as chance allows, the
+ * pairs have links of their own, and taking out a drive would take out those. */
+static const double MOST_MISFIT = 2;
 /* A variable that leads the rest far more than it follows them is a recorded hub. */
 static const double MOST_LOPSIDED = 2;
 
@@ -189,6 +192,14 @@ static void lag_task(void *context, int lag, int worker) {
     refit_factors(self, lag, worker, round < CLIPPED_ROUNDS, factor);
 }
 
+static void without_drive(const counting *self, int lag) {
+  const int variables = self->pairs->variables;
+  double *factor = self->factors + (size_t)6 * lag * variables;
+  for (int k = 0; k < variables; k++) factor[k] = 1;
+  set_driven(self, lag, factor, factor);
+  self->pairs->scale[lag] = 1;
+}
+
 const coincidence_table *find_coincidences(job *work, const prepared_series *prepared) {
   const series *data = prepared->data;
   const int variables = data->raw.variables, lags = data->tau + 1;
@@ -206,5 +217,8 @@ const coincidence_table *find_coincidences(job *work, const prepared_series *pre
   self.sizes = NEW(work, double, (size_t)work->threads *variables *variables);
   explain_by_covariates(work, &self);
   job_run(work, "Coincidences", lags, 100.0 * ROUNDS * (double)cells, lag_task, &self);
-  return shows_drive(&self) ? pairs : NULL;
+  pairs->has_drive = fmax(pairs->scale[0], pairs->scale[1]) <= MOST_MISFIT;
+  if (pairs->has_drive) return shows_drive(&self) ? pairs : NULL;
+  for (int lag = 0; lag < lags; lag++) without_drive(&self, lag);
+  return pairs;
 }

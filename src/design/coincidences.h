@@ -18,9 +18,10 @@ typedef struct coincidence_table {
   coincidence *cell; /* by lag, then source, then target */
   double *clump;     /* per variable: its mean square over its mean, which is 1 for single events */
   double *scale;     /* per lag: the root of the quasi-Poisson dispersion, from the median pair */
+  bool has_drive;    /* otherwise nothing is put down to one */
 } coincidence_table;
 
-/* NULL unless the variables are sparse counts that share a drive. */
+/* NULL unless the variables are sparse counts, most of whose pairs coincide. */
 const coincidence_table *find_coincidences(job *work, const prepared_series *prepared);
 
 static inline coincidence *coincidence_at(const coincidence_table *self, node source, int target) {

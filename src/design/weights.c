@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "criterion.h"
+#include "family.h"
 #include "linalg/cholesky.h"
 
 /* A glitch stands out from both its neighbours, by over this many times what FEWEST_EVENTS rows do.
@@ -53,7 +54,10 @@ static void variable_task(void *context, int variable, int worker) {
   const series *data = self->data;
   const double rows = data->raw.rows - data->column[variable].n_missing;
   const shape_sums sums = kernels.shape(self->residual[variable], data->length);
-  if (!(sums.square > 1e3 * COLLINEAR_SHARE * rows)) return;
+  /* The events of a sparse count are neither glitches nor a spread. */
+  if (!(sums.square > 1e3 * COLLINEAR_SHARE * rows) ||
+      is_mostly_constant(data->raw.column[variable], data->raw.rows))
+    return;
   self->unit[variable] = rows / sums.size;
   find_outliers(data, variable, self->top[variable]);
 }

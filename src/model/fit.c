@@ -166,9 +166,10 @@ static void search_counts(fitting *self, const coincidence_table *counted) {
   counts->active = self->linear->active;
   counts->n_active = self->linear->n_active;
   finish_other(self, counts, false);
-  self->result.structure.drivers =
-      attach_drivers(self->linear, self->terms, larger(self->plan->drivers, 1));
-  self->result.is_counted = true;
+  if (counted->has_drive || self->plan->drivers > 0)
+    self->result.structure.drivers =
+        attach_drivers(self->linear, self->terms, larger(self->plan->drivers, 1));
+  self->result.is_counted = counted->has_drive;
 }
 
 static void search_data(fitting *self) {

@@ -126,6 +126,8 @@ static bool is_shaped_arrow(readings of, double margin) {
 static orientation reason_for(const orienting *self, int worker, same_step_link link) {
   if (is_ruled(self->owner->request, link.from, link.to)) return BY_RULE;
   const int bit = neighbour_bit(&self->near[link.to], link.from);
+  /* Counts of coincidences are the same both ways. */
+  if (self->owner->task.coincidences) return OPEN_LINK;
   if (bit < 0 || neighbour_bit(&self->near[link.from], link.to) < 0) return OPEN_LINK;
   const local_search *local = self->local;
   readings found = read_link(self, local, worker, link, false);
@@ -254,7 +256,7 @@ link_list orient_links(const search *owner, const search *linear) {
   if (linear) self.residual = series_vectors(work, owner->task.data, 3 * work->threads);
 
   job_run(work, "Directions", self.links.count, 2e5 * self.links.count, link_task, &self);
-  complete_colliders(&self);
+  if (!owner->task.coincidences) complete_colliders(&self);
   propagate(work, variables, self.links);
   return self.links;
 }

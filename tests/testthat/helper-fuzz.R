@@ -83,6 +83,10 @@ fuzz_cases <- function() {
       fit = pick(graph(), quiet_cits(random_data(130), 1, test())), from = pick(NULL, 1), to = NULL, horizon = 3,
       via = pick(NULL, 2), sustained = pick(TRUE, FALSE), size = 1, level = 0.9
     ),
+    effect_curve = list(
+      fit = quiet_cits(random_data(130, 3), 1, test(), family = pick(NULL, c(a = "count"), c(b = "category"))),
+      from = 1, to = NULL, at = pick(NULL, 0:1), reference = NULL, horizon = 1, ratio = pick(TRUE, FALSE)
+    ),
     predict.cits_graph = list(
       object = quiet_cits(random_data(130, 3), 1, test()), newdata = pick(NULL, random_data(p = 3)), horizon = 2,
       intervene = pick(NULL, list(a = 1), list(b = c(NA, 0)), list(e = "u")), level = 0.9

@@ -107,3 +107,12 @@ test_that("the kernel test directs a straight link with skewed shocks as the lin
     expect_identical(cross_keys(cits(data.frame(a, b = 0.6 * a + rexp(1000)), 1, "hsic", alpha = 0.001)), "a b 0")
   }
 })
+
+test_that("heavy tails that two shocks share give no direction", {
+  directed <- vapply(1:8, function(seed) {
+    set.seed(seed)
+    x <- (matrix(rnorm(3000), 1500) + rnorm(1500) %o% c(1, 2)) / sqrt(rchisq(1500, 5))
+    NROW(cits(x, 1, "fisher_z")$oriented)
+  }, 0)
+  expect_lte(sum(directed), 1)
+})

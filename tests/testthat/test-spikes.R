@@ -97,3 +97,12 @@ test_that("units that only share a response to the stimulus do not inhibit each 
   responding <- function() replicate(10, rpois(40000, rate))
   expect_lte(alarm_rate(responding, 5, tau = 2, trial = rep(1:200, each = 200)), 0.2)
 })
+
+test_that("cascades among many sparse counts are not put down to a drive", {
+  set.seed(1)
+  x <- matrix(rpois(8 * 40000, 0.01), 40000)
+  links <- which(upper.tri(diag(8)) & runif(64) < 0.5, arr.ind = TRUE)
+  for (i in order(links[, 2])) x <- with_synapse(x, links[i, 1], links[i, 2])
+  true <- paste0("V", links[, 1], " V", links[, 2], " 1")
+  expect_gt(mean(true %in% cross_keys(cits(x, 2))), 0.9)
+})
