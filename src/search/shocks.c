@@ -150,8 +150,8 @@ static void propose_task(void *context, int target, int worker) {
     const double cross =
         kernels.dot(self->residual[target], self->residual[at.column] - at.lag, data->length);
     if (holds_ancestor(linear, model, at) ||
-        beats(0, shock_score(self, target, at.column, cross,
-                             self->squares[at.column] / data->raw.rows)))
+        beats(2 * log(data->raw.variables), shock_score(self, target, at.column, cross,
+                                                        self->squares[at.column] / data->raw.rows)))
       add_shock(&self->proposed[target], member);
   }
   propose_outsiders(self, target);
