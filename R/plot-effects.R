@@ -44,7 +44,7 @@ plot.cits_forecast <- function(x, ...) invisible(print(autoplot.cits_forecast(x,
 
 #' @rdname predict.cits_graph
 #' @exportS3Method ggplot2::autoplot
-autoplot.cits_forecast <- function(object, variables = NULL, ...) { # nolint: object_name_linter.
+autoplot.cits_forecast <- function(object, variables = NULL, actual = NULL, ...) { # nolint: object_name_linter.
   check_no_more("plot", ...)
   shown <- plotted_rows(object, c("variable", "time"))
   all <- unique(shown$variable)
@@ -57,7 +57,18 @@ autoplot.cits_forecast <- function(object, variables = NULL, ...) { # nolint: ob
   history <- attr(object, "history")
   before <- if (!is.null(history)) ggplot2::geom_line(data = in_panels(history), colour = "grey30", na.rm = TRUE)
   left_out <- if (is.null(variables) && length(all) > 12) paste("The first 12 of", length(all), "variables.")
-  band_plot(in_panels(shown), "time", object, left_out, before) + ggplot2::labs(x = NULL, y = NULL)
+  after <- if (!is.null(actual)) ggplot2::geom_point(data = in_panels(with_actual(shown, actual)), na.rm = TRUE)
+  band_plot(in_panels(shown), "time", object, left_out, before) + after + ggplot2::labs(x = NULL, y = NULL)
+}
+
+# A forecast's rows with what happened in place of the estimate.
+with_actual <- function(shown, actual) {
+  actual <- if (is.data.frame(actual) || is.matrix(actual)) Filter(is.numeric, as.data.frame(actual))
+  if (!any(shown$variable %in% names(actual)) || is.null(shown$step)) {
+    abort("argument", "{.arg actual} must be a table with a row per step, and some of the forecast's variables.")
+  }
+  rows <- replace(shown$step, shown$step > nrow(actual), NA)
+  replace(shown, "estimate", list(as.matrix(actual)[cbind(rows, match(shown$variable, names(actual)))]))
 }
 
 plotted_rows <- function(object, keys) {

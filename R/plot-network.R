@@ -20,14 +20,20 @@ plot_network <- function(graph, edges, layout, groups, labels, loops) {
   if (labels && !is_circle) names <- scattered_names(at, reach, nodes, radius, edge_points(curve, nrow(edges), 20))
   has_lags <- !is.na(edges$lags) & !edges$is_now & (edges$from != edges$to | edges$lags != "1")
   show_lags <- any(has_lags & edges$lags != "1") && sum(has_lags) <= 45
+  stroke <- min(1, (radius / 0.1)^0.6, sqrt(150 / nrow(edges)))
+  arrows <- arrow_layers(curve, edges, radius, min(0.11, 1.5 * radius), stroke)
+  lags <- if (show_lags) lag_labels(curve, edges, has_lags, 0.27 * sqrt(radius), at, radius)
 
+  # A label's backing hides shafts, but no head and no node.
   diagram(c(-1 - 0.5i, 1 + 0.5i, at + (1 + 1i) * reach, at - (1 + 1i) * reach, names$corners), c(
     if (show_lags) "Numbers are lags.", memory_note(memories), link_notes(edges, drivers)
   )) +
-    arrow_layers(curve, edges, radius, min(0.11, 1.5 * radius), min(1, (radius / 0.1)^0.6, sqrt(150 / nrow(edges)))) +
+    arrows[-2] +
+    lags$under +
+    arrows[2] +
     node_layers(at, nodes %in% drivers, radius, groups) +
     memory_rings(at[match(memories$from, nodes)], memories, radius) +
-    (if (show_lags) lag_labels(curve, edges, has_lags, 0.27 * sqrt(radius))) +
+    lags$text +
     (if (labels) text_layer(names$at, names$style, names$hjust, names$vjust, names$angle))
 }
 
@@ -53,18 +59,20 @@ lag_ranges <- function(lags) {
   }, "")
 }
 
-# Each label sits where its edge is furthest from the others, and from the labels before it.
-lag_labels <- function(curve, edges, shown, height) {
+# Each label sits where its edge is furthest from the others, the nodes, and the labels before it.
+lag_labels <- function(curve, edges, shown, height, nodes, radius) {
   points <- edge_points(curve, nrow(edges), 61)
   at <- complex()
   for (edge in which(shown)) {
     places <- points[edge, if (edges$from[edge] == edges$to[edge]) 31 else 16:38]
-    gap <- function(place) min(Mod(points[-edge, ] - place), Mod(at - place) / 2, 1.5 * height)
+    gap <- function(place) {
+      min(Mod(points[-edge, ] - place), Mod(at - place) / 2, Mod(nodes - place) - 2.5 * radius, 1.5 * height)
+    }
     at <- c(at, places[order(-vapply(places, gap, 0), abs(seq_along(places) - 14))[1]])
   }
   style <- text_style(lag_ranges(edges$lags[shown]), height, most = 8 * height)
   list(
-    shape_layer(at, outer(Re(circle(16)), 0.42 * style$widths) + 0.55i * height * Im(circle(16)), "white"),
-    text_layer(at, style, colour = "grey25")
+    under = shape_layer(at, outer(Re(circle(16)), 0.42 * style$widths) + 0.55i * height * Im(circle(16)), "white"),
+    text = text_layer(at, style, colour = "grey25")
   )
 }

@@ -41,7 +41,7 @@ arrow_layers <- function(curve, edges, radius, head, size, steps = if (nrow(edge
     return(NULL)
   }
   column <- comparable_weight(edges)
-  is_driven <- edges$kind == "hidden driver"
+  is_driven <- startsWith(edges$kind, "hidden driver")
   strength <- replace(abs(edges[[column]]), is_driven, NA)
   # Strong memories would thin out the rest.
   scaled <- if (all(is.na(strength[edges$from != edges$to]))) strength else strength[edges$from != edges$to]

@@ -11,7 +11,8 @@
 #'
 #' A same-step edge is dashed in the network, an arc beside the present in the unrolled view, and a dot in the matrix.
 #' An open link has no arrowhead, or is an empty dot.
-#' A hidden driver is a diamond, with an edge to each variable that it clearly reaches, at its strongest lag.
+#' A hidden driver is a diamond, with an edge to each variable that it clearly reaches, at its strongest lag. The edge
+#' is darker where that loading is negative.
 #' Graphs without standardised weights show their plain weights.
 #'
 #' In the first two views the names shrink with the figure, so that they stay apart at any size.
@@ -73,7 +74,8 @@ colours <- c(
 
 edge_colours <- c(
   positive = colours[["blue"]], negative = colours[["vermilion"]], edge = "grey30",
-  found = "grey60", false = colours[["vermilion"]], missed = colours[["blue"]], `hidden driver` = "#DDA5C4"
+  found = "grey60", false = colours[["vermilion"]], missed = colours[["blue"]], `hidden driver` = "#DDA5C4",
+  `hidden driver, negative` = "#7B4F9D"
 )
 
 weight_titles <- c(weight = "weight", standardised = "standardised\nweight")
@@ -100,7 +102,8 @@ drawn_edges <- function(edges, driven, nodes) {
   extra <- lapply(edges, `[`, rep(NA_integer_, nrow(driven)))
   shared <- intersect(c("from", "to", "lag"), names(edges))
   extra[shared] <- driven[shared]
-  extra[c("kind", "is_open", "is_now")] <- lapply(list("hidden driver", FALSE, TRUE), rep, nrow(driven))
+  extra[c("is_open", "is_now")] <- lapply(list(FALSE, TRUE), rep, nrow(driven))
+  extra$kind <- c("hidden driver", "hidden driver, negative")[1 + (driven$weight < 0) %in% TRUE]
   stack_tables(list(extra, edges))
 }
 

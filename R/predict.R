@@ -18,6 +18,7 @@
 #' @param level (number) The intervals' coverage.
 #' @param x (`cits_forecast`) A forecast.
 #' @param variables (character or `NULL`) The variables to plot. `NULL` means the first 12.
+#' @param actual (data frame, matrix or `NULL`) What then happened, with a row per step, to be drawn as points.
 #' @param ... For `predict()`, nothing. `plot()` passes them to `autoplot()`.
 #' @return A data frame of class `cits_forecast`, with `variable`, `step`, `time`, `estimate`, `std_error`, `conf_low`
 #'   and `conf_high`. Without an index, `time` counts rows. Constant columns are left out. A model that explodes within

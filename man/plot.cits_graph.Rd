@@ -59,7 +59,8 @@ that have an edge get a column.
 
 A same-step edge is dashed in the network, an arc beside the present in the unrolled view, and a dot in the matrix.
 An open link has no arrowhead, or is an empty dot.
-A hidden driver is a diamond, with an edge to each variable that it clearly reaches, at its strongest lag.
+A hidden driver is a diamond, with an edge to each variable that it clearly reaches, at its strongest lag. The edge
+is darker where that loading is negative.
 Graphs without standardised weights show their plain weights.
 
 In the first two views the names shrink with the figure, so that they stay apart at any size.

@@ -8,7 +8,7 @@
 \usage{
 \method{plot}{cits_forecast}(x, ...)
 
-autoplot.cits_forecast(object, variables = NULL, ...)
+autoplot.cits_forecast(object, variables = NULL, actual = NULL, ...)
 
 \method{predict}{cits_graph}(
   object,
@@ -27,6 +27,8 @@ autoplot.cits_forecast(object, variables = NULL, ...)
 \item{object}{(\code{cits_graph}) A result of \code{\link[=cits]{cits()}}. For \code{autoplot()}, a forecast.}
 
 \item{variables}{(character or \code{NULL}) The variables to plot. \code{NULL} means the first 12.}
+
+\item{actual}{(data frame, matrix or \code{NULL}) What then happened, with a row per step, to be drawn as points.}
 
 \item{newdata}{(data frame, matrix, \code{ts} or \code{NULL}) One recording to forecast from, with the fit's variables and
 covariates. Its times place it on the fit's clock. Without any, it starts where its first rows occur in the fit's

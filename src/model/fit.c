@@ -8,6 +8,7 @@
 #include "design/weights.h"
 #include "latent/factor.h"
 
+#include "search/choice.h"
 #include "search/driven.h"
 #include "search/nonlinear.h"
 #include "search/order.h"
@@ -145,7 +146,7 @@ static void conclude(fitting *self, search *found) {
 
 /* Under drivers the linear order stands. The drivers' part in a variable holds the shocks of its
  * same-step children, which would give it away if they came before it. */
-static void finish_other(fitting *self, search *other, bool has_parents) {
+static void search_other(fitting *self, search *other, bool has_parents) {
   const bool has_drivers = self->result.structure.drivers != NULL;
   const same_step_offers which = has_drivers ? EARLIER_IN_ORDER : NO_SAME_STEP;
   for (int j = 0; j < self->request->variables; j++) other->model[j].shocks.count = 0;
@@ -155,7 +156,27 @@ static void finish_other(fitting *self, search *other, bool has_parents) {
   if (other->is_due) search_parents(other, EARLIER_IN_ORDER);
   other->is_due = NULL;
   other->residual = NULL;
+}
+
+static void finish_other(fitting *self, search *other) {
+  search_other(self, other, false);
   conclude(self, other);
+}
+
+/* A test that sees more has less power for lines. `lines` are the linear models, which lack their
+ * same-step edges unless they `are_whole`. */
+static search *better_search(fitting *self, search *other, structure lines, bool are_whole) {
+  const chooser keeper = {.linear = self->linear, .terms = self->terms};
+  const structure curves = remember_structure(&keeper, (structure){.fit = lines.fit});
+  if (!are_whole) {
+    restore_structure(&keeper, lines);
+    search_structure(self->linear, self->terms, 0);
+    lines = remember_structure(&keeper, lines);
+    restore_structure(&keeper, curves);
+  }
+  if (beats_lines(other, lines.model)) return other;
+  restore_structure(&keeper, lines);
+  return self->linear;
 }
 
 /* The tests need no course of the drive, but the weights and the user do. */
@@ -165,7 +186,7 @@ static void search_counts(fitting *self, const coincidence_table *counted) {
   counts->task.coincidences = counted;
   counts->active = self->linear->active;
   counts->n_active = self->linear->n_active;
-  finish_other(self, counts, false);
+  finish_other(self, counts);
   if (counted->has_drive || self->plan->drivers > 0)
     self->result.structure.drivers =
         attach_drivers(self->linear, self->terms, larger(self->plan->drivers, 1));
@@ -186,9 +207,12 @@ static void search_data(fitting *self) {
   search *other = is_asked ? search_new(self->work, self->request, self->result.prepared,
                                         self->request->test, self->linear)
                            : chosen_search(self);
+  const chooser keeper = {.linear = self->linear};
+  structure lines = other ? remember_structure(&keeper, (structure){0}) : (structure){0};
   const bool needs_structure = !other || needs_linear_structure(self, other);
   if (needs_structure)
     self->result.structure = search_structure(self->linear, self->terms, self->plan->drivers);
+  if (self->result.structure.drivers) drop_products(self->terms);
   /* A driver that is not Gaussian bends the effects that stood in for it. */
   if (!other || (!is_asked && self->result.structure.drivers &&
                  screen_nonlinear(self->linear, self->terms->residual).count == 0)) {
@@ -200,13 +224,16 @@ static void search_data(fitting *self) {
     const pair_search pairs = pair_search_new(self->linear);
     settle_search(&pairs, EARLIER_IN_ORDER);
   }
-  finish_other(self, other, !needs_structure);
+  if (needs_structure)
+    lines = remember_structure(&keeper, (structure){.fit = self->result.structure.drivers});
+  search_other(self, other, !needs_structure);
+  conclude(self, is_asked ? other : better_search(self, other, lines, needs_structure));
 }
 
 fit_result fit_stepwise(job *work, const search_request *request, const fit_plan *plan) {
   fitting self = {.work = work, .request = request, .plan = plan};
   if (!request->raw) {
-    finish_other(&self, search_new(work, request, NULL, request->test, NULL), false);
+    finish_other(&self, search_new(work, request, NULL, request->test, NULL));
     return self.result;
   }
   search_data(&self);

@@ -149,7 +149,7 @@ driver_start one_more(const chooser *self, const driver_fit *fewer) {
                         fewer->states.smoothed, 0, self->guess};
 }
 
-const driver_fit *attach_drivers(search *linear, nuisance_search *terms, int drivers) {
+driver_fit *attach_drivers(search *linear, nuisance_search *terms, int drivers) {
   chooser self = {linear, terms, .finder = factor_finder_new(linear->work, linear->task.data)};
   const series *data = linear->task.data;
   driver_fit *fit = NULL;

@@ -47,7 +47,7 @@ void publish_drivers(const chooser *self, const driver_fit *fit);
 double refit_and_score(const chooser *self, driver_fit *fit);
 
 /* Adds drivers to models whose members are settled. */
-const driver_fit *attach_drivers(search *linear, nuisance_search *terms, int drivers);
+driver_fit *attach_drivers(search *linear, nuisance_search *terms, int drivers);
 
 /* A model's terms, less those that stand in for the states of `fit`, which may be NULL. Returns how
  * many. */

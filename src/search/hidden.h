@@ -14,7 +14,7 @@ static inline int most_drivers(int variables) {
 }
 
 typedef struct {
-  const driver_fit *drivers; /* NULL where there is none */
+  driver_fit *drivers; /* NULL where there is none */
   /* NULL, or the models under drivers that fit about as well as the edges do, and were left out. */
   const target_model *with_drivers;
   const driver_fit *left_out;

@@ -5,9 +5,6 @@
 #include "meek.h"
 #include "skew.h"
 
-/* The kernel model's many terms add noise of their own to a deviance. */
-static const double KERNEL_MARGIN = 4 * DECISIVE_GAIN;
-
 typedef struct {
   const search *owner;
   neighbour_list *parents, *near;

@@ -54,3 +54,14 @@ test_that("a target that is recorded every fifth step gets its parents", {
     expect_equal(candidate(fit, "a", "rare", 2)$weight, 0.6, tolerance = 0.25)
   }
 })
+
+test_that("a hint of a curve does not cost the edges that only the linear test can see", {
+  kept <- vapply(1:20, function(seed) {
+    set.seed(seed)
+    a <- ar_series(200, c(1.5, -0.55))
+    b <- ar_series(200, 0.3)
+    x <- cbind(a, b, c = 0.4 * delayed(c(0, diff(a))) + rnorm(200), d = 0.35 * delayed(b)^2 + rnorm(200))
+    any(startsWith(cross_keys(cits(x, 2)), "a c"))
+  }, NA)
+  expect_gte(sum(kept), 18)
+})

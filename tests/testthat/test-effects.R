@@ -207,4 +207,6 @@ test_that("plots show each pair with its band, and a forecast after its data", {
   plot <- ggplot2::autoplot(predict(fit, horizon = 3), variables = "y")
   expect_equal(ggplot2::layer_data(plot, 1)$y, tail(mediated_series(300)$y, 40))
   expect_equal(ggplot2::layer_data(plot, 2)$x, 301:303)
+  plot <- ggplot2::autoplot(predict(fit, horizon = 3), variables = "y", actual = data.frame(y = 7:8))
+  expect_equal(ggplot2::layer_data(plot, 4)$y, c(7, 8, NA))
 })

@@ -82,7 +82,8 @@ test_that("long names stay apart and inside the panel, on small and large device
 
 test_that("edges keep clear of the nodes, and of the unrolled view's headers", {
   is_clear <- function(layers) {
-    discs <- split(complex(real = layers[[3]]$x, imaginary = layers[[3]]$y), layers[[3]]$group)
+    nodes <- Find(function(layer) "grey80" %in% layer$fill, layers)
+    discs <- split(complex(real = nodes$x, imaginary = nodes$y), nodes$group)
     shafts <- complex(real = layers[[1]]$x, imaginary = layers[[1]]$y)
     all(vapply(discs, function(disc) min(Mod(shafts - mean(disc))) > Mod(disc[1] - mean(disc)), NA))
   }
@@ -123,8 +124,10 @@ test_that("every view draws a fit's hidden driver", {
   for (type in c("network", "unrolled")) {
     layers <- layers_of(fit, type)
     expect_true("H1" %in% unlist(lapply(layers, `[[`, "label")))
-    driven <- layers[[1]][layers[[1]]$colour == edge_colours[["hidden driver"]], ]
-    expect_length(unique(driven$group), 8 + (type == "unrolled"))
+    count <- function(kind) length(unique(layers[[1]]$group[layers[[1]]$colour == edge_colours[[kind]]]))
+    negative <- sum(driver_edges(fit, strongest = TRUE)$weight < 0)
+    expect_equal(count("hidden driver, negative"), negative)
+    expect_equal(count("hidden driver"), 8 - negative + (type == "unrolled"))
   }
   expect_identical(nrow(layers_of(fit, "matrix")[[2]]), 4L * 8L)
 })
