@@ -193,6 +193,16 @@ static void search_counts(fitting *self, const coincidence_table *counted) {
   self->result.is_counted = counted->has_drive;
 }
 
+/* A hidden driver that is not normal shows in the products of its children. So drivers are sought
+ * without products, and those come back from `lines` only if there is none. */
+static structure_choice choose_structure(fitting *self, structure lines) {
+  const bool had_products = lines.model && self->plan->drivers != 0 && drop_products(self->terms);
+  const structure_choice found = search_structure(self->linear, self->terms, self->plan->drivers);
+  if (!had_products || found.drivers) return found;
+  restore_structure(&(chooser){.linear = self->linear, .terms = self->terms}, lines);
+  return search_structure(self->linear, self->terms, 0);
+}
+
 static void search_data(fitting *self) {
   start_linear(self, &self->plan->clock);
   const bool is_asked = !self->request->test->is_linear;
@@ -210,9 +220,8 @@ static void search_data(fitting *self) {
   const chooser keeper = {.linear = self->linear};
   structure lines = other ? remember_structure(&keeper, (structure){0}) : (structure){0};
   const bool needs_structure = !other || needs_linear_structure(self, other);
-  if (needs_structure)
-    self->result.structure = search_structure(self->linear, self->terms, self->plan->drivers);
-  if (self->result.structure.drivers) drop_products(self->terms);
+  if (needs_structure) self->result.structure = choose_structure(self, lines);
+
   /* A driver that is not Gaussian bends the effects that stood in for it. */
   if (!other || (!is_asked && self->result.structure.drivers &&
                  screen_nonlinear(self->linear, self->terms->residual).count == 0)) {

@@ -131,18 +131,19 @@ void search_products(nuisance_search *terms) {
   }
 }
 
-void drop_products(nuisance_search *terms) {
+bool drop_products(nuisance_search *terms) {
   const search *linear = terms->owner;
-  bool *is_due = NEW(linear->work, bool, linear->request->variables);
+  bool *is_due = NEW(linear->work, bool, linear->request->variables), had_any = false;
   for (int j = 0; j < linear->request->variables; j++) {
     target_model *model = &linear->model[j];
     const int count = model->n_terms;
     model->n_terms = 0;
     for (int i = 0; i < count; i++)
       if (model->terms[i].kind != PRODUCT) model->terms[model->n_terms++] = model->terms[i];
-    is_due[j] = model->n_terms < count;
+    had_any |= is_due[j] = model->n_terms < count;
   }
-  resume_some(terms, EARLIER_IN_ORDER, is_due);
+  resume_some(terms, NO_SAME_STEP, is_due);
+  return had_any;
 }
 
 typedef struct {

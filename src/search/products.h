@@ -9,9 +9,8 @@
 /* Admits products where they pay, and lets the members and other terms answer. */
 void search_products(nuisance_search *terms);
 
-/* A hidden driver that is not normal shows in the products of its children, so they are no evidence
- * under one. */
-void drop_products(nuisance_search *terms);
+/* From lagged models. Returns whether they held any. */
+bool drop_products(nuisance_search *terms);
 
 /* Lowers the p-values of the factors of the products that the models still hold. */
 void credit_factors(nuisance_search *terms, const ci_test *test);
