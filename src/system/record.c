@@ -10,7 +10,7 @@ static const double *column_at(const void *owner, node at) {
   return ((const recording *)owner)->column[at.column] - at.lag;
 }
 
-static node_reader reader_of(job *work, const recording *self) {
+node_reader recording_reader(job *work, const recording *self) {
   node_reader reader = node_reader_new(work, self->system, self->length);
   reader.values = column_at;
   reader.owner = self;
@@ -72,7 +72,7 @@ recording *recording_new(job *work, const dynamic_system *system, const table *r
     if (what.kind != INTERCEPT) fill_clock_term(raw, what, self->column[k]);
     for (int t = 0; what.kind == INTERCEPT && t < rows; t++) self->column[k][t] = 1;
   }
-  const node_reader reader = reader_of(work, self);
+  const node_reader reader = recording_reader(work, self);
   bool *is_found = NEW(work, bool, variables);
   for (int j = 0; j < variables; j++)
     if (self->column[node_of_role(system, SURPRISE, j)]) find_surprise(self, &reader, j, is_found);
@@ -117,7 +117,7 @@ static state_space whitened_model(job *work, const stored_model *model, double *
 
 static shock_table recorded_shocks(job *work, const recording *self, const series *data) {
   const dynamic_system *system = self->system;
-  const node_reader reader = reader_of(work, self);
+  const node_reader reader = recording_reader(work, self);
   shock_table shocks = {data, series_vectors(work, data, system->variables),
                         .windows = NEW(work, sample, system->variables)};
   double *sum = NEW(work, double, self->length);
@@ -200,7 +200,7 @@ void fill_fitted(job *work, const recording *self, double *out) {
   const dynamic_system *system = self->system;
   fitting plan = {self, NEW(work, node_reader, work->threads),
                   NEW(work, double, (size_t)2 * work->threads * self->length), out};
-  for (int i = 0; i < work->threads; i++) plan.reader[i] = reader_of(work, self);
+  for (int i = 0; i < work->threads; i++) plan.reader[i] = recording_reader(work, self);
   job_run(work, "Fitted values", system->variables,
           (double)self->length * system->widest * system->variables, fitted_task, &plan);
 }

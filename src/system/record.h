@@ -15,6 +15,9 @@ typedef struct {
 recording *recording_new(job *work, const dynamic_system *system, const table *raw,
                          const double *groups);
 
+/* For sum_terms() on all the rows at once. */
+node_reader recording_reader(job *work, const recording *self);
+
 /* `courses` is [row, driver]. */
 void set_courses(const recording *self, const double *courses);
 

@@ -1,0 +1,166 @@
+# Plots of the decompositions, spectra and root causes.
+
+source_rows <- function(object, columns) {
+  if (!all(columns %in% names(object)) || nrow(object) == 0) {
+    abort("argument", "A plot needs some rows, with the columns {.field {columns}}.")
+  }
+  as.data.frame(object)
+}
+
+as_panels <- function(names, chosen) factor(names, chosen, make.unique(printable(chosen)))
+
+# The rows of the `variables`, or of the first `most`, with a `panel` each.
+in_variable_panels <- function(shown, names, variables, most) {
+  all <- unique(names)
+  chosen <- if (is.null(variables)) utils::head(all, most) else all[unique(match_variables(variables, all))]
+  shown$panel <- as_panels(names, chosen)
+  left_out <- if (is.null(variables) && length(all) > most) paste("The first", most, "of", length(all), "variables.")
+  structure(shown[!is.na(shown$panel), ], left_out = left_out)
+}
+
+# Sums `value` by `panel`, `x` and `source`. Sources beyond the colours are joined, the smallest first.
+stacked_sources <- function(panel, x, source, value) {
+  sizes <- abs(value) / pmax(stats::ave(abs(value), panel, FUN = sum), .Machine$double.xmin)
+  all <- unique(source)
+  largest <- all[order(-rowsum(sizes, source, reorder = FALSE))]
+  kept <- intersect(all, utils::head(largest, length(colours) - (length(all) > length(colours))))
+  labels <- make.unique(printable(c(kept, "(others)")))
+  source <- factor(match(source, kept, length(labels)), seq_along(labels), labels)
+  cell <- (match(x, unique(x)) * as.double(nlevels(panel)) + as.integer(panel)) * length(labels) + as.integer(source)
+  data.frame(panel, x, source)[!duplicated(cell), ] |> cbind(value = c(rowsum(value, cell, reorder = FALSE)))
+}
+
+source_style <- function(object, left_out, subtitle = attr(object, "about")) {
+  caption <- c(left_out, attr(object, "note"))
+  list(
+    ggplot2::labs(
+      subtitle = if (length(subtitle)) printable(subtitle),
+      caption = if (length(caption)) paste(strwrap(printable(caption), 100), collapse = "\n")
+    ),
+    ggplot2::theme_bw()
+  )
+}
+
+plotted_times <- function(time) plain_times(as.double(time), time)
+
+#' @rdname variance_decomposition
+#' @export
+plot.cits_variance <- function(x, ...) invisible(print(autoplot.cits_variance(x, ...)))
+
+#' @rdname variance_decomposition
+#' @exportS3Method ggplot2::autoplot
+autoplot.cits_variance <- function(object, variables = NULL, ...) { # nolint: object_name_linter.
+  check_no_more("plot", ...)
+  shown <- in_variable_panels(source_rows(object, c("from", "to", "step", "estimate")), object$to, variables, 12)
+  bars <- stacked_sources(shown$panel, shown$step, shown$from, shown$estimate)
+  ggplot2::ggplot(bars, ggplot2::aes(.data$x, .data$value, fill = .data$source)) +
+    ggplot2::geom_col() +
+    ggplot2::facet_wrap(~panel) +
+    ggplot2::scale_fill_manual(values = unname(colours)) +
+    ggplot2::scale_x_continuous(breaks = function(limits) unique(round(pretty(limits)))) +
+    ggplot2::labs(x = "steps ahead", y = "share of the forecast error's variance") +
+    source_style(object, attr(shown, "left_out"), NULL)
+}
+
+#' @rdname historical_decomposition
+#' @export
+plot.cits_history <- function(x, ...) invisible(print(autoplot.cits_history(x, ...)))
+
+#' @rdname historical_decomposition
+#' @exportS3Method ggplot2::autoplot
+autoplot.cits_history <- function(object, variables = NULL, ...) { # nolint: object_name_linter.
+  check_no_more("plot", ...)
+  shown <- source_rows(object, c("time", "variable", "source", "contribution"))
+  shown <- in_variable_panels(shown, shown$variable, variables, 6)
+  x <- as.double(shown$time)
+  has_trials <- length(unique(shown$trial)) > 1
+  if (has_trials) x <- as.integer(interaction(match(x, sort(unique(x))), shown$trial, drop = TRUE))
+  line <- stacked_sources(shown$panel, x, character(length(x)), shown$contribution)
+  centre <- tapply(line$value, line$panel, mean, na.rm = TRUE)
+  # subset() drops the attribute.
+  is_baseline <- shown$source == (attr(object, "baseline") %||% "(baseline)")
+  line$value <- line$value - any(is_baseline) * c(centre)[line$panel]
+  value <- shown$contribution - is_baseline * c(centre)[shown$panel]
+  bars <- stacked_sources(shown$panel, x, shown$source, replace(value, is.na(value), 0))
+  width <- min(diff(sort(unique(x))), if (all(x == x[1])) 1)
+  on_axis <- function(table) replace(table, "x", list(if (has_trials) table$x else plain_times(table$x, shown$time)))
+  ggplot2::ggplot(on_axis(bars), ggplot2::aes(.data$x, .data$value)) +
+    ggplot2::geom_col(ggplot2::aes(fill = .data$source), width = width) +
+    (if (anyDuplicated(line$panel)) ggplot2::geom_line else ggplot2::geom_point)(data = on_axis(line), na.rm = TRUE) +
+    ggplot2::facet_wrap(~panel, scales = "free_y", ncol = if (nlevels(shown$panel) > 3) 2 else 1) +
+    ggplot2::scale_fill_manual(values = unname(colours)) +
+    ggplot2::labs(x = if (has_trials) "rows, trial by trial", y = "contribution, about the mean") +
+    source_style(object, attr(shown, "left_out"))
+}
+
+#' @rdname spectral_influence
+#' @export
+plot.cits_spectrum <- function(x, ...) invisible(print(autoplot.cits_spectrum(x, ...)))
+
+#' @rdname spectral_influence
+#' @exportS3Method ggplot2::autoplot
+autoplot.cits_spectrum <- function(object, pairs = 16, ...) { # nolint: object_name_linter.
+  check_no_more("plot", ...)
+  shown <- plotted_rows(object, c("from", "to", "frequency"))
+  label <- edge_labels(shown)
+  all <- unique(label)
+  strength <- rowsum(ifelse(shown$from == shown$to, -1, shown$estimate), label, reorder = FALSE)
+  chosen <- all[sort(utils::head(order(-strength), check_count(pairs)))]
+  left_out <- if (length(all) > pairs) paste("The", pairs, "strongest of", with_commas(length(all)), "pairs.")
+  # A set's labels come before `from`.
+  labels <- shown[seq_len(match("from", names(shown)) - 1)]
+  fit <- printable(if (length(labels)) do.call(paste, unname(labels)) else character(nrow(shown)))
+  by_band <- "band" %in% names(shown)
+  drawn <- data.frame(
+    shown[interval_columns],
+    x = if (by_band) as_panels(shown$band, as.character(unique(shown$band))) else shown$frequency,
+    fit = factor(fit, unique(fit)), panel = factor(label, chosen)
+  )[label %in% chosen, ]
+  limits <- ggplot2::aes(ymin = .data$conf_low, ymax = .data$conf_high)
+  layers <- if (by_band || length(unique(drawn$x)) == 1) {
+    ggplot2::geom_pointrange(limits, position = ggplot2::position_dodge(0.6 * by_band), size = 0.25)
+  } else {
+    list(ggplot2::geom_ribbon(limits, alpha = 0.2 / sqrt(nlevels(drawn$fit)), colour = NA), ggplot2::geom_line())
+  }
+  ggplot2::ggplot(drawn, ggplot2::aes(.data$x, .data$estimate, colour = .data$fit, fill = .data$fit)) +
+    layers +
+    ggplot2::facet_wrap(~panel) +
+    ggplot2::scale_colour_manual(
+      values = rep_len(unname(colours), nlevels(drawn$fit)), aesthetics = c("colour", "fill"),
+      guide = if (nlevels(drawn$fit) %in% 2:length(colours)) "legend" else "none"
+    ) +
+    ggplot2::labs(x = if (by_band) "band" else "frequency", y = "influence") +
+    source_style(object, left_out)
+}
+
+#' @rdname root_causes
+#' @export
+plot.cits_causes <- function(x, ...) invisible(print(autoplot.cits_causes(x, ...)))
+
+#' @rdname root_causes
+#' @exportS3Method ggplot2::autoplot
+autoplot.cits_causes <- function(object, variables = 6, ...) { # nolint: object_name_linter.
+  check_no_more("plot", ...)
+  shown <- source_rows(object, c("variable", "time", "end", "share", "p_adjusted"))
+  shocks <- attr(object, "shocks")
+  if (is.null(shocks)) abort("argument", "A plot needs the result of {.fn root_causes} as it was returned.")
+  shown <- utils::head(shown, check_count(variables))
+  titles <- sprintf("%s: share %.2f, adjusted p = %.2g", shown$variable, shown$share, shown$p_adjusted)
+  shown$panel <- as_panels(titles, titles)
+  shown[c("time", "end")] <- lapply(shown[c("time", "end")], plotted_times)
+  drawn <- data.frame(
+    panel = rep(shown$panel, each = length(shocks$time)), time = rep(plotted_times(shocks$time), nrow(shown)),
+    shock = c(shocks$values[, shown$variable])
+  )
+  left_out <- if (nrow(object) > nrow(shown)) paste("The", nrow(shown), "likeliest of", nrow(object), "variables.")
+  ggplot2::ggplot(drawn) +
+    ggplot2::geom_rect(
+      ggplot2::aes(xmin = .data$time, xmax = .data$end), shown[which(shown$p_adjusted < 0.05), ],
+      ymin = -Inf, ymax = Inf, fill = colours[["orange"]], colour = colours[["orange"]], alpha = 0.25
+    ) +
+    ggplot2::geom_hline(yintercept = 0, colour = "grey60") +
+    ggplot2::geom_line(ggplot2::aes(.data$time, .data$shock), colour = colours[["blue"]], na.rm = TRUE) +
+    ggplot2::facet_wrap(~panel, ncol = 2) +
+    ggplot2::labs(x = NULL, y = "shock, in usual standard deviations") +
+    source_style(object, left_out)
+}

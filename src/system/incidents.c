@@ -1,0 +1,315 @@
+/* A scan for the stretch of rows in which a variable's shocks are least usual. They are first
+ * turned into normal scores, by the shocks of normal operation, so heavy tails raise no alarm. */
+#include <string.h>
+
+#include "sources.h"
+
+/* The degrees of freedom of the t distributions that extend a tail beyond the usual shocks, and the
+ * medians of their sizes. */
+enum { SHAPES = 7 };
+static const double FREEDOM[SHAPES] = {1, 2, 3, 5, 10, 30, 100},
+                    MEDIAN_SIZE[SHAPES] = {1, 0.8165, 0.7649, 0.7267, 0.6998, 0.6828, 0.6770};
+/* The usual shocks show the variance of a stretch's sum where they hold this many such stretches.
+ */
+enum { LEAST_STRETCHES = 10 };
+
+/* Beyond `start` from the median, which a `share` of the usual shocks exceed. */
+typedef struct {
+  double start, share, scale, weight[SHAPES];
+} tail_model;
+
+/* Running sums over the rows, from 0 before the first. */
+typedef struct {
+  double *count, *score, *square;
+} running_sums;
+
+typedef struct {
+  ranking order;
+  double *sorted, *scores, *weights, *change;
+  running_sums usual, recent;
+  double *error, *error_square; /* running sums of the weights' errors: [draw, row], and by row */
+  node_reader reader;
+} incident_worker;
+
+typedef struct {
+  job *work;
+  const recording *data;
+  const double *recent, *usual;
+  int rows, usual_rows;
+  error_plan plan;
+  double *normal_score; /* by rank among `usual_rows` */
+  incident_worker *workers;
+  incident *out;
+} scanning;
+
+static double median_of(const double *sorted, int count) {
+  return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+}
+
+/* The shocks on one `side` of the median, -1 or 1, weigh the shapes by their likelihood. */
+static tail_model fit_tail(const double *sorted, int count, int side) {
+  const double *outermost = side < 0 ? sorted : sorted + count - 1,
+               median = median_of(sorted, count);
+  const ptrdiff_t inward = -side;
+  const int half = count / 2, beyond = (int)cbrt(count);
+  tail_model tail = {fabs(outermost[inward * beyond] - median), (beyond + 1.0) / (count + 1),
+                     .scale = fabs(outermost[inward * (half / 2)] - median)};
+  if (tail.scale == 0) return tail;
+  double best = -INFINITY, total = 0;
+  for (int s = 0; s < SHAPES; s++) {
+    const double freedom = FREEDOM[s], unit = MEDIAN_SIZE[s] / tail.scale / sqrt(freedom);
+    double sum = 0, product_of = 1;
+    for (int i = 0; i < half; i++) {
+      const double size = unit * (outermost[inward * i] - median);
+      product_of *= 1 + size * size;
+      if (product_of < 1e100 && i < half - 1) continue;
+      sum += log(product_of);
+      product_of = 1;
+    }
+    tail.weight[s] =
+        half * (log_gamma((freedom + 1) / 2) - log_gamma(freedom / 2) + log(unit * tail.scale)) -
+        (freedom + 1) / 2 * sum;
+    best = fmax(best, tail.weight[s]);
+  }
+  for (int s = 0; s < SHAPES; s++) total += tail.weight[s] = exp(tail.weight[s] - best);
+  for (int s = 0; s < SHAPES; s++) tail.weight[s] /= total;
+  return tail;
+}
+
+/* Far out, a t tail is its density times (freedom + size^2) / size, up to a factor. */
+static double tail_score(const tail_model *tail, double distance) {
+  double chance = 0;
+  for (int s = 0; s < SHAPES; s++) {
+    const double unit = MEDIAN_SIZE[s] / tail->scale, far = unit * distance,
+                 near = unit * tail->start;
+    chance += tail->weight[s] * near / far *
+              pow((FREEDOM[s] + near * near) / (FREEDOM[s] + far * far), (FREEDOM[s] - 1) / 2);
+  }
+  return sqrt(chi_squared_quantile(fmax(2 * tail->share * chance, 1e-300), 1));
+}
+
+/* Of a value that is tied with the sorted ones from `begin` to `end`, or lies just before them. */
+static double rank_score(const scanning *self, int begin, int end, int count) {
+  return self->normal_score[smaller((int)((begin + end) / 2.0 / count * self->usual_rows),
+                                    self->usual_rows - 1)];
+}
+
+static void accumulate(const double *scores, int rows, running_sums sums) {
+  for (int t = 0; t < rows; t++) {
+    const double score = isnan(scores[t]) ? 0 : scores[t];
+    sums.count[t + 1] = sums.count[t] + !isnan(scores[t]);
+    sums.score[t + 1] = sums.score[t] + score;
+    sums.square[t + 1] = sums.square[t] + score * score;
+  }
+}
+
+static void score_usual(const scanning *self, incident_worker *own, int variable) {
+  const double *usual = self->usual + (size_t)variable * self->usual_rows;
+  rank_rows(&own->order, usual, NULL, self->usual_rows);
+  for (int t = 0; t < self->usual_rows; t++) own->scores[t] = NAN;
+  for (int begin = 0, end = 0; begin < own->order.count; begin = end) {
+    end = ranking_tie_end(&own->order, begin);
+    for (int i = begin; i < end; i++) {
+      own->sorted[i] = usual[own->order.entry[i].row];
+      own->scores[own->order.entry[i].row] = rank_score(self, begin, end, own->order.count);
+    }
+  }
+  accumulate(own->scores, self->usual_rows, own->usual);
+}
+
+static void score_recent(const scanning *self, const incident_worker *own, int variable) {
+  const int count = own->order.count;
+  const double *recent = self->recent + (size_t)variable * self->rows,
+               median = median_of(own->sorted, count);
+  const tail_model tails[2] = {fit_tail(own->sorted, count, -1), fit_tail(own->sorted, count, 1)};
+  for (int t = 0; t < self->rows; t++) {
+    const tail_model *tail = &tails[recent[t] > median];
+    const double distance = fabs(recent[t] - median);
+    if (isnan(distance)) {
+      own->scores[t] = NAN;
+    } else if (distance > tail->start && tail->scale > 0) {
+      own->scores[t] = copysign(tail_score(tail, distance), recent[t] - median);
+    } else {
+      const int begin = first_at_least(own->sorted, 0, count, recent[t]),
+                end = first_at_least(own->sorted, begin, count, nextafter(recent[t], INFINITY));
+      own->scores[t] = rank_score(self, begin, end, count);
+    }
+  }
+  accumulate(own->scores, self->rows, own->recent);
+}
+
+/* An error in a weight looks like a shock where its source is far out, as it is downstream of a
+ * fault. The unit is the usual change in a shock per normal score. */
+static void accumulate_errors(const scanning *self, const incident_worker *own, int variable) {
+  const dynamic_system *system = self->data->system;
+  const equation *of = &system->equations[variable];
+  const int count = own->order.count;
+  const size_t draws = self->plan.draws;
+  const double unit = (own->sorted[count - 1 - count / 6] - own->sorted[count / 6]) / 2;
+  stream random = stream_new(0, 0);
+  memset(own->error_square, 0, (self->rows + 1) * sizeof(double));
+  for (size_t d = 0; d < draws; d++) {
+    draw_weight_errors(system, variable, self->plan.windows, &random, own->weights);
+    sum_terms(system, &own->reader, of, own->weights, 0, of->count, own->change);
+    double squares = 0;
+    for (int t = 0; t < self->rows; t++) {
+      const double error =
+          unit > 0 && !isnan(own->scores[t] + own->change[t]) ? own->change[t] / unit : 0;
+      own->error[(t + 1) * draws + d] = own->error[t * draws + d] + error;
+      own->error_square[t + 1] += (squares += error * error) / (double)draws;
+    }
+  }
+}
+
+/* How many times the variance of independent rows a usual stretch's sums have. */
+typedef struct {
+  double score, square;
+} inflation;
+
+static inflation usual_inflation(const scanning *self, const incident_worker *own, int length) {
+  const running_sums *sums = &own->usual;
+  length = larger(smaller(length, self->usual_rows / LEAST_STRETCHES), 1);
+  double score = 0, square = 0, rows = 0;
+  for (int end = length; end <= self->usual_rows; end += larger(length / 4, 1)) {
+    const double count = sums->count[end] - sums->count[end - length],
+                 sum = sums->score[end] - sums->score[end - length],
+                 excess = sums->square[end] - sums->square[end - length] - count;
+    score += sum * sum;
+    square += excess * excess / 2;
+    rows += count;
+  }
+  return (inflation){fmax(score / rows, 1), fmax(square / rows, 1)};
+}
+
+/* A chi-squared statistic, and the likelihood ratio by which stretches of one kind are compared. */
+typedef struct {
+  double statistic, freedom, gain;
+} evidence;
+
+/* That the scores are too large, or else that they lie to one side. */
+static evidence evidence_of(const scanning *self, const incident_worker *own, incident at,
+                            bool is_spread, inflation usual) {
+  const double count = own->recent.count[at.end] - own->recent.count[at.begin];
+  if (count == 0) return (evidence){0, 1, 0};
+  if (is_spread) {
+    const double ratio = (own->recent.square[at.end] - own->recent.square[at.begin]) /
+                         (count + own->error_square[at.end] - own->error_square[at.begin]),
+                 freedom = count / usual.square;
+    return (evidence){freedom * ratio, freedom, ratio > 1 ? freedom * (ratio - 1 - log(ratio)) : 0};
+  }
+  const size_t draws = self->plan.draws;
+  double error = 0;
+  for (size_t d = 0; d < draws; d++) {
+    const double sum = own->error[at.end * draws + d] - own->error[at.begin * draws + d];
+    error += sum * sum;
+  }
+  const double sum = own->recent.score[at.end] - own->recent.score[at.begin],
+               statistic = sum * sum / (count * usual.score + error / (double)draws);
+  return (evidence){statistic, 1, statistic};
+}
+
+static int next_length(int length, int rows) {
+  return length == rows ? rows + 1 : smaller(length + (length + 1) / 2, rows);
+}
+
+/* Bonferroni's bound, with equal shares for each length and kind of stretch. */
+static incident scan_stretches(const scanning *self, const incident_worker *own) {
+  incident best = {INFINITY, 0, 0};
+  int families = 0;
+  for (int length = 1; length <= self->rows && !job_stopped(self->work);
+       length = next_length(length, self->rows)) {
+    const inflation usual = usual_inflation(self, own, length);
+    for (int is_spread = 0; is_spread <= (length > 1); is_spread++, families++) {
+      incident found = best;
+      evidence most = {0, 1, -1};
+      int stretches = 0;
+      for (int end = self->rows; end >= length; end -= larger(length / 4, 1), stretches++) {
+        const incident at = {0, end - length, end};
+        const evidence next = evidence_of(self, own, at, is_spread, usual);
+        if (next.gain <= most.gain) continue;
+        most = next;
+        found = at;
+      }
+      found.log_p = chi_squared_log_tail(most.statistic, most.freedom) + log(stretches);
+      if (found.log_p < best.log_p) best = found;
+    }
+  }
+  best.log_p += log(families);
+  return best;
+}
+
+/* Twice the log likelihood ratio for a stretch with its own mean, and a variance of at least 1. */
+static double stretch_gain(const running_sums *sums, incident at) {
+  const double count = sums->count[at.end] - sums->count[at.begin],
+               sum = sums->score[at.end] - sums->score[at.begin],
+               squares = sums->square[at.end] - sums->square[at.begin],
+               left = squares - sum * sum / count, variance = fmax(left / count, 1);
+  return squares - left / variance - count * log(variance);
+}
+
+/* Moves the start, and then the end, to the likeliest row whose shock is known. */
+static incident with_best_ends(const scanning *self, const incident_worker *own, incident best) {
+  double most = 0;
+  for (int moves_end = 0; moves_end <= 1; moves_end++) {
+    const incident from = best;
+    for (int t = moves_end ? from.begin : 0; t < (moves_end ? self->rows : from.end); t++) {
+      incident at = from;
+      *(moves_end ? &at.end : &at.begin) = t + moves_end;
+      const double gain = isnan(own->scores[t]) ? -1 : stretch_gain(&own->recent, at);
+      if (gain < most) continue;
+      most = gain;
+      best = at;
+    }
+  }
+  return best;
+}
+
+static void incident_task(void *context, int variable, int worker) {
+  const scanning *self = context;
+  incident_worker *own = &self->workers[worker];
+  self->out[variable] = (incident){NAN, 0, 0};
+  score_usual(self, own, variable);
+  if (own->order.count < LEAST_STRETCHES) return;
+  score_recent(self, own, variable);
+  if (own->recent.count[self->rows] == 0) return;
+  accumulate_errors(self, own, variable);
+  self->out[variable] = with_best_ends(self, own, scan_stretches(self, own));
+}
+
+static running_sums running_sums_new(job *work, int rows) {
+  return (running_sums){NEW(work, double, rows + 1), NEW(work, double, rows + 1),
+                        NEW(work, double, rows + 1)};
+}
+
+void find_incidents(job *work, const recording *data, const double *recent, const double *usual,
+                    int usual_rows, error_plan plan, incident *out) {
+  const dynamic_system *system = data->system;
+  const int rows = data->raw->rows;
+  scanning self = {work,
+                   data,
+                   recent,
+                   usual,
+                   rows,
+                   usual_rows,
+                   plan,
+                   NEW(work, double, usual_rows),
+                   NEW(work, incident_worker, work->threads),
+                   out};
+  for (int i = 0; i < usual_rows; i++)
+    self.normal_score[i] = normal_quantile((i + 0.5) / usual_rows);
+  for (int i = 0; i < work->threads; i++)
+    self.workers[i] = (incident_worker){ranking_new(work, usual_rows),
+                                        NEW(work, double, usual_rows),
+                                        NEW(work, double, larger(rows, usual_rows)),
+                                        NEW(work, double, system->widest),
+                                        NEW(work, double, data->length),
+                                        running_sums_new(work, usual_rows),
+                                        running_sums_new(work, rows),
+                                        NEW(work, double, ((size_t)rows + 1) * plan.draws),
+                                        NEW(work, double, rows + 1),
+                                        recording_reader(work, data)};
+  with_roots(work, system);
+  job_run(work, "Root causes", system->variables,
+          step_operations(system, plan.draws) * rows + 100.0 * system->variables * usual_rows,
+          incident_task, &self);
+}
