@@ -82,10 +82,13 @@ autoplot.cits_history <- function(object, variables = NULL, ...) { # nolint: obj
   line$value <- line$value - any(is_baseline) * c(centre)[line$panel]
   value <- shown$contribution - is_baseline * c(centre)[shown$panel]
   bars <- stacked_sources(shown$panel, x, shown$source, replace(value, is.na(value), 0))
-  width <- min(diff(sort(unique(x))), if (all(x == x[1])) 1)
+  bars$middle <- stats::ave(bars$value, bars$panel, match(bars$x, x), bars$value > 0, FUN = cumsum) - bars$value / 2
+  # Bars as wide as the shortest month would leave white lines, and geom_col() warns of wider ones.
+  gaps <- diff(sort(unique(x)))
+  width <- if (length(gaps)) max(gaps[gaps < 1.2 * min(gaps)]) else 1
   on_axis <- function(table) replace(table, "x", list(if (has_trials) table$x else plain_times(table$x, shown$time)))
   ggplot2::ggplot(on_axis(bars), ggplot2::aes(.data$x, .data$value)) +
-    ggplot2::geom_col(ggplot2::aes(fill = .data$source), width = width) +
+    ggplot2::geom_tile(ggplot2::aes(y = .data$middle, height = abs(.data$value), fill = .data$source), width = width) +
     (if (anyDuplicated(line$panel)) ggplot2::geom_line else ggplot2::geom_point)(data = on_axis(line), na.rm = TRUE) +
     ggplot2::facet_wrap(~panel, scales = "free_y", ncol = if (nlevels(shown$panel) > 3) 2 else 1) +
     ggplot2::scale_fill_manual(values = unname(colours)) +
@@ -145,7 +148,7 @@ autoplot.cits_causes <- function(object, variables = 6, ...) { # nolint: object_
   shocks <- attr(object, "shocks")
   if (is.null(shocks)) abort("argument", "A plot needs the result of {.fn root_causes} as it was returned.")
   shown <- utils::head(shown, check_count(variables))
-  titles <- sprintf("%s: share %.2f, adjusted p = %.2g", shown$variable, shown$share, shown$p_adjusted)
+  titles <- sprintf("%s: share %g, adjusted p = %.2g", shown$variable, round(shown$share, 2) + 0, shown$p_adjusted)
   shown$panel <- as_panels(titles, titles)
   shown[c("time", "end")] <- lapply(shown[c("time", "end")], plotted_times)
   drawn <- data.frame(

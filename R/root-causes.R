@@ -7,12 +7,12 @@
 #' Each shock becomes a normal score, by its rank among that variable's shocks in the fit's data, and beyond them by a
 #' fitted t tail. So where spikes are usual, a spike is no alarm. Stretches of every length are then scanned for shocks
 #' that lie to one side, or are too large. The p-value allows for that search, for the error of the weights, and for
-#' shocks that cluster in normal operation. It is conservative.
+#' shocks that cluster in normal operation. A spell more turbulent than any in the fit's data counts as abnormal.
 #'
 #' A shock that correlates with others, as across an open link, must be abnormal both by itself and given those. Hidden
-#' drivers are estimated from `newdata`, and are not tested. Nor is a shock in the first rows, or next to a missing
-#' value, so let `newdata` start before the incident. After a fit with trial baselines, `newdata` is a new trial that
-#' gets its own baseline, and most of it should be normal.
+#' drivers are estimated from `newdata`, without the likeliest variable if that is abnormal. They are not tested. Nor is
+#' a shock in the first rows, or next to a missing value, so let `newdata` start before the incident. After a fit with
+#' trial baselines, `newdata` is a new trial that gets its own baseline, and most of it should be normal.
 #'
 #' @section Shares:
 #' The target's excursion is what all the shocks in `newdata` have added to it, as in [historical_decomposition()]. A
@@ -55,12 +55,18 @@ root_causes <- function(fit, newdata, target = NULL) {
   model <- fit$linear
   rows <- explained_rows(fit, newdata)
   check_growth(model, max(rows$series$age) + 1, "nrow(newdata)")
-  # The drivers are estimated in the same way for both.
-  shocks <- list(
-    usual = fit$data$values - model_values(fit$model, fit$data, NULL), recent = rows$series$values - rows$fitted
-  )
+  shocks <- compared_shocks(fit, rows)
   found <- abnormal_stretches(model, rows, shocks)
   if (all(is.na(found$log_p))) abort("rows", "{.arg newdata} has too many gaps: no shock in it is known.")
+  # A fault leaks into the drivers' estimates, and from there into the other variables' shocks.
+  suspect <- which.min(found$log_p)
+  if (!is.null(model$drivers) && found$log_p[suspect] < log(0.05 / length(model$variables))) {
+    fit$model$drivers$noise[suspect] <- fit$linear$drivers$noise[suspect] <- 1e12 * model$drivers$noise[suspect]
+    rows <- quietly(explained_rows(fit, newdata))
+    shocks <- compared_shocks(fit, rows)
+    again <- abnormal_stretches(model, rows, shocks)
+    found <- Map(function(first, second) replace(second, suspect, first[suspect]), found, again)
+  }
   ranked <- order(found$log_p)
   since <- seq(found$first[ranked[1]], length(rows$time))
   target <- target %||% furthest_variable(model, rows$series$values[since, , drop = FALSE])
@@ -104,6 +110,11 @@ needed_depth <- function(model) {
   ifelse(seq_len(count) %in% terms$target[terms$kind == "shock"], model$depth, pmin(pmax(needed, 1L), model$depth))
 }
 
+# Any drivers are estimated in the same way for both.
+compared_shocks <- function(fit, rows) {
+  list(usual = fit$data$values - model_values(fit$model, fit$data, NULL), recent = rows$series$values - rows$fitted)
+}
+
 # Each variable's `first` and `last` abnormal row. Where shocks correlate, a fault shows in its origin's shock both by
 # itself and given the others, but in a neighbour's only in one of these ways. So the larger `log_p` counts.
 abnormal_stretches <- function(model, rows, shocks) {
@@ -119,7 +130,11 @@ abnormal_stretches <- function(model, rows, shocks) {
   }
   weights <- split_shocks(model$shocks)$own_part
   shares <- which(colSums(weights != 0) > 1)
-  weights <- weights[shares, shares] / rep(diag(weights)[shares], each = length(shares))
+  weights <- weights[shares, shares]
+  # The weights' errors correlate as the shocks do, so they keep their size beside a shock that keeps its variance.
+  covariance <- model$shocks[shares, shares]
+  variances <- abs(colSums(weights * covariance %*% weights))
+  weights <- weights * rep(sqrt(diag(covariance) / variances), each = length(shares))
   given_others <- lapply(shocks, function(values) {
     own <- values[, shares, drop = FALSE]
     values[, shares] <- replace(replace(own, is.na(own), 0) %*% weights, is.na(own), NA)
@@ -146,7 +161,10 @@ excursion_shares <- function(fit, rows, target, since) {
   count <- length(fit$model$variables)
   surprises <- seq_len(count + length(driver_names(fit)) + has_shared_shocks(fit$linear))
   excursion <- rowSums(contributions[, surprises, drop = FALSE])
-  c(excursion %*% contributions[, seq_len(count), drop = FALSE]) / max(sum(excursion^2), .Machine$double.xmin)
+  # Its square could overflow.
+  weights <- excursion / max(abs(excursion))
+  shares <- c(weights %*% contributions[, seq_len(count), drop = FALSE]) / sum(weights * excursion)
+  replace(shares, is.na(shares), NA)
 }
 
 #' @rdname root_causes

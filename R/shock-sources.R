@@ -26,29 +26,31 @@ with_linear_model <- function(fit) {
 
 curved_kinds <- c("bend", "level", "product")
 
-# Curves and products have no mean slope, so they go. A link scales its equation by its own mean slope.
+# Curves and products have no mean slope, so they go. Under a link, a variable's equations become one: their sum, each
+# times the link's mean slope.
 linearise <- function(model, series) {
-  kind <- model$families
-  many <- model$variables[lengths(kind$levels) > 2 & (kind$link == "logit" | series$nominal[series$usable])]
-  if (length(many)) {
+  nominal <- model$variables[lengths(model$families$levels) > 2 & series$nominal[series$usable]]
+  if (length(nominal)) {
     abort(
-      "model", "{.field {many}} {?has/have} more than two categories, and so no single size or slope.",
-      i = "Fit again with two categories, with numbers, or with {.arg covariates}."
+      "model", "{.field {nominal}} {?has/have} more than two categories without an order, and so no size or slope.",
+      i = "Fit again with two categories, with an order, or with {.arg covariates}."
     )
   }
   fitted <- model_values(model, series)
-  slope <- vapply(seq_along(model$variables), function(j) {
-    mean(na.rm = TRUE, switch(as.character(kind$link[j]),
-      identity = 1,
-      log = fitted[, j],
-      logit = (fitted[, j] - kind$low[j]) * (kind$high[j] - fitted[, j]) / (kind$high[j] - kind$low[j])
-    ))
-  }, 0)
+  slopes <- link_slopes(model, series, fitted)
   model <- keep_terms(model, !model$terms$kind %in% curved_kinds)
+  for (j in which(model$families$link != "identity")) {
+    own <- which(model$terms$target == j)
+    levels <- max(model$terms$level[own])
+    joined <- kronecker(t(slopes[j, seq_len(levels)]), diag(length(own) / levels))
+    model$terms$estimate[own[seq_len(nrow(joined))]] <- joined %*% model$terms$estimate[own]
+    model$covariance[[j]] <- joined %*% model$covariance[[j]] %*% t(joined)
+    if (levels > 1 && !is.null(model$drivers)) model$drivers$loadings[j, , ] <- 0
+  }
+  model$terms <- take_rows(model$terms, which(model$terms$level == 1))
   model$families$link[] <- "identity"
+  slope <- rowSums(slopes)
   by_target <- function(values) values * rep(slope, each = length(values) / length(slope))
-  model$terms$estimate <- model$terms$estimate * slope[model$terms$target]
-  model$covariance <- Map(`*`, model$covariance, slope^2)
   for (name in intersect(c("estimate", "std_error"), names(model$weak))) {
     model$weak[[name]] <- by_target(model$weak[[name]])
   }
@@ -58,6 +60,20 @@ linearise <- function(model, series) {
   shift <- mean_shifts(model, fitted, model_values(model, series), rep(1, nrow(fitted)))
   model$terms$estimate[intercepts] <- model$terms$estimate[intercepts] + c(shift)
   model
+}
+
+# [variable, level]: the mean slope of the `fitted` values in each equation's sum, from a small step in its intercept.
+link_slopes <- function(model, series, fitted) {
+  terms <- model$terms
+  has_link <- model$families$link != "identity"
+  is_first <- has_link[terms$target] & !duplicated(terms$target + length(has_link) * terms$level)
+  step <- 1e-6
+  slopes <- matrix(0, length(has_link), max(terms$level))
+  for (level in unique(terms$level[is_first])) {
+    model$terms$estimate <- terms$estimate + step * (is_first & terms$level == level)
+    slopes[, level] <- has_link * colMeans(model_values(model, series) - fitted, na.rm = TRUE) / step
+  }
+  replace(slopes, which(!has_link), 1)
 }
 
 # A shock that the equations determine keeps this share of its variable's variance, so that it can be divided by.

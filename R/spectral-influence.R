@@ -44,19 +44,30 @@ spectral_influence <- function(fit, frequencies = NULL, bands = NULL, measure = 
   measure <- check_choice(measure, names(spectral_measures))
   level <- check_level(level)
   check_frequencies(frequencies, bands)
-  notes <- NULL
-  units <- NULL
-  of_fit <- function(fit) {
+  read <- function(fit, name = NULL) {
     fit <- with_linear_model(check_model(fit))
-    notes <<- union(notes, fit$note)
-    units <<- union(units, time_unit(fit$data))
-    fit_spectrum(fit, frequency_grid(frequencies, bands, fit$data), measure, level)
+    table <- fit_spectrum(fit, frequency_grid(frequencies, bands, fit$data), measure, level, name)
+    list(table = table, note = fit$note, unit = time_unit(fit$data))
   }
-  if (inherits(fit, "cits_graph_set")) check_set(fit, "fit")
-  table <- if (inherits(fit, "cits_graph_set")) labelled_table(fit, of_fit) else of_fit(fit)
-  if (length(units) > 1) abort("time", "The fits count time in different units: {units}.")
-  about <- paste0(spectral_measures[[measure]], ", by cycles per ", units, "; ", 100 * level, "% intervals")
-  source_table(table, "cits_spectrum", note = notes, about = about)
+  found <- if (inherits(fit, "cits_graph_set")) set_spectra(fit, read) else read(fit)
+  about <- paste0(spectral_measures[[measure]], ", by cycles per ", found$unit, "; ", 100 * level, "% intervals")
+  source_table(found$table, "cits_spectrum", note = found$note, about = about)
+}
+
+# What `read` gives for each fit, stacked after its labels. A note that several fits have is told once.
+set_spectra <- function(fit, read) {
+  check_set(fit, "fit")
+  parts <- suppressMessages(Map(read, bare_list(fit), names(fit)), "cits_message")
+  joined <- function(field) unique(unlist(lapply(parts, `[[`, field)))
+  if (length(joined("unit")) > 1) abort("time", "The fits count time in different units: {joined('unit')}.")
+  for (note in joined("note")) inform("set", "{note}")
+  tables <- lapply(parts, `[[`, "table")
+  labels <- take_rows(set_labels(fit), rep(seq_along(tables), vapply(tables, nrow, 0L)))
+  columns <- c(stack_tables(tables), labels)
+  names(columns) <- make.unique(names(columns))
+  list(
+    table = columns[order(seq_along(columns) <= ncol(tables[[1]]))], note = joined("note"), unit = joined("unit")
+  )
 }
 
 # src/system/sources.h has the same order.
@@ -65,8 +76,9 @@ spectral_measures <- c(
   dtf = "Squared directed transfer function"
 )
 
+are_frequencies <- function(values) is.numeric(values) && length(values) > 0 && all(is.finite(values) & values >= 0)
+
 check_frequencies <- function(frequencies, bands) {
-  are_frequencies <- function(values) is.numeric(values) && length(values) > 0 && all(is.finite(values) & values >= 0)
   if (!is.null(frequencies) && !is.null(bands)) abort("argument", "Give {.arg frequencies} or {.arg bands}, not both.")
   if (!is.null(frequencies) && !are_frequencies(frequencies)) {
     abort_argument("frequencies", "numbers from 0 up", frequencies)
@@ -120,27 +132,29 @@ frequency_grid <- function(frequencies, bands, series) {
 # About the 5% point of Dickey and Fuller's n (1 - root), for a series with a mean.
 unit_root_margin <- 14
 
-check_stationary <- function(model) {
+# `name` is that of a fit in a set.
+check_stationary <- function(model, name) {
+  whose <- if (is.null(name)) "The model" else paste("The model of", dQuote(name, FALSE))
   root <- run_system(C_largest_root, model)
   advice <- "Fit differences or growth rates."
   if (!isTRUE(root < 1)) {
-    abort("explosive", "The model is not stationary, so it has no spectrum: a disturbance never fades.", i = advice)
+    abort("explosive", "{whose} is not stationary, so it has no spectrum: a disturbance never fades.", i = advice)
   }
   if (mean_windows(model) * (1 - root) < unit_root_margin) {
     warn(
-      "persistent", "The model may not be stationary: a disturbance fades by only {signif(100 * (1 - root), 2)}% a
+      "persistent", "{whose} may not be stationary: a disturbance fades by only {signif(100 * (1 - root), 2)}% a
                      step. The lowest frequencies are unreliable.",
       i = advice
     )
   }
 }
 
-fit_spectrum <- function(fit, grid, measure, level) {
+fit_spectrum <- function(fit, grid, measure, level, name) {
   model <- fit$linear
   count <- length(model$variables)
   results <- length(grid$first) - 1
   check_output_size(7 * count^2, results, i = "Use fewer {.arg frequencies}, or {.arg bands}.")
-  check_stationary(model)
+  check_stationary(model, name)
   found <- run_perturbed(
     C_spectra, model,
     frequencies = grid$points, first = grid$first, measure = match(measure, names(spectral_measures))

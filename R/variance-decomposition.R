@@ -5,15 +5,16 @@
 #' error of a forecast one step ahead. Covariates, trends and the drivers' past count as known, and have no share.
 #'
 #' @section Shared shocks:
-#' A same-step edge with a direction passes its source's shock on. Where shocks correlate and nothing says why, as across
-#' an open link, each is split into a part of its own and a part that goes to the source `"(shared)"`. Two shocks with a
-#' correlation of `r` each share `abs(r)` of their variance, as if they had a common cause. The order of the columns
-#' plays no part. To give that share to the variables, say which comes first with `order` in [cits()]. With every edge
-#' required and a full `order`, the shares are those of a recursive VAR.
+#' A same-step edge with a direction passes its source's shock on. Where shocks correlate and nothing says why, as
+#' across an open link, each is split into a part of its own and a part that goes to the source `"(shared)"`. Two shocks
+#' with a correlation of `r` each share `abs(r)` of their variance, as if they had a common cause. The order of the
+#' columns plays no part. To give that share to the variables, say which comes first with `order` in [cits()]. With
+#' every edge required and a full `order`, the shares are those of a recursive VAR, under the fit's row weights if it
+#' has any.
 #'
 #' @section Nonlinear fits:
 #' They are linearised, and a message names the equations: each source acts by its mean slope over the data. A category
-#' with more than two levels has no such slope, and is an error.
+#' counts as the number of its level. One with more than two levels and no order has no slope, and is an error.
 #'
 #' @section Intervals:
 #' The weights and the shocks' variances are perturbed by their errors, from 200 times for three variables to 16 times

@@ -12,6 +12,9 @@ static const double FREEDOM[SHAPES] = {1, 2, 3, 5, 10, 30, 100},
 /* The usual shocks show the variance of a stretch's sum where they hold this many such stretches.
  */
 enum { LEAST_STRETCHES = 10 };
+/* A shock ties with the usual ones within so many of its standard errors. Those of a count cluster,
+ * and the least error in a weight would otherwise move it past a whole cluster. */
+enum { TIED_ERRORS = 3 };
 
 /* Beyond `start` from the median, which a `share` of the usual shocks exceed. */
 typedef struct {
@@ -28,6 +31,7 @@ typedef struct {
   double *sorted, *scores, *weights, *change;
   running_sums usual, recent;
   double *error, *error_square; /* running sums of the weights' errors: [draw, row], and by row */
+  tail_model tails[2];          /* below and above */
   node_reader reader;
 } incident_worker;
 
@@ -117,48 +121,53 @@ static void score_usual(const scanning *self, incident_worker *own, int variable
   accumulate(own->scores, self->usual_rows, own->usual);
 }
 
-static void score_recent(const scanning *self, const incident_worker *own, int variable) {
-  const int count = own->order.count;
-  const double *recent = self->recent + (size_t)variable * self->rows,
-               median = median_of(own->sorted, count);
-  const tail_model tails[2] = {fit_tail(own->sorted, count, -1), fit_tail(own->sorted, count, 1)};
-  for (int t = 0; t < self->rows; t++) {
-    const tail_model *tail = &tails[recent[t] > median];
-    const double distance = fabs(recent[t] - median);
-    if (isnan(distance)) {
-      own->scores[t] = NAN;
-    } else if (distance > tail->start && tail->scale > 0) {
-      own->scores[t] = copysign(tail_score(tail, distance), recent[t] - median);
-    } else {
-      const int begin = first_at_least(own->sorted, 0, count, recent[t]),
-                end = first_at_least(own->sorted, begin, count, nextafter(recent[t], INFINITY));
-      own->scores[t] = rank_score(self, begin, end, count);
-    }
-  }
-  accumulate(own->scores, self->rows, own->recent);
-}
-
 /* An error in a weight looks like a shock where its source is far out, as it is downstream of a
- * fault. The unit is the usual change in a shock per normal score. */
-static void accumulate_errors(const scanning *self, const incident_worker *own, int variable) {
+ * fault. Leaves each row's errors where their running sums will be. */
+static void draw_errors(const scanning *self, const incident_worker *own, int variable) {
   const dynamic_system *system = self->data->system;
   const equation *of = &system->equations[variable];
-  const int count = own->order.count;
   const size_t draws = self->plan.draws;
-  const double unit = (own->sorted[count - 1 - count / 6] - own->sorted[count / 6]) / 2;
   stream random = stream_new(0, 0);
-  memset(own->error_square, 0, (self->rows + 1) * sizeof(double));
   for (size_t d = 0; d < draws; d++) {
     draw_weight_errors(system, variable, self->plan.windows, &random, own->weights);
     sum_terms(system, &own->reader, of, own->weights, 0, of->count, own->change);
-    double squares = 0;
-    for (int t = 0; t < self->rows; t++) {
-      const double error =
-          unit > 0 && !isnan(own->scores[t] + own->change[t]) ? own->change[t] / unit : 0;
-      own->error[(t + 1) * draws + d] = own->error[t * draws + d] + error;
-      own->error_square[t + 1] += (squares += error * error) / (double)draws;
-    }
+    for (int t = 0; t < self->rows; t++)
+      own->error[(t + 1) * draws + d] = isnan(own->change[t]) ? 0 : own->change[t];
   }
+}
+
+/* The usual shocks within `margin` count as ties. */
+static double score_of(const scanning *self, const incident_worker *own, double shock,
+                       double margin) {
+  const int count = own->order.count;
+  const double offset = shock - median_of(own->sorted, count);
+  const tail_model *tail = &own->tails[offset > 0];
+  if (fabs(offset) - margin > tail->start && tail->scale > 0)
+    return copysign(tail_score(tail, fabs(offset)), offset);
+  const int begin = first_at_least(own->sorted, 0, count, shock - margin),
+            end = first_at_least(own->sorted, begin, count, nextafter(shock + margin, INFINITY));
+  return rank_score(self, begin, end, count);
+}
+
+/* The errors become scores too, by the scores' slope about the shock. */
+static void score_recent(const scanning *self, const incident_worker *own, int variable) {
+  const int draws = self->plan.draws;
+  const double *recent = self->recent + (size_t)variable * self->rows;
+  draw_errors(self, own, variable);
+  for (int t = 0; t < self->rows; t++) {
+    double *error = own->error + (size_t)(t + 1) * draws;
+    const double variance = dot_product(error, error, draws) / draws,
+                 margin = TIED_ERRORS * sqrt(variance);
+    const bool is_known = isfinite(recent[t] + margin);
+    const double slope = is_known && margin > 0 ? (score_of(self, own, recent[t] + margin, 0) -
+                                                   score_of(self, own, recent[t] - margin, 0)) /
+                                                      (2 * margin)
+                                                : 0;
+    own->scores[t] = is_known ? score_of(self, own, recent[t], margin) : NAN;
+    for (int d = 0; d < draws; d++) error[d] = error[d - draws] + (is_known ? slope * error[d] : 0);
+    own->error_square[t + 1] = own->error_square[t] + (is_known ? slope * variance * slope : 0);
+  }
+  accumulate(own->scores, self->rows, own->recent);
 }
 
 /* How many times the variance of independent rows a usual stretch's sums have. */
@@ -270,9 +279,10 @@ static void incident_task(void *context, int variable, int worker) {
   self->out[variable] = (incident){NAN, 0, 0};
   score_usual(self, own, variable);
   if (own->order.count < LEAST_STRETCHES) return;
+  own->tails[0] = fit_tail(own->sorted, own->order.count, -1);
+  own->tails[1] = fit_tail(own->sorted, own->order.count, 1);
   score_recent(self, own, variable);
   if (own->recent.count[self->rows] == 0) return;
-  accumulate_errors(self, own, variable);
   self->out[variable] = with_best_ends(self, own, scan_stretches(self, own));
 }
 
@@ -307,7 +317,7 @@ void find_incidents(job *work, const recording *data, const double *recent, cons
                                         running_sums_new(work, rows),
                                         NEW(work, double, ((size_t)rows + 1) * plan.draws),
                                         NEW(work, double, rows + 1),
-                                        recording_reader(work, data)};
+                                        .reader = recording_reader(work, data)};
   with_roots(work, system);
   job_run(work, "Root causes", system->variables,
           step_operations(system, plan.draws) * rows + 100.0 * system->variables * usual_rows,

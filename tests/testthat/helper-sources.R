@@ -1,5 +1,5 @@
 # Innovations through [from, to, lag] weights.
-autoregression <- function(shocks, weights) {
+through_weights <- function(shocks, weights) {
   x <- shocks
   for (t in (dim(weights)[3] + 1):nrow(x)) {
     for (lag in seq_len(dim(weights)[3])) x[t, ] <- x[t, ] + x[t - lag, ] %*% weights[, , lag]
@@ -11,7 +11,7 @@ autoregression <- function(shocks, weights) {
 tangled_series <- function(n = 600, seed = 1) {
   set.seed(seed)
   weights <- array(c(0.5, 0.2, 0, 0.4, 0.3, -0.2, 0, 0.5, 0.2, -0.3, 0, 0.1, 0.1, -0.2, 0, 0.3, 0, 0.1), c(3, 3, 2))
-  autoregression(matrix(rnorm(3 * n), n) %*% rbind(c(1, 0.8, 0), c(0, 2, 0.3), c(0, 0, 0.5)), weights)
+  through_weights(matrix(rnorm(3 * n), n) %*% rbind(c(1, 0.8, 0), c(0, 2, 0.3), c(0, 0, 0.5)), weights)
 }
 
 # The least-squares VAR: its [from, to, lag] `weights`, its `residuals` and their `covariance`.
@@ -37,7 +37,7 @@ moving_average_series <- function(n = 3000) {
   data.frame(x = remembering(shock, 0.8), y = 0.8 * delayed(shock) + rnorm(n), z = rnorm(n))
 }
 
-driven_series <- function(n = 800) {
+weather_series <- function(n = 800) {
   set.seed(2)
   weather <- ar_series(n, 0.9)
   as.data.frame(replicate(6, weather / 2 + rnorm(n)))

@@ -11,7 +11,7 @@ test_that("contributions are the responses to a recursive VAR's shocks", {
   shocks <- rbind(0, 0, direct$residuals %*% solve(root))
   found <- historical_decomposition(recursive_fit(x, 2))
   for (from in 1:3) {
-    wanted <- autoregression(outer(shocks[, from], root[from, ]), direct$weights)
+    wanted <- through_weights(outer(shocks[, from], root[from, ]), direct$weights)
     expect_near(part_of(found, "c", letters[from]), wanted[, "c"], 0.02)
   }
   expect_equal(total_of(found, "c"), x[, "c"])
@@ -26,8 +26,8 @@ test_that("shared shocks, moving averages, drivers, covariates and trends leave 
   shared <- historical_decomposition(complete_fit(tangled_series(), 2))
   expect_gt(sd(part_of(shared, "a", "(shared)")), 0.1)
   expect_start_fades(shared)
-  driven <- historical_decomposition(quiet_cits(driven_series(), 1))
-  expect_gt(cor(part_of(driven, "V1", "H1"), rowMeans(driven_series())), 0.9)
+  driven <- historical_decomposition(quiet_cits(weather_series(), 1))
+  expect_gt(cor(part_of(driven, "V1", "H1"), rowMeans(weather_series())), 0.9)
   expect_start_fades(driven)
 
   x <- moving_average_series()
@@ -60,6 +60,15 @@ test_that("gaps, trials and new data add up", {
   expect_silent(plot(found))
   later <- mediated_series(60, 2)
   expect_equal(total_of(historical_decomposition(fit, later, "y"), "y"), later$y)
+})
+
+test_that("trial baselines are part of the baseline", {
+  levels <- seq(-30, 28, 2)
+  fit <- quiet_cits(lapply(1:30, function(trial) mediated_series(50, trial) + levels[trial]), 2, "fisher_z")
+  expect_named(fit$model$groups, "trial")
+  last <- subset(historical_decomposition(fit), time %% 50 == 0)
+  expect_near(part_of(last, "x", "(baseline)"), levels, 1)
+  expect_start_fades(last)
 })
 
 test_that("intervals are those of the delta method", {

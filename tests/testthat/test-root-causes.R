@@ -5,7 +5,7 @@ plant <- function(n, fault = 0, at = 1, noise = rnorm, mixing = diag(4)) {
   shocks <- matrix(noise(4 * (n + 30)), ncol = 4)
   last <- n + 30 - length(fault) + seq_along(fault)
   shocks[last, at] <- shocks[last, at] + fault
-  as.data.frame(autoregression(shocks %*% mixing, weights)[-(1:30), ])
+  as.data.frame(through_weights(shocks %*% mixing, weights)[-(1:30), ])
 }
 
 test_that("the origin ranks above larger excursions, with its onset and share", {
@@ -48,6 +48,21 @@ test_that("an open link does not spread the blame", {
   for (at in c(1, 4)) {
     found <- root_causes(fit, plant(60, rep(4, 20), at, mixing = mixing))
     expect_identical(found$variable[found$p_adjusted < 0.01], letters[at])
+  }
+})
+
+test_that("neither a hidden driver nor tied counts spread the blame", {
+  x <- weather_series(1100)
+  x$V3[1071:1100] <- x$V3[1071:1100] + 8
+  found <- root_causes(quiet_cits(x[1:1000, ], 1), x[1001:1100, ])
+  expect_identical(found$variable[found$p_adjusted < 0.05], "V3")
+  expect_near(found$share[1], 1, 0.2)
+  for (seed in 1:5) {
+    set.seed(seed)
+    x <- as.data.frame(matrix(rpois(4400, 0.05), 1100))
+    x$V2[1081:1100] <- rpois(20, 3)
+    found <- quietly(root_causes(quiet_cits(x[1:1000, ], 1), x[1001:1100, ]))
+    expect_identical(found$variable[found$p_adjusted < 0.01], "V2")
   }
 })
 

@@ -55,7 +55,7 @@ test_that("coherence and the transfer function follow their formulas", {
 test_that("a moving average has a flat influence, and a driver has none", {
   found <- spectral_influence(quiet_cits(moving_average_series(), 1), c(0, 0.1, 0.4))
   expect_near(of_pair(found, "x", "y")$estimate, log(1.64), 0.08)
-  expect_lt(max(spectral_influence(quiet_cits(driven_series(), 1))$estimate), 0.02)
+  expect_lt(max(spectral_influence(quiet_cits(weather_series(), 1))$estimate), 0.02)
 })
 
 test_that("frequencies are in the index's units, and sets are stacked", {
@@ -79,8 +79,9 @@ test_that("a model that is not stationary is refused, and one that may not be is
     fit$model$terms$estimate <- ifelse(terms$kind == "measured" & terms$index == terms$target, root, 0)
     fit
   }
-  for (root in c(1, -1, 1.001, 1.5)) expect_cits_error(spectral_influence(with_memory_of(root)), "explosive")
+  for (root in c(1, -1, 1.001, 1e20)) expect_cits_error(spectral_influence(with_memory_of(root)), "explosive")
   expect_warning(spectral_influence(with_memory_of(0.99)), "only 1%", class = "cits_warning_persistent")
+  expect_cits_error(spectral_influence(graph_set(calm = fit, wild = with_memory_of(2))), "explosive", "wild")
   expect_silent(spectral_influence(with_memory_of(0.9)))
   expect_cits_error(spectral_influence(fit, -1), "argument")
   expect_cits_error(spectral_influence(fit, bands = list(c(0, 0.1))), "argument")

@@ -30,7 +30,7 @@ test_that("shocks split into parts that give their covariance", {
 })
 
 test_that("drivers and moving averages are sources", {
-  found <- variance_decomposition(quiet_cits(driven_series(), 1), 40, to = 1)
+  found <- variance_decomposition(quiet_cits(weather_series(), 1), 40, to = 1)
   expect_near(subset(found, from == "H1" & step == 40)$estimate, 1.316 / 2.316, 0.1)
   expect_equal(c(tapply(found$estimate, found$step, sum)), rep(1, 40), ignore_attr = TRUE)
   fit <- quiet_cits(moving_average_series(), 1)
@@ -50,9 +50,13 @@ test_that("a nonlinear fit says what was linearised", {
   set.seed(1)
   x <- rnorm(1500)
   data <- data.frame(x, y = delayed(x + 0.5 * x^2) + rnorm(1500), on = runif(1500) < plogis(delayed(x)))
+  data$count <- rpois(1500, exp(1 + 0.4 * delayed(x)))
+  data$score <- findInterval(delayed(x) + rnorm(1500), c(-1, 0, 1))
   expect_message(found <- variance_decomposition(quiet_cits(data, 1, "hsic"), 2), class = "cits_message_linearised")
   expect_near(of_pair(found, "x", "y")$estimate[2], 0.5, 0.12)
-  expect_near(of_pair(found, "x", "on")$estimate[2], cor(delayed(x), data$on)^2, 0.04)
+  for (name in c("on", "count", "score")) {
+    expect_near(of_pair(found, "x", name)$estimate[2], cor(delayed(x), data[[name]])^2, 0.04)
+  }
   expect_output(print(found), "linearised")
   data$on <- sample(c("u", "v", "w"), 1500, TRUE)
   expect_cits_error(variance_decomposition(quiet_cits(data, 1)), "model", "more than two categories")
@@ -70,8 +74,7 @@ test_that("results print, tidy and plot, and bad input is refused", {
 })
 
 test_that("a stored fit of format 2 is read", {
-  graphs <- Filter(is.list, readRDS(test_path("fixtures", "graph-format-2.rds")))
-  fit <- Find(function(part) inherits(part, "cits_graph"), graphs)
+  fit <- Find(function(part) inherits(part, "cits_graph"), readRDS(test_path("fixtures", "graph-format-2.rds")))
   found <- quietly(variance_decomposition(fit, 2))
   expect_equal(sum(found$estimate), 2 * length(unique(found$to)))
 })
