@@ -10,6 +10,8 @@ reference:
     contents: [cits_graph, cits_model, hidden_drivers, plot.cits_graph, separating_set, as.igraph.cits_graph, as.dagitty.cits_graph]
   - title: Effects and forecasts
     contents: [causal_effect, effect_curve, predict.cits_graph, simulate.cits_graph, update.cits_graph]
+  - title: Where a movement came from
+    contents: [variance_decomposition, historical_decomposition, spectral_influence, root_causes]
   - title: Recordings and many fits
     contents: [bin_spikes, cits_by, cits_bootstrap, graph_set]
   - title: Tests across subjects and conditions

@@ -34,6 +34,8 @@ results <- suppressMessages(list(
   ci_test(x$X1, x$X3, test = function(x, y, z) 0.5), try(cits(x, 1, function(x, y, z) stop("planned")), silent = TRUE),
   hsic_statistic(x$X1[1:30], x$X2[1:30], x$X3[1:30]), granger_graph(gappy), granger_graph(gappy, 1, "pairwise"),
   causal_effect(cits(x, 1), via = 3), predict(cits(driven, 1)), causal_effect(cits(x, 1, "hsic"), 1, horizon = 1),
+  variance_decomposition(cits(driven, 1), 2), historical_decomposition(cits(driven, 1), variables = 1, level = 0.9),
+  spectral_influence(cits(x, 1), 0.1), spectral_influence(cits(x, 1), 0.1, measure = "dtf"), root_causes(cits(x, 1), x),
   partial_cor_graph(x), tpc_graph(x), transfer_entropy(x$X1, x$X3, target_history = 9), delay_scan(x$X1, x$X3, 2),
   classify_triple(codes$X1, codes$X3, codes$X4, 2), simulate(tensor_graph(x, 2), n = 5),
   bin_spikes(runif(50), rep(1:2, 25), 0.1, smooth = 0.1), ggplot2::autoplot(cits(driven, 1), layout = "spring"),

@@ -13,6 +13,7 @@
   apply(quantile_codes) apply(information) apply(word_counts) apply(product_rule) \
   apply(scan_pairs) apply(capacity) apply(simulate_symbols) apply(bin_spikes) \
   apply(effects) apply(explosion) apply(run_on) apply(draw) \
+  apply(variance_shares) apply(history) apply(largest_root) apply(spectra) apply(incidents) \
   apply(check_residuals) apply(value_range) apply(count_steps) apply(lay_out_rows) \
   apply(label_bins) apply(parse_iso) apply(smoother)
 /* clang-format on */

@@ -142,5 +142,10 @@ SEXP estimate_with_edges(job *work, const search_request *request, const prepare
                          const target_model *from_search, const estimate_plan *plan, SEXP edges) {
   const target_model *model = models_with_edges(work, request, from_search, plan->place, edges);
   const model_estimate found = estimate_models(work, request, prepared, model, plan);
+  for (size_t cell = 0; request->estimate && cell < result_index(request, request->variables, 0);
+       cell++) {
+    if (isnan(request->estimate[cell])) request->estimate[cell] = NA_REAL;
+    if (isnan(request->std_error[cell])) request->std_error[cell] = NA_REAL;
+  }
   return write_model(request, prepared->data, model, &found);
 }

@@ -171,6 +171,16 @@ static double scale_of(const series *data, const equation_term *part) {
          (kind == PRODUCT ? data->column[part->other.column].scale : 1);
 }
 
+/* The weight on an ordered category is the mean of its levels' weights, by their precisions. */
+static void pool_level(double *estimate, double *std_error, double next, double error,
+                       bool is_first) {
+  const double share = is_first || !(*std_error > 0) ? 1
+                       : error > 0                   ? 1 / (1 + pow(error / *std_error, 2))
+                                                     : 0;
+  *estimate = share == 1 ? next : *estimate + share * (next - *estimate);
+  *std_error = share > 0 ? error * sqrt(share) : *std_error;
+}
+
 /* One equation's part of the estimate. The intercept takes up the centre of every measured column.
  */
 static void to_own_units(const estimating *self, equation_worker *own, int target, int level) {
@@ -195,17 +205,22 @@ static void to_own_units(const estimating *self, equation_worker *own, int targe
     coefficient[a] = plan->fit[level].mean[a] * own->unit[a];
     own->unit[a] *= widening(self, target, &plan->terms[a]);
   }
-  for (int a = 0; request->estimate && level == 0 && a < count; a++) {
+  for (int a = 0; request->estimate && a < count; a++) {
     const planned_term *next = &plan->terms[a];
     if (next->candidate < 0 || next->candidate >= candidate_count(request) ||
         next->term.what.kind == BEND)
       continue;
     const size_t cell = result_index(request, target, next->candidate);
-    const bool has_slope = equation_count(kind) == 1 && next->term.what.kind != LEVEL;
-    request->estimate[cell] = has_slope ? coefficient[a] : NAN;
     /* The square of an extreme unit would overflow. */
-    request->std_error[cell] = has_slope ? own->unit[a] * sqrt(covariance[a * (stride + 1)]) : NAN;
+    const double error = own->unit[a] * sqrt(covariance[a * (stride + 1)]);
+    if (next->term.what.kind == LEVEL ||
+        (is_nominal(request->raw, target) && equation_count(kind) > 1))
+      request->estimate[cell] = request->std_error[cell] = NAN;
+    else
+      pool_level(&request->estimate[cell], &request->std_error[cell], coefficient[a], error,
+                 level == equation_count(kind) - 1);
   }
+
   coefficient[0] += (kind->link == IDENTITY ? data->column[target].centre : 0) -
                     dot_product(coefficient, own->centre, count);
   for (int a = 0; a < count; a++) {

@@ -87,6 +87,20 @@ fuzz_cases <- function() {
       fit = quiet_cits(random_data(130, 3), 1, test(), family = pick(NULL, c(a = "count"), c(b = "category"))),
       from = 1, to = NULL, at = pick(NULL, 0:1), reference = NULL, horizon = 1, ratio = pick(TRUE, FALSE)
     ),
+    variance_decomposition = list(
+      fit = pick(graph(), quiet_cits(random_data(130), 1, test())), horizon = 3, to = pick(NULL, 1), level = 0.9
+    ),
+    historical_decomposition = list(
+      fit = quiet_cits(random_data(130, 3), 1, test()), newdata = pick(NULL, random_data(p = 3)),
+      variables = pick(NULL, 1), level = pick(NULL, 0.9)
+    ),
+    spectral_influence = list(
+      fit = pick(graph(), set(), quiet_cits(random_data(130), 1, test())), frequencies = pick(NULL, NULL, 0.1),
+      bands = pick(NULL, list(slow = c(0, 0.1))), measure = pick("granger", "pdc", "dtf"), level = 0.9
+    ),
+    root_causes = list(
+      fit = quiet_cits(random_data(130, 3), 1, test()), newdata = random_data(p = 3), target = pick(NULL, 1)
+    ),
     predict.cits_graph = list(
       object = quiet_cits(random_data(130, 3), 1, test()), newdata = pick(NULL, random_data(p = 3)), horizon = 2,
       intervene = pick(NULL, list(a = 1), list(b = c(NA, 0)), list(e = "u")), level = 0.9

@@ -98,3 +98,13 @@ test_that("a family that the values rule out is refused", {
     expect_cits_error(cits(x, 1, family = family), "argument")
   }
 })
+
+test_that("an edge into a rating has one weight, on the scale of its logits", {
+  set.seed(1)
+  x <- rnorm(3000)
+  beyond <- function() runif(3000) < plogis(0.8 * delayed(x))
+  first <- beyond()
+  found <- candidate(two_terms(x, 1 + first + first * beyond(), "category"), "x", "y")
+  expect_near(found$weight, 0.8, 3 * found$std_error)
+  expect_lt(found$std_error, 0.045)
+})
