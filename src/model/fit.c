@@ -65,7 +65,7 @@ static void search_lagged_terms(fitting *self) {
   else
     search_with_terms(self->terms);
   if (!plan->clock.is_decided) drop_needless_baselines(self);
-  if (self->request->if_nonlinear || self->request->test->sees_curves) search_products(self->terms);
+  if (self->request->if_nonlinear || self->request->test->residual) search_products(self->terms);
   series *data = self->result.prepared->data;
   if (!data->is_panel && weigh_rows(self->work, data, self->terms->residual, self->request->lags,
                                     self->request->n_lags))

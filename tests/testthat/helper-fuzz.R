@@ -167,6 +167,7 @@ use_result <- function(result, draw) {
 # NULL, or what went wrong. A warning that is not the package's own counts too.
 fuzz_once <- function(seed, draw = FALSE) {
   set.seed(seed)
+  withr::local_options(cits.progress = FALSE)
   cases <- fuzz_cases()
   case <- seed %% length(cases) + 1
   tryCatch(
