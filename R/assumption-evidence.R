@@ -20,11 +20,7 @@ assumption_evidence <- function(fit, targets, lags, tolerance, threads) {
   residuals <- beyond_open_links(model_residuals(fit), model, fit$edges)
   profile <- profile_columns(residuals, threads)
   counts <- nrow(residuals) - profile[, "missing"]
-  reasons <- list(
-    `too few rows` = counts < pmax(least_residuals, 2 * tabulate(model$terms$target, length(counts))),
-    `unordered categories` = (fit$data$nominal %||% logical(length(fit$data$usable)))[fit$data$usable],
-    `no noise` = !(profile[, "highest"] - profile[, "lowest"] > 1e-6 * model$spread) %in% TRUE
-  )
+  reasons <- unreadable_residuals(fit, profile, nrow(residuals))
   unseen <- if (length(targets) == 0) "every target (constant)"
   for (reason in names(reasons)) {
     skipped <- targets[reasons[[reason]][targets]]
@@ -41,6 +37,16 @@ assumption_evidence <- function(fit, targets, lags, tolerance, threads) {
   if (length(targets) && !any(is_linear)) evidence$linearity <- list(seen = "not assumed by this test")
   for (i in seq_along(evidence)) if (!is.null(evidence[[i]]$p)) evidence[[i]]$unseen <- c(unseen, evidence[[i]]$unseen)
   evidence
+}
+
+# By reason: which variables' residuals say nothing, from the `profile` of their `rows`.
+unreadable_residuals <- function(fit, profile, rows) {
+  counts <- rows - profile[, "missing"]
+  list(
+    `too few rows` = counts < pmax(least_residuals, 2 * tabulate(fit$model$terms$target, length(counts))),
+    `unordered categories` = (fit$data$nominal %||% logical(length(fit$data$usable)))[fit$data$usable],
+    `no noise` = !(profile[, "highest"] - profile[, "lowest"] > 1e-6 * fit$model$spread) %in% TRUE
+  )
 }
 
 # An open link is in no equation. So each residual is taken net of those that come earlier and share its shock.
@@ -136,12 +142,17 @@ weigh_findings <- function(found, model, targets, counts, lags, scan, tolerance,
   )
 }
 
+# Per variable: the sum of the weights of its own past.
+own_memory <- function(model) {
+  terms <- model$terms
+  own <- terms$kind %in% c("measured", "weak", "running mean") & terms$index == terms$target
+  c(tapply(replace(terms$estimate, !own, 0), factor(terms$target, seq_along(model$variables)), sum, default = 0))
+}
+
 # Of n rows, a random walk's autocorrelation at lag 1 lies within 25 / n of 1. A trend does that too, but then the
 # weights of the variable's own past do not add up to 1. Fitted trends and steps take their sum 60 / n below it.
 is_random_walk <- function(found, model, targets, counts) {
-  terms <- model$terms
-  own <- terms$kind %in% c("measured", "weak", "running mean") & terms$index == terms$target
-  memory <- rowsum(replace(terms$estimate, !own, 0), terms$target)[as.character(targets), 1]
+  memory <- own_memory(model)[targets]
   count <- counts[targets]
   count > 300 & count * found$roughness < 25 & 1 - memory < pmin(60 / count, 0.1)
 }
@@ -178,8 +189,10 @@ fit_excerpt <- function(fit, targets) {
   }
   part <- subset_series(series, rows, seasons = list())
   part$trial <- series$trial[rows]
+  part$source_row <- series$source_row[rows]
   # A running mean needs some rows to catch up after a jump.
   if (length(rows) < total) part$age[(seq_along(rows) - 1) %% excerpt_rows < excerpt_rows / 10] <- -1L
   if (!is.null(model$drivers)) model$drivers$courses <- model$drivers$courses[rows, , drop = FALSE]
+  model$row_weights <- model$row_weights[rows]
   list(data = part, model = model, edges = fit$edges, settings = fit$settings, targets = match(targets, kept))
 }

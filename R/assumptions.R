@@ -59,7 +59,7 @@ plain_tolerance <- 0.06
 plain_evidence <- 1e-4
 
 assumption_advice <- c(
-  "The dynamics or the noise change over time. Fit shorter stretches with cits_rolling(), or take logs or differences.",
+  "The dynamics or the noise change over time. See change_points() and cits_regimes(), or take logs or differences.",
   "Some effects come at lags that the fit did not try. Refit with a larger tau.",
   "Some effects are not linear, and Fisher's z can miss them. Refit with test = \"hsic\".",
   "Variables move together within one step. Refit with concurrent = TRUE, or add their outside cause to covariates."
@@ -86,10 +86,13 @@ plain_failures <- function(graph) {
     "The dynamics or the noise of %s change over time.", "An effect comes at %s, which the fit did not try.",
     "The effect %s is not linear.", "%s move together within a step, which the model does not explain."
   )
-  unlist(Map(function(check, sentence) {
+  said <- Map(function(check, sentence) {
     p <- strongest(check$p)
-    if (isTRUE(p[1] < plain_evidence)) sprintf(sentence, printable(names(p)[1]))
-  }, unname(found), sentences[seq_along(found)]))
+    if (isTRUE(p[1] < plain_evidence)) paste(sprintf(sentence, printable(names(p)[1])), "See check_assumptions().")
+  }, unname(found), sentences[seq_along(found)])
+  # A date says more than that something changes.
+  change <- if (length(found) && !isTRUE(graph$model$is_stand_in)) plain_change(graph, part)
+  unlist(if (is.null(change)) said else c(change, said[-1]))
 }
 
 #' @export

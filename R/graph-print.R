@@ -4,7 +4,7 @@
 print.cits_graph <- function(x, n = 20, ...) {
   if (!identical(n, Inf)) n <- check_count(n, least = 0)
   graph <- check_graph(x)
-  cat(c(describe_graph(graph), describe_failures(graph)), sep = "\n")
+  cat(c(describe_graph(graph), plain_failures(graph)), sep = "\n")
   edges <- graph$edges[is_listed_once(graph$edges, graph$variables), ]
   # Cross edges are what users came for.
   shown <- utils::head(order(edges$from == edges$to, -abs(edges$statistic)), n)
@@ -40,8 +40,6 @@ describe_graph <- function(graph) {
     if (untestable > 0) paste(counted(untestable, "candidate"), "could not be tested")
   )
 }
-
-describe_failures <- function(graph) paste(plain_failures(graph), "See check_assumptions().", recycle0 = TRUE)
 
 describe_settings <- function(settings) {
   if (is.null(settings)) {
@@ -139,12 +137,19 @@ named_line <- function(what, names) if (length(names)) paste0(what, ": ", name_s
 
 # By variable, the terms of its model besides its own recent lags and its parents.
 model_terms_of <- function(graph) {
-  if (is.null(graph$model) || isTRUE(graph$model$is_stand_in)) list() else describe_terms(graph$model, graph$tau)
+  if (is.null(graph$model) || isTRUE(graph$model$is_stand_in)) {
+    return(list())
+  }
+  describe_terms(graph$model, graph$tau, graph$data)
 }
 
 describe_glitches <- function(graph) {
   rows <- graph$model$glitches
-  named_line("glitches, which count less, at rows", as.character(graph$data$source_row[rows] %||% rows))
+  if (is.null(graph$data$index)) {
+    named_line("glitches, which count less, at rows", as.character(row_times(graph$data, rows)))
+  } else {
+    named_line("glitches, which count less, at", name_rows(graph$data, rows))
+  }
 }
 
 describe_adjustments <- function(graph) {

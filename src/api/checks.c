@@ -14,6 +14,7 @@ SEXP call_check_residuals(job *work, SEXP arguments) {
   enum { FIELDS = 13 };
   table raw = read_table(work, arguments);
   raw.covariates = 0;
+  raw.chance = NULL;
   table shocks = raw;
   const double *values = get_reals(arguments, "residuals", (R_xlen_t)raw.rows * raw.variables);
   shocks.column = NEW(work, const double *, raw.variables);

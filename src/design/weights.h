@@ -1,4 +1,5 @@
-/* The rows' weights. A row counts less where all shocks are wide, or where it reads a glitch. */
+/* The rows' weights. A row counts less where all shocks are wide, or where it reads a glitch.
+ * These weights multiply any chances that the rows came with. */
 #ifndef CITS_WEIGHTS_H
 #define CITS_WEIGHTS_H
 

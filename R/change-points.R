@@ -1,0 +1,226 @@
+#' Date the changes in a fit's dynamics
+#'
+#' Finds when a weight, a level or a spread changed. Every candidate is scanned, edge or not: an effect that flips its
+#' sign halfway averages to nothing, and leaves no edge.
+#'
+#' A change in a weight or a level is dated by least squares, given the rest of the target's equation and its other
+#' changes. Its test allows for the choice of the date and for unequal variances. A change in spread must stand out from
+#' the way that the spread wanders anyway, so clusters of volatility are no change. The steps that the fit already holds
+#' are listed too, and changes of level replace its trends and slow cycles where they explain the data better. The
+#' p-values are adjusted by Bonferroni's rule, with a third of `alpha` for each of the three kinds.
+#'
+#' Several trials are scanned one after another. Where their times overlap they are also scanned side by side, for a
+#' change at the same time in every trial.
+#'
+#' @section Limits:
+#' A change needs 10 windows on each side. A target can have 8 changes of its weights and level, and 8 of its spread.
+#' Changes that come and go often are regimes: see [cits_regimes()]. A trend in the fit can hide a small
+#' change in level, and so can the fit's means by trial or by time in the trial. One spell of a wider spread is taken for
+#' volatility. The scan is linear, so under a log or logit link the weights are approximate. Targets with under 48
+#' residuals, and unordered categories, are skipped.
+#'
+#' @param fit (`cits_graph`) A result of [cits()].
+#' @param alpha (number) The chance of listing any change where there is none.
+#' @param level (number) The coverage of the dates' intervals.
+#' @param x,object (`cits_changes`) A result.
+#' @param ... For `plot()`, nothing.
+#' @return A data frame of class `cits_changes`, with a row per change in the order of time:
+#'
+#'   | Column | Holds |
+#'   |---|---|
+#'   | `time`, `conf_low`, `conf_high` | The first time after the change, and its interval; without an index, rows |
+#'   | `kind` | `"weight"`, `"level"` or `"spread"` |
+#'   | `from`, `to`, `lag` | The weight's source, target and lag. A level or a spread has only `to`. |
+#'   | `before`, `after` | The weight, the variable's mean or its shock's standard deviation, up to the next change |
+#'   | `p_adjusted` | The test |
+#'   | `trial` | With several trials, which one. `NA` means all, and without an index `time` then counts their rows. |
+#' @seealso [causal_impact()] for a change at a known date, `vignette("changes")`
+#' @examples
+#' set.seed(1)
+#' price <- rnorm(400)
+#' sales <- rep(c(0.5, -0.5), each = 200) * c(0, head(price, -1)) + rnorm(400)
+#' fit <- cits(data.frame(day = as.Date("2024-01-01") + 0:399, price, sales), tau = 1)
+#' change_points(fit)
+#' plot(change_points(fit))
+#' @export
+change_points <- function(fit, alpha = 0.05, level = 0.95) {
+  fit <- check_model(fit)
+  alpha <- check_level(alpha)
+  level <- check_level(level)
+  check_units(fit$model)
+  scan <- residual_scan(fit, modelled_targets(fit), fit$candidates$lags, fit$rules)
+  if (length(scan$targets) == 0) {
+    abort("rows", "No target can be scanned for changes.", i = "A target needs {least_residuals} residuals that vary.")
+  }
+  found <- scan_changes(fit, scan, alpha, level, thread_count(NULL))
+  structure(list2DF(found), class = c("cits_changes", "data.frame"))
+}
+
+# src/api/changes.c has the same order.
+change_fields <- c("target", "candidate", "row", "low", "high", "before", "after", "p_adjusted")
+change_kinds <- c("spread", "level", "weight")
+
+# Each way to put the rows in one line, with the `times` that the user knows them by.
+time_lines <- function(series) {
+  rows <- seq_along(series$trial)
+  along <- list(rows = rows, times = row_times(series, rows), trial = series$trial, may_start = rows > 0)
+  times <- series$index %||% (series$time + 1)
+  if (max(series$trial) == 1 || !is.unsorted(times, strictly = TRUE)) {
+    return(list(along))
+  }
+  rows <- order(times)
+  list(along, list(
+    rows = rows, order = rows, times = times[rows], trial = NA_integer_ * rows, may_start = !duplicated(times[rows])
+  ))
+}
+
+# The columns of change_points(). With `has_steps`, the steps in the model are listed too.
+scan_changes <- function(fit, scan, alpha, level, threads, has_steps = TRUE) {
+  lines <- time_lines(fit$data)
+  families <- length(change_kinds) * length(lines)
+  tests <- list(weight_tests = families * max(sum(scan$open), 1), target_tests = families * length(scan$targets))
+  # The deviance between the true date and the best one tends to this law.
+  tests$date_margin <- -2 * log(1 - sqrt(level))
+  tables <- lapply(lines, function(line) {
+    request <- c(scan, tests, line[names(line) %in% c("order", "may_start")], alpha = alpha)
+    found <- run_core(C_changes, arguments = request, threads = threads)
+    if (has_steps && is.null(line$order)) found <- cbind(found, step_changes(fit, scan, tests, alpha))
+    found <- stats::setNames(lapply(seq_along(change_fields), function(field) found[field, ]), change_fields)
+    describe_changes(fit, scan, lapply(found, `[`, order(found$row)), line)
+  })
+  if (length(tables) == 1) tables[[1]] else as.list(stack_tables(tables))
+}
+
+# The steps that the model holds, as the core gives changes. A step's impulses make the level jump at once.
+step_changes <- function(fit, scan, tests, alpha) {
+  terms <- fit$model$terms
+  steps <- which(terms$kind == "step" & terms$target %in% scan$targets)
+  rows <- length(fit$data$age)
+  found <- vapply(steps, function(step) {
+    target <- terms$target[step]
+    own <- which(terms$target == target)
+    at <- terms$at[step]
+    score <- function(is_summed) {
+      variance <- sum(fit$model$covariance[[target]][is_summed, is_summed])
+      if (variance > 0) sum(terms$estimate[own][is_summed])^2 / variance else 0
+    }
+    lasting <- score(own == step)
+    sudden <- score(own == step | terms$kind[own] == "impulse" & terms$at[own] == at & terms$lag[own] == 0)
+    tail <- run_core(C_best_date_tail, score = max(lasting, sudden), windows = rows)
+    # Each row that the date moves costs the deviance of the lasting shift, and the first that of the jump too.
+    reach <- ceiling(max(tests$date_margin - sudden, 0) / (max(lasting, 1) * rows / (at * (rows - at + 1))))
+    c(match(target, scan$targets), 0, at, max(at - reach, 1), min(at + reach, rows), 0, 0, tail * tests$target_tests)
+  }, numeric(length(change_fields)))
+  found[, found[length(change_fields), ] <= alpha, drop = FALSE]
+}
+
+describe_changes <- function(fit, scan, found, line) {
+  model <- fit$model
+  kind <- change_kinds[sign(found$candidate) + 2]
+  target <- scan$targets[found$target]
+  ends <- scanned_ends(scan, model, found$target, found$candidate)
+  sizes <- found[c("before", "after")]
+  for (i in which(kind == "level")) {
+    values <- fit$data$values[line$rows, fit$data$active[target[i]]]
+    cuts <- c(1, found$row[kind == "level" & target == target[i]], length(values) + 1)
+    at <- found$row[i]
+    sizes$before[i] <- mean(values[max(cuts[cuts < at], 1):(at - 1)], na.rm = TRUE)
+    sizes$after[i] <- mean(values[at:(min(cuts[cuts > at]) - 1)], na.rm = TRUE)
+  }
+  weights <- which(kind == "weight")
+  if (length(weights)) {
+    steady <- steady_weights(model, target[weights], scan$from[found$candidate[weights]], ends$lag[weights])
+    slope <- link_slopes(model)[target[weights]]
+    sizes <- lapply(sizes, function(size) replace(size, weights, steady + size[weights] / slope))
+  }
+  c(
+    list(time = line$times[found$row], kind = kind), ends, sizes,
+    list(p_adjusted = found$p_adjusted, conf_low = line$times[found$low], conf_high = line$times[found$high]),
+    if (max(fit$data$trial) > 1) list(trial = line$trial[found$row])
+  )
+}
+
+# The model's weight of each source column on its target, which is 0 where it has none.
+steady_weights <- function(model, target, from, lag) {
+  terms <- model$terms
+  is_weight <- terms$kind %in% c("measured", "weak", "shock")
+  vapply(seq_along(target), function(i) {
+    own <- terms$estimate[is_weight & terms$target == target[i] & terms$index == from[i] & terms$lag == lag[i]]
+    is_apart <- !is.null(model$weak) && from[i] <= length(model$variables) && lag[i] %in% model$weak$lags
+    cell <- from[i] + length(model$variables) *
+      (match(lag[i], model$weak$lags) - 1 + length(model$weak$lags) * (target[i] - 1))
+    c(own, if (is_apart) stats::na.omit(model$weak$estimate[cell]), 0)[1]
+  }, 0)
+}
+
+# How far each variable's mean moves with its equation's sum, at the mean.
+link_slopes <- function(model) {
+  link <- model$families$link
+  ifelse(link == "log", model$centre, ifelse(link == "logit", model$spread^2, 1))
+}
+
+change_labels <- function(changes) {
+  weight <- paste0("weight of ", edge_labels(changes), " at lag ", changes$lag, recycle0 = TRUE)
+  ifelse(changes$kind == "weight", weight, paste(changes$kind, "of", printable(changes$to), recycle0 = TRUE))
+}
+
+# For print(): the clearest change in an excerpt of a graph, as a sentence, or NULL.
+plain_change <- function(graph, part) {
+  clearest <- function(fit, targets, has_steps) {
+    scan <- residual_scan(fit, targets, graph$candidates$lags, graph$rules)
+    found <- if (length(scan$targets)) scan_changes(fit, scan, plain_evidence, 0.95, 1L, has_steps)
+    if (length(found$time)) lapply(found, `[`, which.min(found$p_adjusted))
+  }
+  is_whole <- length(part$data$age) == length(graph$data$age)
+  found <- clearest(part, part$targets, is_whole)
+  # An excerpt skips rows, so the date comes from all of them.
+  if (length(found) && !is_whole) found <- clearest(graph, match(found$to, graph$model$variables), TRUE)
+  if (length(found) == 0) {
+    return(NULL)
+  }
+  is_shared <- isTRUE(is.na(found$trial))
+  when <- name_times(found$time, graph$data)
+  where <- if (is_shared) " of every trial" else if (length(found$trial) && !is.null(graph$data$index)) {
+    paste(" of trial", found$trial)
+  }
+  sizes <- signif(c(found$before, found$after), 3)
+  paste0(
+    "The ", change_labels(found), " changes at ", when, where, ", from ", sizes[1], " to ", sizes[2],
+    ". See change_points()."
+  )
+}
+
+#' @export
+print.cits_changes <- function(x, ...) {
+  if (nrow(x) == 0) cat("No change stands out.\n") else print(as.data.frame(x), ...)
+  invisible(x)
+}
+
+#' @rdname change_points
+#' @export
+plot.cits_changes <- function(x, ...) invisible(print(autoplot.cits_changes(x, ...)))
+
+# More rows than this cannot be read.
+plotted_changes <- 30
+
+#' @rdname change_points
+#' @exportS3Method ggplot2::autoplot
+autoplot.cits_changes <- function(object, ...) { # nolint: object_name_linter.
+  check_no_more("plot", ...)
+  times <- c("time", "conf_low", "conf_high")
+  needed <- c(times, "kind", "from", "to", "lag", "before", "after", "p_adjusted")
+  if (!all(needed %in% names(object))) abort("argument", "A plot needs the columns {.field {needed}}.")
+  shown <- as.data.frame(object)[sort(utils::head(order(object$p_adjusted), plotted_changes)), ]
+  if (nrow(shown) == 0) {
+    return(ggplot2::ggplot() + ggplot2::labs(subtitle = "No change stands out.") + ggplot2::theme_void())
+  }
+  shown[times] <- lapply(shown[times], function(time) plain_times(as.double(time), time))
+  labels <- paste0(change_labels(shown), ": ", signif(shown$before, 3), " to ", signif(shown$after, 3))
+  shown$place <- factor(rev(seq_len(nrow(shown))))
+  left_out <- if (nrow(shown) < nrow(object)) paste("The", nrow(shown), "clearest of", nrow(object), "changes.")
+  ggplot2::ggplot(shown, ggplot2::aes(.data$time, .data$place, xmin = .data$conf_low, xmax = .data$conf_high)) +
+    ggplot2::geom_pointrange(colour = colours[["blue"]], orientation = "y") +
+    ggplot2::scale_y_discrete(NULL, labels = stats::setNames(labels, shown$place)) +
+    ggplot2::labs(x = "time of the change, with its interval", caption = left_out) +
+    ggplot2::theme_bw()
+}

@@ -1,0 +1,104 @@
+# Gives the regimes' graphs one estimate and one test for each lagged weight that does not switch.
+
+# `shares` are the regimes' shares of the rows, and `scanned` the targets in which switches were looked for.
+share_weights <- function(graphs, shares, switches, scanned, plan) {
+  first <- graphs[[1]]
+  candidates <- lapply(graphs, `[[`, "candidates")
+  ends <- candidate_ends(first$candidates, seq_along(first$candidates$p_value))
+  straight <- intersect(straight_targets(graphs), scanned)
+  is_shared <- ends$lag > 0 & first$variables[ends$to] %in% straight
+  is_shared[stats::na.omit(candidate_cells(first, switches$from, switches$to, switches$lag))] <- FALSE
+  joint <- function(get) Reduce(`+`, Map(function(own, share) c(get(own, share)), candidates, shares))
+  # Stouffer's sum of the scores. Every regime's own estimate is unbiased for a shared weight, and so is their mean.
+  score <- joint(function(own, share) sqrt(share) * signed_scores(own))
+  shared <- list(
+    estimate = joint(function(own, share) share * own$estimate), statistic = score,
+    std_error = sqrt(joint(function(own, share) (share * own$std_error)^2)), p_value = 2 * stats::pnorm(-abs(score))
+  )
+  cells <- which(is_shared & !is.na(shared$estimate + score))
+  lapply(graphs, with_shared_cells, lapply(shared, `[`, cells), cells, lapply(ends, `[`, cells), plan)
+}
+
+# The targets whose weights mean the same in every regime: slopes, on the same values or shocks.
+straight_targets <- function(graphs) {
+  by_shock <- lapply(graphs, function(graph) graph$by_shock %||% graph$edges[0, ])
+  everywhere <- Reduce(intersect, lapply(by_shock, weight_names))
+  Reduce(intersect, Map(function(graph, shocks) {
+    model <- graph$model
+    is_bent <- seq_along(model$variables) %in% model$terms$target[model$terms$kind %in% c("bend", "level", "product")]
+    unlike <- shocks$to[!weight_names(shocks) %in% everywhere]
+    setdiff(model$variables[model$families$link == "identity" & !is_bent], unlike)
+  }, graphs, by_shock))
+}
+
+# The estimates are shrunk, so only their signs serve.
+signed_scores <- function(candidates) {
+  sign(candidates$estimate) * stats::qnorm(pmax(candidates$p_value, 1e-300) / 2, lower.tail = FALSE)
+}
+
+with_shared_cells <- function(graph, shared, cells, ends, plan) {
+  if (length(cells) == 0) {
+    return(graph)
+  }
+  for (name in names(shared)) graph$candidates[[name]][cells] <- shared[[name]]
+  # A pair with a shared lag is tested by its strongest.
+  candidates <- graph$candidates
+  layers <- lapply(which(candidates$lags > 0), function(layer) c(candidates$p_value[, layer, ]))
+  pairs <- unique(ends$from + length(graph$variables) * (match(ends$to, candidates$targets) - 1))
+  pairs <- pairs[!is.na(candidates$pair_p[pairs])]
+  graph$candidates$pair_p[pairs] <- pmin(length(layers) * do.call(pmin, c(layers, na.rm = TRUE))[pairs], 1)
+  graph$model <- with_shared_terms(graph$model, ends, shared, cumsum(graph$data$usable))
+  with_lagged_edges(graph, select_edges(graph$candidates, plan$settings, plan$rules$required))
+}
+
+# The intercept takes up what a new weight adds at its source's mean.
+with_shared_terms <- function(model, ends, shared, place) {
+  terms <- model$terms
+  count <- length(model$variables)
+  key <- function(from, to, lag) from + count * (to + count * as.double(lag))
+  is_weight <- terms$kind %in% c("measured", "weak", "shock") & terms$index <= count
+  at <- match(key(terms$index, terms$target, terms$lag), key(place[ends$from], place[ends$to], ends$lag))
+  rows <- which(is_weight & !is.na(at))
+  moved <- (shared$estimate[at[rows]] - terms$estimate[rows]) * model$centre[terms$index[rows]]
+  moved <- tapply(moved * (terms$kind[rows] == "measured"), factor(terms$target[rows], seq_len(count)), sum, default = 0)
+  intercepts <- which(terms$kind == "intercept")
+  terms$estimate[intercepts] <- terms$estimate[intercepts] - moved[terms$target[intercepts]]
+  terms$estimate[rows] <- shared$estimate[at[rows]]
+  model$terms <- terms
+
+  old <- sqrt(unlist(lapply(model$covariance, diag)))
+  ratio <- replace(rep(1, nrow(terms)), rows, ifelse(old[rows] > 0, shared$std_error[at[rows]] / old[rows], 1))
+  ratios <- split(ratio, terms$target)
+  for (target in unique(terms$target[rows])) {
+    own <- terms[terms$target == target, ]
+    # About the sources' means, the intercept's error does not depend on the weights'.
+    scaling <- diag(ratios[[as.character(target)]], nrow(own))
+    means <- ifelse(own$kind == "measured" & own$index <= count, model$centre[pmin(own$index, count)], 0)
+    scaling[own$kind == "intercept", ] <- (own$kind == "intercept") + means * (1 - diag(scaling))
+    model$covariance[[target]] <- scaling %*% tcrossprod(model$covariance[[target]], scaling)
+  }
+
+  if (!is.null(model$weak)) {
+    cells <- place[ends$from] +
+      count * (match(ends$lag, model$weak$lags) - 1 + length(model$weak$lags) * (place[ends$to] - 1))
+    apart <- which(!seq_along(cells) %in% at[rows] & model$weak$std_error[cells] > 0)
+    model$weak$estimate[cells[apart]] <- shared$estimate[apart]
+    model$weak$std_error[cells[apart]] <- shared$std_error[apart]
+  }
+  model
+}
+
+# The graph's same-step edges, with the lagged ones among `edges`.
+with_lagged_edges <- function(graph, edges) {
+  edges <- lapply(edges, `[`, edges$lag > 0)
+  edges[c("weight", "std_error")] <- lapply(graph$candidates[c("estimate", "std_error")], function(values) {
+    c(values)[candidate_cells(graph, graph$variables[edges$from], graph$variables[edges$to], edges$lag)]
+  })
+  lagged <- new_graph("", graph$variables, graph$tau, standardise_edges(edges, graph$data, graph$model$spread))$edges
+  all <- stack_tables(list(lagged, take_rows(graph$edges, which(graph$edges$lag == 0))))
+  graph$edges <- take_rows(all, order(match(all$from, graph$variables), match(all$to, graph$variables), all$lag))
+  stays <- which(weight_names(graph$doubts) %in% weight_names(graph$edges))
+  graph$doubts <- if (length(stays)) take_rows(graph$doubts, stays)
+  graph$by_shock <- shock_edges(graph)
+  graph
+}

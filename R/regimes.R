@@ -1,0 +1,154 @@
+#' Graphs that switch between regimes
+#'
+#' Fits one graph per regime, where the regimes follow a hidden Markov chain or your own labels.
+#'
+#' Any candidate's weight may switch, edge or not, and so may a variable's level. The criterion chooses which do, and
+#' how many regimes there are. A further regime must also improve the forecast of the next row's mean, so heavy tails or
+#' a changing spread alone make no new graph. Each regime's graph is then a [cits()] fit with the regime's chances as
+#' row weights, and with the trends, cycles and steps of a fit to all rows. Lagged weights that do not switch are
+#' shared: they have one estimate and one test, from all regimes.
+#'
+#' @section Limits:
+#' The choice goes up to 6 regimes, and you can ask for or label 12. Up to 64 weights switch. Regimes must last: those
+#' that change every few rows look like noise, and those that differ in level alone like a long memory. Either can be
+#' labelled. `tau = NULL` is settled on all rows, where effects of opposite signs cancel, so give `tau` if you expect a
+#' longer lag. The chain is fitted to linear equations, also for counts. Same-step weights, and those of a target with
+#' curves or a link, are estimated per regime. Tests and intervals take the chances as known, so [edge_differences()]
+#' overstates its evidence for a weight by which the regimes were found.
+#'
+#' @inheritParams cits
+#' @param regimes (integer, character, vector or `NULL`) `NULL` chooses the number of hidden regimes, and a number sets
+#'   it. Column names, or one value per row, give known regimes, such as seasons. In `regime_probabilities()`, a result
+#'   of `cits_regimes()`.
+#' @param ... Passed to [cits()], such as `tau`, `time` or `trial`. Each trial starts the chain anew.
+#' @return
+#' * `cits_regimes()`: a [graph_set()] with a graph per regime. Hidden regimes are numbered from the commonest on. Each
+#'   graph's `regime` has its `chance` per row, its row of the `transition` matrix, and the weights that `switch`, where
+#'   `from` is `NA` for a level. A graph's residuals cover the rows of its regime.
+#' * `regime_probabilities()`: a matrix with a row per row of the data and a column per regime, given all the data.
+#' @seealso [change_points()] for changes that last, `vignette("changes")`
+#' @examples
+#' set.seed(1)
+#' wind <- rep(c(1, -1, 1, -1, 1, -1), c(150, 80, 120, 100, 90, 60))
+#' coast <- rnorm(600)
+#' inland <- 0.8 * wind * c(0, head(coast, -1)) + rnorm(600)
+#' regimes <- cits_regimes(data.frame(coast, inland), tau = 1)
+#' regimes
+#' plot(regimes)
+#' plot(regime_probabilities(regimes)[, 1], type = "l")
+#' cits_regimes(data.frame(coast, inland), ifelse(wind > 0, "onshore", "offshore"), tau = 1)
+#' @export
+cits_regimes <- function(x, regimes = NULL, ...) {
+  is_labelled <- !is.null(regimes) && !(is.numeric(regimes) && length(regimes) == 1)
+  if (!is_labelled && !is.null(regimes)) regimes <- check_count(regimes, 1, most_regimes)
+  plan <- plan_fit(x, ..., by = if (is_labelled) regimes, joins_groups = is_labelled)
+  if (plan$settings$search != "stepwise") abort("argument", "Regimes need {.code search = \"stepwise\"}.")
+  series <- plan$series
+  labels <- if (is_labelled) droplevels(series$group)
+  if (nlevels(labels) > most_regimes) {
+    abort("limit", "That is {nlevels(labels)} regimes. The limit is {most_regimes}.", i = "Use {.fn cits_by}.")
+  }
+  pooled <- fit_series(series, plan)
+  check_units(pooled$model)
+  found <- find_regimes(pooled, if (is_labelled) nlevels(labels) else regimes, labels, thread_count(plan$threads))
+  fitted <- if (ncol(found$chances) == 1) {
+    list(graphs = stats::setNames(list(pooled), colnames(found$chances)))
+  } else {
+    fit_each_regime(series, plan, pooled, found)
+  }
+  graphs <- Map(function(graph, name) {
+    chance <- replace(rep(NA_real_, series$source_rows), series$source_row %||% TRUE, found$chances[, name])
+    graph$regime <- list(chance = chance, transition = found$transition[name, ], switch = found$switches)
+    graph
+  }, fitted$graphs, names(fitted$graphs))
+  groups <- if (is_labelled) take_rows(series$group_table, match(names(graphs), levels(series$group)))
+  structure(graphs, failures = fitted$failures, groups = groups, class = c("cits_regimes", "cits_graph_set"))
+}
+
+# As MOST_REGIMES in src/checks/markov.h.
+most_regimes <- 12
+# A row with a smaller chance is no window of that regime, and so does not count towards its sample's size.
+least_chance <- 0.05
+
+# A change of group ends a segment, but a regime's first rows follow the rows before them.
+across_groups <- function(series) {
+  is_empty <- series$age < 0
+  starts <- c(TRUE, diff(series$time) != 1 | diff(series$trial) != 0 | utils::head(is_empty, -1))
+  series$age <- replace(sequence(tabulate(cumsum(starts))) - 1L, is_empty, -1L)
+  series
+}
+
+# The `chances` as [row, regime], the `transition` matrix, and the weights that are `switches`.
+find_regimes <- function(pooled, count, labels, threads) {
+  model <- pooled$model
+  scan <- residual_scan(pooled, modelled_targets(pooled), pooled$candidates$lags, pooled$rules)
+  if (length(scan$targets) == 0) {
+    abort("rows", "No target can show regimes.", i = "A target needs {least_residuals} residuals that vary.")
+  }
+  check_output_size(as.double(length(pooled$data$age)), length(scan$from), i = "Use fewer variables or lags.")
+  # Without a floor, a regime could hold just the rows in which a count is 0.
+  noise <- colMeans(scan$residuals^2, na.rm = TRUE)
+  least <- ifelse(model$families$family[scan$targets] == "normal", 1e-8 * noise, pmin(noise, 1 / 4))
+  found <- run_core(C_regimes, threads = threads, arguments = c(scan, list(
+    starts = c(TRUE, diff(pooled$data$trial) != 0), least_variance = least, regimes = count %||% 0L,
+    labels = if (!is.null(labels)) as.integer(labels)
+  )))
+  sorted <- if (is.null(labels)) order(-colSums(found$chances)) else seq_len(count)
+  names <- levels(labels) %||% paste("regime", seq_along(sorted))
+  switches <- list2DF(scanned_ends(scan, model, found$target, found$candidate))
+  list(
+    chances = `colnames<-`(found$chances[, sorted, drop = FALSE], names),
+    transition = `dimnames<-`(found$transition[sorted, sorted, drop = FALSE], list(names, names)),
+    switches = take_rows(switches, order(found$target, found$candidate)), scanned = model$variables[scan$targets]
+  )
+}
+
+fit_each_regime <- function(series, plan, pooled, found) {
+  plan$earlier <- clock_decisions(pooled$model, series, clock_request(series)$seasons)
+  weighted <- function(name) {
+    chance <- found$chances[, name]
+    is_window <- chance >= least_chance
+    series$age[!is_window] <- -1L
+    if (any(chance[is_window] < 1)) series$chance <- replace(chance / mean(chance[is_window]), !is_window, 1)
+    series
+  }
+  names <- colnames(found$chances)
+  results <- map_jobs(as.list(names), fit_part, plan[names(plan) != "series"], label = "Fitting", load = weighted)
+  names(results) <- names
+  failures <- unlist(lapply(results, `[[`, "failure"))
+  report_parts(results, failures)
+  graphs <- Filter(length, lapply(results, `[[`, "graph"))
+  shares <- prop.table(colSums(found$chances)[names(graphs)])
+  list(graphs = share_weights(graphs, shares, found$switches, found$scanned, plan), failures = failures)
+}
+
+#' @rdname cits_regimes
+#' @export
+regime_probabilities <- function(regimes) {
+  check_set(regimes, "regimes")
+  chances <- lapply(bare_list(regimes), function(graph) graph[["regime"]]$chance)
+  if (any(lengths(chances) == 0) || length(unique(lengths(chances))) > 1) {
+    abort("argument", "{.arg regimes} must come from one call of {.fn cits_regimes}.")
+  }
+  do.call(cbind, chances)
+}
+
+#' @export
+print.cits_regimes <- function(x, ...) {
+  NextMethod()
+  regimes <- Filter(length, lapply(bare_list(x), `[[`, "regime"))
+  if (length(regimes) == 0) {
+    return(invisible(x))
+  }
+  if (length(regimes[[1]]$transition) == 1) {
+    cat("\nAll rows are in one regime.\n")
+    return(invisible(x))
+  }
+  share <- vapply(regimes, function(regime) mean(regime$chance, na.rm = TRUE), 0)
+  spell <- 1 / (1 - unlist(Map(function(regime, name) regime$transition[name], regimes, names(regimes))))
+  cat("", sprintf("%s: %.0f%% of the rows, in spells of %.0f", printable(names(regimes)), 100 * share, spell), sep = "\n")
+  switches <- regimes[[1]]$switch
+  switches$kind <- ifelse(is.na(switches$from), "level", "weight")
+  cat(named_line("What switches", change_labels(switches)) %||% "No weight differs between the regimes.", "\n", sep = "")
+  invisible(x)
+}

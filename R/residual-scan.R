@@ -1,0 +1,87 @@
+# What the scans for change points and for regimes read of a fit. src/checks/scan.h has its form in C.
+
+# The most changes that a target can have could follow so many periods of a wave.
+slow_periods <- 4
+
+# `fit` needs `data` and `model`, and `targets` are positions among the model's variables. Those without enough noisy
+# residuals are left out. The candidates are `from` each column at each `lag`, and `open` is [candidate, target].
+residual_scan <- function(fit, targets, lags, rules = NULL) {
+  model <- fit$model
+  series <- fit$data
+  count <- length(model$variables)
+  residuals <- model_residuals(fit)
+  is_number <- !(series$nominal %||% logical(length(series$usable)))[series$usable]
+  skipped <- Reduce(`|`, unreadable_residuals(fit, profile_columns(residuals, 1L), nrow(residuals)))
+  targets <- targets[!skipped[targets]]
+
+  sources <- c(which(is_number), count + seq_along(model$covariates))
+  all_lags <- union(0L, lags)
+  from <- rep(sources, length(all_lags))
+  lag <- rep(as.integer(all_lags), each = length(sources))
+  # Within a step, only what comes earlier can act.
+  place <- c(order(model$order), integer(length(model$covariates)))
+  open <- lag > 0 | outer(place[from], place[targets], "<") & (0 %in% lags | from > count)
+  if (!is.null(rules)) open[from <= count, ] <- open[from <= count, ] & !is_forbidden(fit, rules, from, lag, targets)
+
+  terms <- model$terms
+  held <- which(terms$target %in% targets & terms$kind %in% c("intercept", "measured", clock_kinds))
+  is_wave <- terms$kind %in% c("cosine", "sine")
+  is_slow <- (terms$kind == "curve" | is_wave & terms$at * max(series$time) <= slow_periods) &
+    model$families$link[terms$target] == "identity"
+  held <- held[order(terms$target[held], is_slow[held])]
+  terms <- lapply(c(terms[c("target", "kind", "index", "lag", "at", "estimate")], list(is_slow = is_slow)), `[`, held)
+  key <- function(column, lag) column + as.double(lag) * (max(sources, count) + 1)
+  terms$candidate <- match(key(terms$index, terms$lag), key(from, lag), -1L)
+  terms$candidate[terms$kind != "measured"] <- -1L
+  terms$candidate[terms$kind == "intercept"] <- 0L
+  terms$target <- match(terms$target, targets)
+  list(
+    series = series, tau = max(terms$lag, lags), residuals = residuals[, targets, drop = FALSE], targets = targets,
+    from = from, lag = lag, open = open, terms = terms, weights = model$row_weights,
+    absorbed = absorbed_groupings(model, series), memory = own_memory(model)[targets] 
+  )
+}
+
+absorbed_groupings <- function(model, series) {
+  lapply(c(season_labels(series$clock, series$time, 2), list(trial = series$trial))[names(model$groups)], as_grouping)
+}
+
+# [candidate, target], for the candidates that are variables.
+is_forbidden <- function(fit, rules, from, lag, targets) {
+  usable <- which(fit$data$usable)
+  lags <- unique(lag)
+  is_variable <- from <= length(usable)
+  grid <- rule_grid(rules, length(fit$data$usable), lags)
+  if (is.null(grid)) {
+    return(FALSE)
+  }
+  cells <- usable[from[is_variable]] + nrow(grid) * (match(lag[is_variable], lags) - 1)
+  matrix(grid, ncol = nrow(grid))[cells, usable[targets], drop = FALSE] == rule_codes[["forbidden"]]
+}
+
+# The `from`, `to` and `lag` of a scan's candidates. Candidate 0, the level, has no source.
+scanned_ends <- function(scan, model, target, candidate) {
+  candidate <- replace(candidate, candidate < 1, NA)
+  list(
+    from = c(model$variables, model$covariates)[scan$from[candidate]], to = model$variables[scan$targets[target]],
+    lag = scan$lag[candidate]
+  )
+}
+
+# Rows as the user knows them: by their times, or else by their places in the data.
+row_times <- function(series, rows) series$index[rows] %||% series$source_row[rows] %||% series$origin[rows] %||% rows
+
+# Times in words, to follow "at".
+name_times <- function(times, series, unit = "row") {
+  if (is.null(series$index)) {
+    paste(unit, times, recycle0 = TRUE)
+  } else {
+    paste0(if (is.numeric(times)) "time " else "", format(times, trim = TRUE, digits = 7), recycle0 = TRUE)
+  }
+}
+
+name_rows <- function(series, rows) {
+  has_trial <- !is.null(series$index) && max(series$trial) > 1
+  words <- name_times(row_times(series, rows), series)
+  if (has_trial) paste(words, "of trial", series$trial[rows], recycle0 = TRUE) else words
+}

@@ -1,0 +1,222 @@
+#include <math.h>
+#include <string.h>
+
+#include "calls.h"
+#include "checks/changes.h"
+#include "checks/regimes.h"
+#include "design/criterion.h"
+#include "readers.h"
+#include "stored.h"
+
+static const int *get_flags(SEXP list, const char *name, R_xlen_t length) {
+  return LOGICAL_RO(get_field(list, name, LGLSXP, length));
+}
+
+/* Vectors as a scan reads them: in its `order` of the rows, if it has one. */
+typedef struct {
+  job *work;
+  const series *data;
+  const int *order;
+  grouping_list absorbed;
+} arranging;
+
+static const double *arranged(const arranging *self, const double *values) {
+  if (!self->order) return values;
+  double *copy = NEW(self->work, double, self->data->length);
+  for (int t = 0; t < self->data->raw.rows; t++) copy[t] = values[self->order[t]];
+  return copy;
+}
+
+static scanned_equation read_residual(const arranging *rows, const double *values,
+                                      const double *weight) {
+  double *residual = NEW(rows->work, double, rows->data->length),
+         *root = NEW(rows->work, double, rows->data->length);
+  int windows = 0;
+  for (int t = 0; t < rows->data->raw.rows; t++) {
+    const int row = rows->order ? rows->order[t] : t;
+    if (!isfinite(values[row])) continue;
+    residual[t] = values[row];
+    root[t] = weight ? sqrt(weight[row]) : 1;
+    windows++;
+  }
+  return (scanned_equation){residual, root, .windows = windows};
+}
+
+static const double *clock_column(const arranging *rows, term what) {
+  double *values = NEW(rows->work, double, rows->data->length),
+         *means = NEW(rows->work, double, 2 * rows->absorbed.most_levels);
+  fill_clock_term(&rows->data->raw, what, values);
+  for (int i = 0; i < rows->absorbed.count; i++)
+    subtract_group_means(rows->absorbed.group[i],
+                         series_view(rows->data, series_intercept(rows->data)),
+                         rows->data->raw.rows, values, means);
+  return arranged(rows, values);
+}
+
+/* A sinusoid's frequency was picked among about as many as there are rows. */
+static void add_slow_term(const arranging *rows, term what, const double *values, double estimate,
+                          scanned_equation *own) {
+  if (own->n_slow++ == 0) own->slow_course = NEW(rows->work, double, rows->data->length);
+  for (int t = 0; t < rows->data->raw.rows; t++) own->slow_course[t] += estimate * values[t];
+  own->slow_price += choice_price(own->windows, what.kind == CURVE    ? CURVE_DEGREE
+                                                : what.kind == COSINE ? own->windows
+                                                                      : 1);
+}
+
+/* The means that the fit absorbed leave the columns too. */
+static grouping_list absorb_means(job *work, SEXP groupings, series *data) {
+  grouping_list absorbed = {.group = NEW(work, grouping, Rf_length(groupings))};
+  for (; absorbed.count < Rf_length(groupings); absorbed.count++) {
+    SEXP own = VECTOR_ELT(groupings, absorbed.count);
+    const grouping by = {get_ints(own, "level", data->raw.rows), get_int(own, "levels")};
+    absorb_grouping(work, data, absorbed.group[absorbed.count] = by);
+    absorbed.most_levels = larger(absorbed.most_levels, by.n_levels);
+  }
+  return absorbed;
+}
+
+/* `terms` are sorted by their place among the targets. One that is a `candidate` shares its vector.
+ */
+static void read_held(const arranging *rows, SEXP terms, const residual_scan *scan,
+                      scanned_equation *equations) {
+  const table *raw = &rows->data->raw;
+  const int count = get_length(terms, "kind"), *candidate = get_ints(terms, "candidate", count),
+            *target = get_positions(rows->work, terms, "target", count, scan->targets);
+  const term *list = read_terms_table(rows->work, terms, raw->variables + raw->covariates);
+  const double *estimate = get_reals(terms, "estimate", count);
+  const int *is_slow = get_flags(terms, "is_slow", count);
+  const double **column = NEW(rows->work, const double *, count);
+  for (int i = 0; i < count; i++) {
+    if (candidate[i] >= 0 && candidate[i] < scan->candidates.count) {
+      column[i] = scan->candidates.column[candidate[i]];
+    } else if (is_clock_term(list[i])) {
+      column[i] = clock_column(rows, list[i]);
+      if (is_slow[i]) add_slow_term(rows, list[i], column[i], estimate[i], &equations[target[i]]);
+    } else {
+      column[i] = arranged(rows, series_view(rows->data, (node){list[i].index, list[i].lag}));
+    }
+    if (equations[target[i]].held.count++ == 0) equations[target[i]].held.column = column + i;
+  }
+}
+
+/* R's residual_scan() lists the fields. */
+static residual_scan read_scan(job *work, SEXP arguments) {
+  series *data = read_series(work, arguments);
+  const int rows = data->raw.rows, count = get_length(arguments, "lag") + 1,
+            targets = get_length(arguments, "targets");
+  const arranging layout = {
+      work, data,
+      has_field(arguments, "order") ? get_positions(work, arguments, "order", rows, rows) : NULL,
+      absorb_means(work, get_list(arguments, "absorbed"), data)};
+  const int *lag = get_ints(arguments, "lag", count - 1),
+            *from = get_positions(work, arguments, "from", count - 1, data->n_columns);
+  const double **candidate = NEW(work, const double *, count);
+  double *scale = NEW(work, double, count);
+  for (int c = 0; c < count; c++) {
+    const node at = c == LEVEL_CANDIDATE ? series_intercept(data) : (node){from[c - 1], lag[c - 1]};
+    candidate[c] = arranged(&layout, series_view(data, at));
+    scale[c] = data->column[at.column].scale;
+  }
+  const double *residuals = get_reals(arguments, "residuals", (R_xlen_t)rows * targets),
+               *weight =
+                   has_field(arguments, "weights") ? get_reals(arguments, "weights", rows) : NULL;
+  const int *open = get_flags(arguments, "open", (R_xlen_t)(count - 1) * targets);
+  scanned_equation *equations = NEW(work, scanned_equation, targets);
+  for (int j = 0; j < targets; j++) {
+    equations[j] = read_residual(&layout, residuals + (size_t)j * rows, weight);
+    bool *is_open = NEW(work, bool, count);
+    for (int c = 0; c < count; c++)
+      is_open[c] = c == LEVEL_CANDIDATE || open[(size_t)j * (count - 1) + c - 1];
+    equations[j].is_open = is_open;
+    equations[j].memory = get_reals(arguments, "memory", targets)[j];
+  }
+  const residual_scan scan = {rows, padded(rows), {candidate, count}, scale, equations, targets};
+  read_held(&layout, get_list(arguments, "terms"), &scan, equations);
+  return scan;
+}
+
+/* A column per change. R's `change_fields` has the rows. */
+SEXP call_changes(job *work, SEXP arguments) {
+  enum { FIELDS = 8 };
+  const residual_scan scan = read_scan(work, arguments);
+  const change_list *list = find_changes(
+      work,
+      &(change_request){&scan, get_flags(arguments, "may_start", scan.rows),
+                        get_real(arguments, "weight_tests"), get_real(arguments, "target_tests"),
+                        get_real(arguments, "alpha"), get_real(arguments, "date_margin")});
+  int count = 0;
+  for (int j = 0; j < scan.targets; j++) count += list[j].count;
+  SEXP result = Rf_allocMatrix(REALSXP, FIELDS, count);
+  double *out = REAL(result);
+  for (int j = 0; j < scan.targets; j++)
+    for (int i = 0; i < list[j].count; i++, out += FIELDS) {
+      const change at = list[j].found[i];
+      const double fields[FIELDS] = {j + 1,       at.candidate, at.row + 1, at.low + 1,
+                                     at.high + 1, at.before,    at.after,   at.p_value};
+      memcpy(out, fields, sizeof fields);
+    }
+  return result;
+}
+
+SEXP call_best_date_tail(job *work, SEXP arguments) {
+  (void)work;
+  return Rf_ScalarReal(best_date_tail(get_real(arguments, "score"), get_int(arguments, "windows")));
+}
+
+static int get_regimes(SEXP arguments) {
+  const int regimes = get_int(arguments, "regimes");
+  if (regimes < 0 || regimes > MOST_REGIMES) Rf_error("cits internal error: too many regimes");
+  return regimes;
+}
+
+SEXP call_regimes(job *work, SEXP arguments) {
+  const residual_scan scan = read_scan(work, arguments);
+  const int rows = scan.rows, asked = get_regimes(arguments);
+  const regime_fit *fit = fit_regimes(
+      work, &(regime_request){&scan, get_flags(arguments, "starts", rows),
+                              get_reals(arguments, "least_variance", scan.targets), asked,
+                              has_field(arguments, "labels")
+                                  ? get_positions(work, arguments, "labels", rows, asked)
+                                  : NULL});
+  const int regimes = fit->chain.regimes;
+  SEXP result = PROTECT(NAMED_LIST("chances", "transition", "target", "candidate"));
+  double *chances = REAL(put_field(result, "chances", Rf_allocMatrix(REALSXP, rows, regimes)));
+  double *moves = REAL(put_field(result, "transition", Rf_allocMatrix(REALSXP, regimes, regimes)));
+  for (int k = 0; k < regimes; k++) {
+    memcpy(chances + (size_t)k * rows, fit->chance[k], rows * sizeof(double));
+    for (int from = 0; from < regimes; from++) *moves++ = fit->chain.transition[from][k];
+  }
+  int *target = put_ints(result, "target", fit->n_switches),
+      *candidate = put_ints(result, "candidate", fit->n_switches);
+  for (int s = 0; s < fit->n_switches; s++) {
+    target[s] = fit->switches[s].target + 1;
+    candidate[s] = fit->switches[s].candidate;
+  }
+  UNPROTECT(1);
+  return result;
+}
+
+/* The chain's smoother alone, for the tests. */
+SEXP call_smooth_chain(job *work, SEXP arguments) {
+  markov_chain chain = {.regimes = get_regimes(arguments)};
+  const int rows = get_length(arguments, "starts"), regimes = chain.regimes;
+  const R_xlen_t cells = (R_xlen_t)rows * regimes;
+  const double *start = get_reals(arguments, "start", regimes),
+               *transition = get_reals(arguments, "transition", (R_xlen_t)regimes * regimes);
+  SEXP result = PROTECT(NAMED_LIST("chances", "predicted", "likelihood"));
+  double *chances = memcpy(put_reals(result, "chances", cells),
+                           get_reals(arguments, "log_density", cells), cells * sizeof(double)),
+         *before = put_reals(result, "predicted", cells);
+  double **chance = NEW(work, double *, regimes), **predicted = NEW(work, double *, regimes),
+         moves[MOST_REGIMES][MOST_REGIMES];
+  for (int k = 0; k < regimes; k++) {
+    chance[k] = chances + (size_t)k * rows;
+    predicted[k] = before + (size_t)k * rows;
+    chain.start[k] = start[k];
+    for (int from = 0; from < regimes; from++) chain.transition[from][k] = *transition++;
+  }
+  *put_reals(result, "likelihood", 1) =
+      smooth_chain(&chain, rows, get_flags(arguments, "starts", rows), chance, predicted, moves);
+  UNPROTECT(1);
+  return result;
+}
