@@ -15,8 +15,8 @@
 #' @section Limits:
 #' A change needs 10 windows on each side. A target can have 8 changes of its weights and level, and 8 of its spread.
 #' Changes that come and go often are regimes: see [cits_regimes()]. A trend in the fit can hide a small
-#' change in level, and so can the fit's means by trial or by time in the trial. One spell of a wider spread is taken for
-#' volatility. The scan is linear, so under a log or logit link the weights are approximate. Targets with under 48
+#' change in level, and so can the fit's means by trial or by time in the trial. One spell of a wider spread is taken
+#' for volatility. The scan is linear, so under a log or logit link the weights are approximate. Targets with under 48
 #' residuals, and unordered categories, are skipped.
 #'
 #' @param fit (`cits_graph`) A result of [cits()].
@@ -215,7 +215,7 @@ autoplot.cits_changes <- function(object, ...) { # nolint: object_name_linter.
     return(ggplot2::ggplot() + ggplot2::labs(subtitle = "No change stands out.") + ggplot2::theme_void())
   }
   shown[times] <- lapply(shown[times], function(time) plain_times(as.double(time), time))
-  labels <- paste0(change_labels(shown), ": ", signif(shown$before, 3), " to ", signif(shown$after, 3))
+  labels <- paste0(change_labels(shown), ": ", signif(shown$before, 4), " to ", signif(shown$after, 4))
   shown$place <- factor(rev(seq_len(nrow(shown))))
   left_out <- if (nrow(shown) < nrow(object)) paste("The", nrow(shown), "clearest of", nrow(object), "changes.")
   ggplot2::ggplot(shown, ggplot2::aes(.data$time, .data$place, xmin = .data$conf_low, xmax = .data$conf_high)) +

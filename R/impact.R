@@ -20,7 +20,8 @@
 #' It needs 30 windows before `start`, or more for many lags and covariates, and runs up to 10,000 steps on. There is at
 #' most one control for each 10 windows and lag, those that correlate most with a target. A gap in a control takes its
 #' last value, and a gap in a target is left out of the means and sums. The intervals take the fit's trends and cycles
-#' as right, which matters more the longer the time after `start`. Targets must be numbers or counts.
+#' as right, which matters more the longer the time after `start`. They are too narrow for a target that wanders like a
+#' random walk, unless a control wanders with it: look at the false dates. Targets must be numbers or counts.
 #'
 #' @inheritParams cits
 #' @param start (Date, POSIXct, string or number) The first time under the intervention. Without an index it is a row
@@ -55,7 +56,7 @@ causal_impact <- function(x, start, targets, ..., tau = NULL, level = 0.95, fals
   plan <- plan_fit(x, ..., tau = tau %||% 1L)
   series <- plan$series
   targets <- unique(match_variables(targets, series$variables))
-  clock <- impact_clock(series)
+  clock <- as.double(impact_times(series))
   is_after <- clock >= read_start(start, series, clock)
   plan$series <- series_before(series, is_after, max(plan$lags), targets)
   # A step's date is a row, and the rows after one trial's end are the next trial's.
@@ -88,31 +89,33 @@ impact_times <- function(series) {
   series$index %||% if (max(series$trial) > 1) series$time + 1 else row_times(series, seq_along(series$time))
 }
 
-impact_clock <- function(series) as.double(impact_times(series))
+# A single `value` as a number on the scale of `times`, or NA if it is of another kind.
+on_scale_of <- function(value, times) {
+  is_date <- inherits(value, c("Date", "POSIXt"))
+  if (!inherits(times, c("Date", "POSIXt"))) {
+    return(if (!is_date && !is.factor(value) && is.numeric(unclass(value))) as.double(value) else NA)
+  }
+  if (!is_date && !is.character(value)) {
+    return(NA)
+  }
+  read <- function() {
+    if (inherits(times, "Date")) {
+      return(as.Date(format(value)))
+    }
+    as.POSIXct(if (inherits(value, "POSIXt")) value else sub("T", " ", format(value)), attr(times, "tzone")[1] %||% "")
+  }
+  tryCatch(as.double(read()), error = function(error) NA)
+}
 
 # `start` on the clock. It lies a little early, so that rounding cannot move it past its own row.
-read_start <- function(start, series, clock) {
+read_start <- function(given, series, clock) {
   times <- impact_times(series)
-  given <- start
-  is_dated <- inherits(times, c("Date", "POSIXt"))
-  if (is_dated && length(start) == 1 && (is.character(start) || inherits(start, c("Date", "POSIXt")))) {
-    zone <- attr(times, "tzone")[1] %||% ""
-    start <- tryCatch(
-      if (inherits(times, "Date")) {
-        as.Date(format(start))
-      } else {
-        as.POSIXct(if (inherits(start, "POSIXt")) start else sub("T", " ", format(start)), tz = zone)
-      },
-      error = function(error) NA
-    )
-  } else if (is_dated || inherits(start, c("Date", "POSIXt")) || is.factor(start) || !is.numeric(unclass(start))) {
-    start <- NA
+  start <- on_scale_of(given, times)
+  if (!is_number(start)) {
+    kind <- if (inherits(times, c("Date", "POSIXt"))) "date" else if (is.null(series$index)) "row number" else "number"
+    abort_argument("start", paste0("one ", kind, ", like the times of the data"), given)
   }
-  if (!is_number(as.double(start))) {
-    kind <- if (is_dated) "one date or time" else if (is.null(series$index)) "one row number" else "one number"
-    abort_argument("start", paste0(kind, ", like the times of the data"), given)
-  }
-  start <- as.double(start) - min(diff(sort(unique(clock))), 1) / 100
+  start <- start - min(diff(sort(unique(clock))), 1) / 100
   if (start <= min(clock) || start > max(clock)) {
     span <- name_times(times[c(which.min(clock), which.max(clock))], series)
     abort("time", "{.arg start} must lie inside the data, after {span[1]} and up to {span[2]}, not at {format(given)}.")
@@ -194,7 +197,7 @@ run_without <- function(series, is_after, plan, names, level, has_sums = FALSE, 
 impact_start <- function(fit, trial, covariates, steps) {
   horizon <- max(steps)
   if (horizon > longest_impact) {
-    abort("limit", "That is {with_commas(horizon)} steps after {.arg start}. The limit is {with_commas(longest_impact)}.")
+    abort("limit", "At most {with_commas(longest_impact)} steps may follow {.arg start}, not {with_commas(horizon)}.")
   }
   check_growth(fit$model, horizon, "the steps after start")
   recent <- last_recording(fit$data, trial)
@@ -208,12 +211,11 @@ impact_start <- function(fit, trial, covariates, steps) {
 trial_effects <- function(fit, start, names, steps, observed, level, has_sums, is_one_of_many) {
   model <- fit$model
   targets <- match(names, model$variables)
-  shown <- list2DF(list(variable = targets, level = integer(length(targets))))
+  as_numbers <- function(variables) list2DF(list(variable = variables, level = integer(length(variables))))
   horizon <- length(start$index)
   cells <- c(outer(steps, horizon * (seq_along(targets) - 1), "+"))
-  course <- lapply(run_forecast(fit, start, shown, level), function(values) {
-    matrix(values, horizon)[, if (is_linear(model)) targets else TRUE, drop = FALSE][cells]
-  })
+  courses <- run_forecast(fit, start, as_numbers(seq_along(model$variables)), level)
+  course <- lapply(courses, function(values) c(matrix(values, horizon)[steps, targets]))
   effect <- c(observed) - course$estimate
   found <- list(
     variable = rep(names, each = length(steps)), observed = c(observed), expected = course$estimate, estimate = effect,
@@ -225,7 +227,7 @@ trial_effects <- function(fit, start, names, steps, observed, level, has_sums, i
   sum_variance <- function(model) {
     run_system(
       C_run_on, model, start$series,
-      groups = start$groups, start = start$start, known = start$known, outcomes = shown, level = level,
+      groups = start$groups, start = start$start, known = start$known, outcomes = as_numbers(targets), level = level,
       windows = mean(model$df), residuals = model_residuals(fit),
       summed = seq_len(horizon * length(targets)) %in% cells[!is.na(effect)]
     )$sum_variance[cells]
@@ -307,7 +309,7 @@ print.cits_impact <- function(x, ...) print_with_note(x, ...)
 #' @export
 summary.cits_impact <- function(object, ...) {
   check_no_more("summary", ...)
-  if (is.null(attr(object, "summary"))) abort("argument", "{.arg object} must be a whole result of {.fn causal_impact}.")
+  if (is.null(attr(object, "summary"))) abort("argument", "{.arg object} must come whole from {.fn causal_impact}.")
   structure(attr(object, "summary"), note = attr(object, "note"), class = c("cits_impact_summary", "data.frame"))
 }
 

@@ -60,7 +60,8 @@ with_shared_terms <- function(model, ends, shared, place) {
   at <- match(key(terms$index, terms$target, terms$lag), key(place[ends$from], place[ends$to], ends$lag))
   rows <- which(is_weight & !is.na(at))
   moved <- (shared$estimate[at[rows]] - terms$estimate[rows]) * model$centre[terms$index[rows]]
-  moved <- tapply(moved * (terms$kind[rows] == "measured"), factor(terms$target[rows], seq_len(count)), sum, default = 0)
+  moved[terms$kind[rows] != "measured"] <- 0
+  moved <- tapply(moved, factor(terms$target[rows], seq_len(count)), sum, default = 0)
   intercepts <- which(terms$kind == "intercept")
   terms$estimate[intercepts] <- terms$estimate[intercepts] - moved[terms$target[intercepts]]
   terms$estimate[rows] <- shared$estimate[at[rows]]

@@ -146,9 +146,11 @@ print.cits_regimes <- function(x, ...) {
   }
   share <- vapply(regimes, function(regime) mean(regime$chance, na.rm = TRUE), 0)
   spell <- 1 / (1 - unlist(Map(function(regime, name) regime$transition[name], regimes, names(regimes))))
-  cat("", sprintf("%s: %.0f%% of the rows, in spells of %.0f", printable(names(regimes)), 100 * share, spell), sep = "\n")
   switches <- regimes[[1]]$switch
   switches$kind <- ifelse(is.na(switches$from), "level", "weight")
-  cat(named_line("What switches", change_labels(switches)) %||% "No weight differs between the regimes.", "\n", sep = "")
+  writeLines(c(
+    "", sprintf("%s: %.0f%% of the rows, in spells of %.0f", printable(names(regimes)), 100 * share, spell),
+    named_line("What switches", change_labels(switches)) %||% "No weight differs between the regimes."
+  ))
   invisible(x)
 }

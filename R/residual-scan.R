@@ -38,7 +38,7 @@ residual_scan <- function(fit, targets, lags, rules = NULL) {
   list(
     series = series, tau = max(terms$lag, lags), residuals = residuals[, targets, drop = FALSE], targets = targets,
     from = from, lag = lag, open = open, terms = terms, weights = model$row_weights,
-    absorbed = absorbed_groupings(model, series), memory = own_memory(model)[targets] 
+    absorbed = absorbed_groupings(model, series), memory = own_memory(model)[targets]
   )
 }
 

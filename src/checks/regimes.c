@@ -4,10 +4,12 @@
 
 #include "design/criterion.h"
 #include "linalg/cholesky.h"
+#include "linalg/distributions.h"
 #include "linalg/gram.h"
 
-/* The shocks follow Student's t, so that no single row decides a regime. */
-static const double FREEDOM = 7;
+/* The shocks follow Student's t, so that no single row decides a regime. Its degrees of freedom
+ * start at the first of these, and then follow the kurtosis, up to the second. */
+static const double FIRST_FREEDOM = 7, MOST_FREEDOM = 100;
 /* EM stops where a round gains less than this in deviance. */
 static const double LEAST_GAIN = 0.2;
 enum { MOST_ROUNDS = 200, MOST_REVISIONS = 6, PROPOSALS = 3, MOST_CHOSEN = 6 };
@@ -18,7 +20,7 @@ static const double SHORT_SPELL = 8, LONG_SPELL = 64;
 typedef struct {
   int shared, size;
   const double **column;
-  double *error[MOST_REGIMES], variance[MOST_REGIMES];
+  double *error[MOST_REGIMES], variance[MOST_REGIMES], freedom;
   double plain_deviance; /* without regimes; NAN until it is needed */
   bool has_errors, has_spreads;
 } switching_equation;
@@ -67,8 +69,8 @@ static void lay_out(const switching *self, int target, int n_switches) {
   own->column[own->size] = given->residual;
 }
 
-static double t_weight(double error, double variance) {
-  return (FREEDOM + 1) / (FREEDOM * variance + error * error);
+static double t_weight(const switching_equation *own, int regime, double error) {
+  return (own->freedom + 1) / (own->freedom * own->variance[regime] + error * error);
 }
 
 /* The first regime's weights come first, then each further regime's differences from them. */
@@ -107,8 +109,7 @@ static void solve_weights(const switching *self, int target, int regimes, double
   for (int k = 0; k < regimes; k++) {
     const double *error = own->has_errors ? own->error[k] : scan->equation[target].residual;
     for (int t = 0; t < scan->rows; t++)
-      self->weight[t] =
-          root[t] > 0 ? (chance ? chance[k][t] : 1) * t_weight(error[t], own->variance[k]) : 0;
+      self->weight[t] = root[t] > 0 ? (chance ? chance[k][t] : 1) * t_weight(own, k, error[t]) : 0;
     for (int i = 0; i < all.count; i++)
       memset(triangle_row(self->cross, i), 0, all.count * sizeof(double));
     kernels.cross_products(&(product){all, all, self->weight, .end = scan->length,
@@ -139,7 +140,7 @@ static double solve_spreads(const switching *self, int target, int regimes, doub
     for (int t = 0; t < self->scan->rows; t++) {
       const double share = given->root[t] > 0 ? (chance ? chance[k][t] : 1) : 0,
                    error = own->error[k][t];
-      squares[k] += share * t_weight(error, own->variance[k]) * error * error;
+      squares[k] += share * t_weight(own, k, error) * error * error;
       count[k] += share;
     }
     total += squares[k] *= own->variance[k];
@@ -156,19 +157,40 @@ static double solve_spreads(const switching *self, int target, int regimes, doub
   return gain;
 }
 
+/* Student's t has the excess kurtosis 6 / (freedom - 4). Returns whether the fit should go on. */
+static bool solve_freedom(const switching *self, int target, int regimes, double *const *chance) {
+  const scanned_equation *given = &self->scan->equation[target];
+  switching_equation *own = &self->equation[target];
+  double second = 0, fourth = 0;
+  for (int k = 0; k < regimes; k++)
+    for (int t = 0; t < self->scan->rows; t++) {
+      if (!(given->root[t] > 0)) continue;
+      const double share = chance ? chance[k][t] : 1,
+                   square = own->error[k][t] * own->error[k][t] / own->variance[k];
+      second += share * square;
+      fourth += share * square * square;
+    }
+  const double excess = given->windows * fourth / (second * second) - 3,
+               freedom = excess > 0 ? fmin(4 + 6 / excess, MOST_FREEDOM) : MOST_FREEDOM;
+  if (fabs(1 / freedom - 1 / own->freedom) < 1 / MOST_FREEDOM) return false;
+  own->freedom = freedom;
+  return true;
+}
+
 static void add_log_density(const switching *self, int target, int regime, double *out) {
   const switching_equation *own = &self->equation[target];
   const double *root = self->scan->equation[target].root, *error = own->error[regime];
-  const double offset = log(own->variance[regime]) / 2,
-               unit = 1 / (FREEDOM * own->variance[regime]);
+  const double unit = 1 / (own->freedom * own->variance[regime]), power = (own->freedom + 1) / 2,
+               offset = log_gamma(own->freedom / 2) - log_gamma(power) - log(unit) / 2;
   for (int t = 0; t < self->scan->rows; t++)
-    if (root[t] > 0) out[t] -= offset + (FREEDOM + 1) / 2 * log(1 + unit * error[t] * error[t]);
+    if (root[t] > 0) out[t] -= offset + power * log(1 + unit * error[t] * error[t]);
 }
 
 static void forget_estimates(const switching *self, int target) {
   const scanned_equation *given = &self->scan->equation[target];
   switching_equation *own = &self->equation[target];
   own->has_errors = own->has_spreads = false;
+  own->freedom = FIRST_FREEDOM;
   for (int k = 0; k < MOST_REGIMES; k++)
     own->variance[k] =
         kernels.dot(given->residual, given->residual, self->scan->length) / given->windows;
@@ -181,6 +203,7 @@ static void fit_without_regimes(const switching *self, int target) {
   for (int round = 0; round < ROUNDS; round++) {
     solve_weights(self, target, 1, NULL);
     solve_spreads(self, target, 1, NULL);
+    if (round == 0) solve_freedom(self, target, 1, NULL);
   }
   memset(self->scratch, 0, self->scan->length * sizeof(double));
   add_log_density(self, target, 0, self->scratch);
@@ -299,7 +322,7 @@ static void fill_influence(const switching *self, int target, int regime, double
   const switching_equation *own = &self->equation[target];
   const double *error = own->has_errors ? own->error[regime] : given->residual;
   for (int t = 0; t < self->scan->rows; t++)
-    out[t] = given->root[t] > 0 ? error[t] * t_weight(error[t], own->variance[regime]) : 0;
+    out[t] = given->root[t] > 0 ? error[t] * t_weight(own, regime, error[t]) : 0;
 }
 
 static void cross_targets(const switching *self, double *const *with, double *out) {
@@ -358,6 +381,7 @@ static bool revise_switches(switching *self) {
           solve_spreads(self, j, regimes, fit->chance) > (regimes - 1) * price && !own->has_spreads;
       own->has_spreads |= differs;
       has_changed |= differs;
+      has_changed |= solve_freedom(self, j, regimes, fit->chance);
     }
     for (int s = 0; s < fit->n_switches; s++)
       if (fit->switches[s].target == j &&

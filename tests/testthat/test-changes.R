@@ -10,7 +10,7 @@ test_that("a flip leaves no edge, and is dated and sized as least squares does i
   fit <- cits(x, 1, "fisher_z")
   expect_false("a b 1" %in% cross_keys(fit))
   found <- change_points(fit)
-  expect_identical(as.list(found[c("kind", "from", "to", "lag")]), list(kind = "weight", from = "a", to = "b", lag = 1L))
+  expect_identical(change_labels(found), "weight of a -> b at lag 1")
   split_at <- function(row) lm(x$b ~ shifted(x$b) + shifted(x$a):factor(seq_len(400) >= row))
   expect_equal(found$time, (12:391)[which.min(vapply(12:391, function(row) deviance(split_at(row)), 0))])
   expect_equal(c(found$before, found$after), unname(coef(split_at(found$time))[3:4]), tolerance = 0.02)

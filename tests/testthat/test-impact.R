@@ -25,6 +25,11 @@ test_that("the effect and its errors agree with a regression on the control", {
   expect_s3_class(ggplot2::ggplot_build(ggplot2::autoplot(found)), "ggplot_built")
 })
 
+test_that("a target need not be the first of the variables that are forecast", {
+  effects <- function(x) causal_impact(x, 301, "sales", tau = 1, false_dates = 0)[interval_columns]
+  expect_equal(effects(shop()[4:1]), effects(shop()))
+})
+
 test_that("a sum's error allows for the memory of the shocks", {
   set.seed(2)
   found <- causal_impact(data.frame(a = ar_series(5030, 0.7)), 5001, "a", tau = 1, false_dates = 0)

@@ -43,7 +43,8 @@ test_that("two regimes are found, weigh their rows by their chances, and share t
   for (k in 1:2) {
     weighted <- with(case$x, lm(b ~ shifted(a), weights = chances[, k] * (chances[, k] >= 0.05)))
     expect_equal(coef(found[[k]])["a", "b", 1], coef(weighted)[[2]], tolerance = 0.02)
-    expect_equal(causal_effect(found[[k]], "b", "c", horizon = 1)$estimate[2], coef(found[[1]])["b", "c", 1], tolerance = 0.05)
+    effect <- causal_effect(found[[k]], "b", "c", horizon = 1)
+    expect_equal(effect$estimate[2], coef(found[[1]])["b", "c", 1], tolerance = 0.05)
   }
   expect_identical(coef(found[[1]])["b", "c", 1], coef(found[[2]])["b", "c", 1])
   expect_identical(subset(edge_differences(found), p_adjusted < 0.01)$to, "b")
