@@ -176,8 +176,9 @@ fit_excerpt <- function(fit, targets) {
   targets <- spread_over(targets, excerpt_targets)
   terms <- model$terms
   is_read <- terms$target %in% targets & terms$kind %in% source_kinds & terms$kind != "weak" & terms$index <= count
+  read <- c(terms$index[is_read], terms$other[is_read & terms$kind == "product"])
   # A shock needs its own equation, and so on back.
-  kept <- if (any(terms$kind[is_read] == "shock")) seq_len(count) else sort(unique(c(targets, terms$index[is_read])))
+  kept <- if (any(terms$kind[is_read] == "shock")) seq_len(count) else sort(unique(c(targets, read)))
   if (length(kept) < count) model <- keep_variables_of(model, kept)
   series$active <- series$active[kept]
   series$usable[series$usable] <- seq_len(count) %in% kept

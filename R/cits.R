@@ -150,6 +150,7 @@ plan_fit <- function() {
     x, time, trial, covariates, threads,
     symbols = test_table[[settings$test, "symbols"]], by = by, variables = variables, step = step, missing = missing
   )
+  if (joins_groups) series <- across_groups(series)
   plan$targets <- target_positions(targets, series$variables)
   plan$rules <- read_rules(forbidden, required, series$variables, order, settings)
   plan$settings$family <- read_family(family, series)
@@ -157,7 +158,7 @@ plan_fit <- function() {
   plan$series <- series
   replace(plan, "lags", list(if (is.null(tau)) choose_lags(plan) else seq_len(tau)))
 }
-formals(plan_fit) <- c(formals(cits), list(by = NULL))
+formals(plan_fit) <- c(formals(cits), list(by = NULL, joins_groups = FALSE))
 
 fit_series <- function(series, plan) {
   settings <- plan$settings

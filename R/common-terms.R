@@ -65,8 +65,7 @@ screen_cells <- function(fits, layout, group) {
   for (i in seq_along(fits)) {
     candidates <- fits[[i]]$candidates
     cells <- candidate_block(layout, fits[[i]])
-    # The estimates are shrunk, so only their signs serve.
-    score <- c(sign(candidates$estimate) * stats::qnorm(pmax(candidates$p_value, 1e-300) / 2, lower.tail = FALSE))
+    score <- c(signed_scores(candidates))
     known <- which(is.finite(score))
     at <- cells[known] + nrow(sums) * (as.integer(group[i]) - 1)
     sums[at] <- sums[at] + score[known]

@@ -6,8 +6,8 @@ recent_rows <- 400
 # Missing recent values are forecast from this many steps back.
 gap_steps <- 40
 
-last_recording <- function(series) {
-  rows <- utils::tail(which(series$trial == max(series$trial)), recent_rows)
+last_recording <- function(series, trial = max(series$trial)) {
+  rows <- utils::tail(which(series$trial == trial), recent_rows)
   list(
     values = series$values[rows, , drop = FALSE], covariates = series$covariates[rows, , drop = FALSE],
     trial = series$trial[rows], time = series$time[rows], clock = lapply(series$clock, `[`, rows),

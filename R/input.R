@@ -76,6 +76,7 @@ NULL
 #   index       NULL, or each row's time; `calendar` is what continue_series() needs to carry it on
 #   group       NULL, or each row's `by` label; `group_table` has the grouping columns, a row per level
 #   source_row  NULL, or each row's place among the user's `source_rows`; the first, where rows were averaged
+#   chance      NULL, or each row's weight in the graph of one regime
 #   notes       sentences on what was dropped, sorted, moved or masked
 # `symbols` is TRUE where only categories will do, and "any" where numbers are welcome too.
 as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads = 1L, symbols = FALSE, by = NULL,

@@ -156,14 +156,14 @@ check_model <- function(fit, name = deparse(substitute(fit))) {
 }
 
 # Each target's terms other than its intercept and the candidates, in words.
-describe_terms <- function(model, tau) {
+describe_terms <- function(model, tau, series) {
   terms <- model$terms
   is_own <- terms$kind == "measured" & terms$index == terms$target & terms$lag > tau
   text <- character(nrow(terms))
   of <- function(kind) terms$kind == kind
   text[of("curve")] <- c("linear trend", "quadratic trend", "cubic trend")[terms$index[of("curve")]]
   text[of("cosine")] <- paste("cycle of", signif(1 / terms$at[of("cosine")], 4), "steps")
-  text[of("step")] <- paste("step at row", terms$at[of("step")])
+  text[of("step")] <- paste("step at", name_rows(series, terms$at[of("step")]))
   text[of("running mean")] <- "running mean"
   text[of("driven")] <- "hidden drivers"
   text[of("bend")] <- paste("curve of", model$variables[terms$index[of("bend")]])

@@ -15,6 +15,7 @@ subset_series <- function(series, rows, trial = series$trial[rows], seasons = NU
     clock = lapply(series$clock, `[`, rows), levels = series$levels, nominal = series$nominal,
     index = series$index[rows], factor_levels = series$factor_levels, notes = series$notes
   )
+  part$chance <- series$chance[rows]
   if (is.null(seasons)) {
     return(part)
   }

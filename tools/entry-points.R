@@ -48,6 +48,12 @@ results <- suppressMessages(list(
   cits(cbind(x, linked = x$X1 + rexp(200)), 1), cits_oracle(data.frame(from = 1:2, to = 3, lag = 0)),
   channel_capacity(causal_tensor(codes$X1, codes$X3)), cits:::run_core(cits:::C_vector_width, most = 8L),
   cits(news + 0.7 * cbind(0, rbind(0, news[-1000, -6])), 2),
+  change_points(cits(x + 5 * (1:200 > 90), 1)), cits_regimes(gappy, 2, tau = 1),
+  causal_impact(gappy, 180, 3, tau = 1, false_dates = 1),
+  cits:::run_core(
+    cits:::C_smooth_chain,
+    regimes = 2, starts = logical(5), start = c(0.5, 0.5), transition = rep(0.5, 4), log_density = rnorm(10)
+  ),
   cits:::run_core(
     cits:::C_smoother,
     series = cits:::as_series(gappy), tau = 0, drivers = 1, lags = 1, noise = rep(1, 4), loadings = rep(1, 8),

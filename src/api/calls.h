@@ -15,6 +15,7 @@
   apply(effects) apply(explosion) apply(run_on) apply(draw) \
   apply(variance_shares) apply(history) apply(largest_root) apply(spectra) apply(incidents) \
   apply(check_residuals) apply(value_range) apply(count_steps) apply(lay_out_rows) \
+  apply(changes) apply(best_date_tail) apply(regimes) apply(smooth_chain) \
   apply(label_bins) apply(parse_iso) apply(smoother)
 /* clang-format on */
 

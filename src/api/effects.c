@@ -110,9 +110,13 @@ SEXP call_run_on(job *work, SEXP arguments) {
   request.outcomes = read_outcomes(work, arguments, system, &request.n_outcomes);
   request.driver_error = smooth_courses(work, request.data, request.known, &request.driver_errors);
   const R_xlen_t cells = (R_xlen_t)(request.data->raw->rows - request.known) * request.n_outcomes;
-  SEXP result = PROTECT(NAMED_LIST("mean", "variance", "low", "high"));
+  SEXP result = PROTECT(NAMED_LIST("mean", "variance", "low", "high", "sum_variance"));
   forecast_table out = {put_zeros(result, "mean", cells), put_zeros(result, "variance", cells),
-                        NULL, NULL};
+                        NULL, NULL, NULL};
+  if (has_field(arguments, "summed")) {
+    request.is_summed = LOGICAL_RO(get_field(arguments, "summed", LGLSXP, cells));
+    out.sum_variance = put_zeros(result, "sum_variance", cells);
+  }
   with_roots(work, system);
   if (has_field(arguments, "residuals")) {
     const noise_source noise = read_noise(work, arguments, system);

@@ -34,7 +34,7 @@ static inline bool is_nearly_whole(const sample *self) {
   /* Correcting for one row costs about this many rows of a kernel. */
   enum { CORRECTION_COST = 16 };
   const row_weights *rows = &self->data->rows;
-  return !rows->follows_spread &&
+  return !rows->follows_spread && !self->data->raw.chance &&
          self->n_dropped + rows->n_glitches <= self->data->length / CORRECTION_COST;
 }
 

@@ -18,6 +18,7 @@ typedef struct {
   const double *time;     /* steps since the trial began */
   const bool *is_nominal; /* NULL, or per column whether it codes unordered categories */
   const int *origin;      /* NULL, or each row's place in the data that it was resampled from */
+  const double *chance;   /* NULL, or how much each row counts before any other weight */
 } table;
 
 /* A column, `lag` steps before the end of a window. */
@@ -41,7 +42,7 @@ typedef struct {
 typedef struct {
   double *weight, *root;   /* NULL while every row weighs 1 */
   int *glitch, n_glitches; /* the rows that count less for a glitch */
-  bool follows_spread;     /* otherwise all the other rows weigh 1 */
+  bool follows_spread;     /* otherwise all the other rows weigh 1, unless they have chances */
 } row_weights;
 
 /* Columns: variables, covariates, the intercept, then any curves and hidden drivers. */

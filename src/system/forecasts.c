@@ -203,6 +203,7 @@ typedef struct {
   int row;
   ranking *order; /* per worker, as are the values */
   double *values;
+  double *sums; /* [path, outcome] */
   forecast_table out;
 } simulating;
 
@@ -215,6 +216,15 @@ static void batch_task(void *context, int task, int worker) {
       shift_drivers(ahead, self->request, i, c, next_normal(&self->random[task]));
   draw_noise(ahead, self->noise, NULL, &self->random[task]);
   step_to(ahead, self->request, self->row, self->everyone);
+}
+
+/* Adds a step's values to the paths' sums, and gives the variance of those. */
+static double add_to_sums(double *sums, const double *values, bool is_summed) {
+  enum { COUNT_ALL = BATCHES * PATHS };
+  double mean = 0, squares = 0;
+  for (int i = 0; i < COUNT_ALL; i++) mean += (sums[i] += is_summed ? values[i] : 0) / COUNT_ALL;
+  for (int i = 0; i < COUNT_ALL; i++) squares += (sums[i] - mean) * (sums[i] - mean);
+  return squares / (COUNT_ALL - 1);
 }
 
 /* A chance varies only with its causes, and a number with its own noise too. */
@@ -236,6 +246,9 @@ static void summary_task(void *context, int task, int worker) {
                COUNT_ALL;
     }
   for (int i = 0; i < COUNT_ALL; i++) squares += (values[i] - drawn) * (values[i] - drawn);
+  if (request->is_summed)
+    self->out.sum_variance[cell] =
+        add_to_sums(self->sums + (size_t)task * COUNT_ALL, values, request->is_summed[cell]);
   ranking *order = &self->order[worker];
   rank_rows(order, values, NULL, COUNT_ALL);
   const int tail = (int)((1 - request->level) / 2 * order->count);
@@ -264,6 +277,8 @@ void simulated_forecast(job *work, const forecast_request *request, const noise_
                      .order = NEW(work, ranking, work->threads),
                      .values = NEW(work, double, (size_t)work->threads *BATCHES *PATHS),
                      .out = out};
+  if (request->is_summed)
+    self.sums = NEW(work, double, (size_t)request->n_outcomes *BATCHES *PATHS);
   for (int i = 0; i < work->threads; i++) self.order[i] = ranking_new(work, BATCHES * PATHS);
   for (int b = 0; b < BATCHES; b++) {
     self.batch[b] = paths_new(work, system, DRAWS, PATHS);

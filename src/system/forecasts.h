@@ -15,11 +15,13 @@ typedef struct {
   int n_outcomes;
   const outcome *outcomes;
   double level;
+  const int *is_summed; /* NULL, or [step, outcome]: the steps that each path adds up */
 } forecast_request;
 
 /* Each is [step, outcome]. */
 typedef struct {
   double *mean, *variance, *low, *high;
+  double *sum_variance; /* of the paths' running sums, where any are asked for */
 } forecast_table;
 
 /* The variance is from later shocks, the weights, and the drivers' state. It leaves the limits

@@ -144,6 +144,12 @@ fuzz_cases <- function() {
       fits = pick(set(), cits_by(random_data(n), sort(rep_len(1:6, n)), tau = 1)), group = pick(NULL, rep(1:2, 3)),
       paired = pick(NULL, TRUE), level = 0.9
     ),
+    change_points = list(fit = pick(graph(), quiet_cits(random_data(), 1)), alpha = 0.5, level = 0.9),
+    cits_regimes = list(x = random_data(n), regimes = pick(NULL, 2, 3, rep_len(1:2, n)), tau = 1, trial = trial()),
+    regime_probabilities = list(regimes = pick(set(), cits_regimes(chain_series(200), 2, tau = 1))),
+    causal_impact = list(
+      x = random_data(n), start = pick(4, 50, 150), targets = pick(1, 1:2), trial = trial(), false_dates = 2
+    ),
     consensus_graph = list(x = set(), share = 0.5),
     compare_graphs = list(x = set())
   ) |> lapply(function(code, env) function() eval(code, env), env = environment())
@@ -159,7 +165,7 @@ use_result <- function(result, draw) {
     )
     if (!is.null(result$mechanisms)) simulate(result, n = 5)
   }
-  if (draw && any(grepl("^cits_(graph|scan|boot|checks|study)|causal_tensor", class(result)))) {
+  if (draw && any(grepl("^cits_(graph|scan|boot|checks|study|changes|impact)|causal_tensor", class(result)))) {
     ggplot2::ggplot_build(ggplot2::autoplot(result))
   }
 }
