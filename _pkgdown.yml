@@ -12,7 +12,6 @@ reference:
     contents: [causal_effect, effect_curve, predict.cits_graph, simulate.cits_graph, update.cits_graph]
   - title: Where a movement came from
     contents: [variance_decomposition, historical_decomposition, spectral_influence, root_causes]
-    contents: [causal_effect, predict.cits_graph, simulate.cits_graph, update.cits_graph]
   - title: Changes, regimes and impacts
     contents: [change_points, cits_regimes, causal_impact]
   - title: Recordings and many fits

@@ -130,7 +130,7 @@ describe_changes <- function(fit, scan, found, line) {
   weights <- which(kind == "weight")
   if (length(weights)) {
     steady <- steady_weights(model, target[weights], scan$from[found$candidate[weights]], ends$lag[weights])
-    slope <- link_slopes(model)[target[weights]]
+    slope <- slopes_at_means(model)[target[weights]]
     sizes <- lapply(sizes, function(size) replace(size, weights, steady + size[weights] / slope))
   }
   c(
@@ -154,7 +154,7 @@ steady_weights <- function(model, target, from, lag) {
 }
 
 # How far each variable's mean moves with its equation's sum, at the mean.
-link_slopes <- function(model) {
+slopes_at_means <- function(model) {
   link <- model$families$link
   ifelse(link == "log", model$centre, ifelse(link == "logit", model$spread^2, 1))
 }

@@ -102,7 +102,7 @@ void search_products(nuisance_search *terms) {
                       .layers = (int)fmin(linear->request->n_lags - has_same_step(linear->request),
                                           BUDGET / operations)};
   if (self.layers == 0) return;
-  self.price = choice_price(data->raw.rows, self.layers * each * variables);
+  self.price = DECISIVE_GAIN + choice_price(data->raw.rows, self.layers * each * variables);
   self.may_multiply = NEW(work, bool, variables);
   self.is_due = NEW(work, bool, variables);
   self.has_grown = NEW(work, bool, variables);
