@@ -26,8 +26,7 @@ plain_column <- function(column) {
   if (inherits(column, "haven_labelled")) {
     replace(as.vector(unclass(column)), is_declared_missing(column), NA)
   } else if (inherits(column, "integer64")) {
-    # Nanosecond stamps lose digits that no step depends on.
-    suppressWarnings(as.double(column))
+    from_integer64(column)
   } else if (inherits(column, c("yearweek", "yearmonth", "yearquarter", "IDate"))) {
     .Date(as.double(unclass(column)))
   } else if (inherits(column, "POSIXlt")) {
@@ -35,6 +34,13 @@ plain_column <- function(column) {
   } else {
     without_times(column)
   }
+}
+
+# Nanosecond stamps lose digits that no step depends on. Labels that doubles would merge become text.
+from_integer64 <- function(column) {
+  numbers <- suppressWarnings(as.double(column))
+  labels <- if (any(abs(value_range(numbers)) >= 2^53)) length(unique(column)) else Inf
+  if (labels <= length(column) / 2 && length(unique(numbers)) < labels) as.character(column) else numbers
 }
 
 own_times <- function(x) {

@@ -11,7 +11,8 @@ read_clock <- function(time, inside, slots = NULL) {
     steps <- diff(slot_position(time, slots))[inside]
     return(if (all(steps > 0)) list(steps = steps, calendar = list(scale = "slots", slots = slots)))
   }
-  readings <- list(count_steps(time, inside, "plain"))
+  plain <- count_steps(time, inside, "plain")
+  readings <- list(read_rounded(time, inside, plain) %||% plain)
   if (!inherits(time, c("Date", "POSIXt")) || needs_no_calendar(readings[[1]], time)) {
     return(readings[[1]])
   }
@@ -61,6 +62,31 @@ count_steps <- function(time, inside, scale) {
   note <- "The times in {.field {label}} are slightly uneven. Each row was taken at its nearest step."
   if (length(found)) {
     list(steps = found$steps, calendar = list(scale = scale, step = found$step), note = if (!found$is_exact) note)
+  }
+}
+
+# Rounding spreads the long steps evenly, so all stretches of this many steps last alike. Gaps fall unevenly.
+rounded_stretch <- 50
+
+# A clock whose step is between one and two units of its last digit, such as 750 Hz in milliseconds; or NULL.
+read_rounded <- function(time, inside, plain) {
+  is_single <- !is.null(plain) && mean(plain$steps[sample_rows(length(plain$steps))] == 1) > 1 - 2 / rounded_stretch
+  if (sum(inside) < 2 * rounded_stretch || is_single || inherits(time, "Date")) {
+    return(NULL)
+  }
+  differences <- diff(as.double(time))[inside]
+  unit <- 10^round(log10(max(min(differences), 0)))
+  units <- round(differences / unit)
+  if (!isTRUE(all(abs(differences / unit - units) < 0.01)) || sum(units <= 2) < 2 * rounded_stretch) {
+    return(NULL)
+  }
+  lengths <- diff(cumsum(units[units <= 2]), rounded_stretch)
+  step <- mean(lengths) / rounded_stretch
+  if (mean(units > 2) < odd_share && mean(abs(lengths - mean(lengths)) < 1.01) > even_share && step > 1.04) {
+    list(
+      steps = ifelse(units <= 2, 1, pmax(round(units / step), 2)), calendar = list(scale = "plain", step = step * unit),
+      note = paste0("The times in {.field {label}} were taken as a rounded clock with a step of ", signif(step * unit, 3), ".")
+    )
   }
 }
 
@@ -151,6 +177,7 @@ abort_uneven <- function(frame, inside, label) {
       "time", "{.field {label}} has a duplicate time: rows {rows[1]} and {rows[2]} are both at {times[1]}.",
       i = "If they belong to different recordings, use {.arg trial}. If another column orders them, add it to
            {.arg time}.",
+      i = "If a column names the variable that each row holds, pass it to {.fn cits} as {.arg names_from}.",
       i = "Otherwise remove repeated rows, or average them on a grid with {.arg step}."
     )
   }

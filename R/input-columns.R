@@ -79,7 +79,7 @@ abort_text <- function(column, name) {
 
 profile_columns <- function(values, threads) {
   profile <- run_core(C_profile, values = values, threads = threads)
-  colnames(profile) <- c("missing", "rises", "falls", "lowest", "highest")
+  colnames(profile) <- c("missing", "rises", "falls", "lowest", "highest", "at_lowest", "at_highest")
   profile
 }
 
@@ -98,6 +98,12 @@ check_finite <- function(frame) {
   }
 }
 
+# The variables that vary, other than categories.
+measured_columns <- function(frame) {
+  kept <- frame$kept
+  kept[frame$profile[kept, "lowest"] < frame$profile[kept, "highest"] & !frame$names[kept] %in% names(frame$levels)]
+}
+
 usable_columns <- function(frame) {
   usable <- (frame$profile[, "lowest"] < frame$profile[, "highest"])[frame$kept]
   if (!any(usable)) {
@@ -107,5 +113,5 @@ usable_columns <- function(frame) {
     idle <- frame$names[frame$kept[!usable]]
     warn("constant", "Column{?s} {.field {idle}} {?is/are} constant or empty, and get{?s/} no edges.")
   }
-  unname(usable)
+  unname(usable) & !frame$names[frame$kept] %in% frame$totals
 }

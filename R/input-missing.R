@@ -69,12 +69,12 @@ mask_vector <- function(values, name, missing) {
 }
 
 # `counts` is named by column.
-note_masked <- function(frame, counts, which = "given as a code") {
+note_masked <- function(frame, counts, which = "given as a code", ...) {
   names <- names(counts)[counts > 0]
   if (length(names) == 0) {
     return(frame)
   }
-  add_note(frame, "missing", "Treated as missing: {counted(sum(counts), 'value')} of {.field {names}}, {which}.")
+  add_note(frame, "missing", "Treated as missing: {counted(sum(counts), 'value')} of {.field {names}}, {which}.", ...)
 }
 
 # Masks named vectors, and leaves them in `taken`.
@@ -102,6 +102,12 @@ mask_words <- function(frame, missing) {
   frame
 }
 
+mask_rows <- function(frame, column, rows) {
+  frame$values[rows, column] <- NA
+  frame$profile[column, ] <- profile_columns(frame$values[, column, drop = FALSE], 1L)
+  frame
+}
+
 mask_columns <- function(frame, missing) {
   columns <- frame$kept[!frame$names[frame$kept] %in% names(frame$levels)]
   if (is.null(missing)) {
@@ -115,8 +121,7 @@ mask_columns <- function(frame, missing) {
     if (length(rows) == 0) next
     counts[frame$names[column]] <- length(rows)
     codes <- union(codes, frame$values[rows, column])
-    frame$values[rows, column] <- NA
-    frame$profile[column, ] <- profile_columns(frame$values[, column, drop = FALSE], 1L)
+    frame <- mask_rows(frame, column, rows)
   }
   note_masked(frame, counts, paste("coded as", toString(signif(as.double(codes), 10))))
 }

@@ -192,6 +192,7 @@ drop_labels <- function(frame) {
       abort(
         "column", "Column {.field {name}} seems to label recordings.",
         i = "If it does, name it in {.arg trial}. To adjust for it, name it in {.arg covariates}.",
+        i = "If it names the variable that each row holds, pass it to {.fn cits} as {.arg names_from}.",
         i = "Otherwise say which columns to analyse with {.arg variables}."
       )
     }

@@ -111,7 +111,10 @@ break_at_empty_rows <- function(frame) {
   if (any(frame$profile[frame$kept, "missing"] == 0)) {
     return(frame$age)
   }
-  rows <- empty <- seq_along(frame$age)
+  empty <- seq_along(frame$age)
   for (column in frame$kept) empty <- empty[is.na(frame$values[empty, column])]
-  pmin(frame$age, rows - cummax(replace(integer(length(rows)), empty, empty)) - 1L)
+  pmin(frame$age, rows_since(empty, length(frame$age)) - 1L)
 }
+
+# For each of `count` rows, the rows since the latest of `marks`, or since row 0.
+rows_since <- function(marks, count) seq_len(count) - cummax(replace(integer(count), marks, marks))

@@ -76,12 +76,19 @@ NULL
 #   index       NULL, or each row's time; `calendar` is what continue_series() needs to carry it on
 #   group       NULL, or each row's `by` label; `group_table` has the grouping columns, a row per level
 #   source_row  NULL, or each row's place among the user's `source_rows`; the first, where rows were averaged
+#   totals      NULL, or the variables that are not usable because others determine them
+#   identities  NULL, or the sets of variables that add up to a constant
+#   limits      NULL, or "ceiling" or "floor" by the name of each variable that often sits there
 #   notes       sentences on what was dropped, sorted, moved or masked
 # `symbols` is TRUE where only categories will do, and "any" where numbers are welcome too.
 as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads = 1L, symbols = FALSE, by = NULL,
-                      variables = NULL, step = NULL, missing = NULL) {
+                      variables = NULL, step = NULL, missing = NULL, names_from = NULL) {
   check_missing(missing)
-  frame <- as_frame(x)
+  frame <- if (is.null(names_from)) {
+    as_frame(x)
+  } else {
+    widen(x, names_from, list(time = time, trial = trial, by = by, covariates = covariates), !is.null(step))
+  }
   source_rows <- nrow(frame$values)
   frame <- take_variables(frame, variables)
   frame <- take_time(take_trial(frame, trial), time)
@@ -89,6 +96,7 @@ as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads =
   frame <- take_groups(find_trial_column(frame), by, attr(x, "trials", exact = TRUE))
   frame <- find_dates(frame)
   check_orientation(frame)
+  if (is.null(names_from)) check_not_long(frame)
 
   frame <- drop_labels(mask_words(frame, missing))
   if (!isFALSE(symbols)) frame <- code_symbols(frame, beside_numbers = !isTRUE(symbols))
@@ -102,7 +110,7 @@ as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads =
     frame$profile <- profile_columns(frame$values, threads)
     if (!is.null(frame$time)) frame <- drop_counters(frame)
   }
-  if (isTRUE(symbols)) check_symbols(frame)
+  if (isTRUE(symbols)) check_symbols(frame) else frame <- undo_processing(frame, missing, threads)
   usable <- usable_columns(frame)
   list(
     values = frame$values, variables = frame$names[frame$kept], usable = usable, active = frame$kept[usable],
@@ -110,8 +118,15 @@ as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads =
     clock = c(frame$cycles, calendar_cycles(frame$calendar, frame$time, frame$elapsed)), levels = frame$levels,
     nominal = frame$names[frame$kept] %in% frame$nominal, group = frame$group, group_table = frame$group_table,
     index = frame$time, calendar = frame$calendar, source_row = frame$source_row, source_rows = source_rows,
-    factor_levels = frame$factor_levels, notes = as.character(frame$notes)
+    factor_levels = frame$factor_levels, identities = frame$identities, totals = frame$totals, limits = frame$limits,
+    notes = as.character(frame$notes)
   )
+}
+
+# What loggers and spreadsheets did to the measurements, read from rows that are in order.
+undo_processing <- function(frame, missing, threads) {
+  if (!identical(missing, NA)) frame <- mask_filled(frame, threads)
+  find_identities(find_limits(break_at_resets(frame)), threads)
 }
 
 # Tells the user now, and keeps the sentence for print().

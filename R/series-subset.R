@@ -13,7 +13,8 @@ subset_series <- function(series, rows, trial = series$trial[rows], seasons = NU
     age = pmin(series$age[rows], since_jump),
     time = time - if (is.null(seasons)) time[cummax(position * starts)] else 0,
     clock = lapply(series$clock, `[`, rows), levels = series$levels, nominal = series$nominal,
-    index = series$index[rows], factor_levels = series$factor_levels, notes = series$notes
+    index = series$index[rows], factor_levels = series$factor_levels, notes = series$notes,
+    identities = series$identities, totals = series$totals, limits = series$limits
   )
   if (is.null(seasons)) {
     return(part)

@@ -1,7 +1,7 @@
 #include "design/profile.h"
 #include "calls.h"
 
-enum { PROFILE_FIELDS = 5 };
+enum { PROFILE_FIELDS = 7 };
 
 typedef struct {
   const double *values;
@@ -13,8 +13,9 @@ static void profile_task(void *context, int task, int worker) {
   (void)worker;
   const profile_work *self = context;
   const column_profile found = profile_column(self->values + (size_t)task * self->rows, self->rows);
-  const double fields[PROFILE_FIELDS] = {found.missing, found.rises, found.falls, found.lowest,
-                                         found.highest};
+  const double fields[PROFILE_FIELDS] = {found.missing,   found.rises,   found.falls,
+                                         found.lowest,    found.highest, found.at_lowest,
+                                         found.at_highest};
   for (int i = 0; i < PROFILE_FIELDS; i++) self->out[(size_t)i * self->columns + task] = fields[i];
 }
 

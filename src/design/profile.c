@@ -15,8 +15,16 @@ column_profile profile_column(const double *values, int rows) {
     }
     self.rises += value > previous;
     self.falls += value < previous;
-    if (value < self.lowest) self.lowest = value;
-    if (value > self.highest) self.highest = value;
+    if (value < self.lowest) {
+      self.lowest = value;
+      self.at_lowest = 0;
+    }
+    if (value > self.highest) {
+      self.highest = value;
+      self.at_highest = 0;
+    }
+    self.at_lowest += value == self.lowest;
+    self.at_highest += value == self.highest;
     previous = value;
   }
   return self;

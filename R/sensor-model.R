@@ -1,0 +1,86 @@
+# The state-space model of a few variables whose sensors add white noise. src/latent/sensors.h lays out its parameters.
+
+# A row per parameter: a shock's variance or two shocks' covariance at lag 0, a weight, or a sensor's noise.
+sensor_parameters <- function(variables, lags) {
+  depth <- max(lags)
+  table <- expand.grid(from = seq_len(variables), lag = 0:(depth + 1), to = seq_len(variables), KEEP.OUT.ATTRS = FALSE)
+  is_own <- table$from == table$to
+  table$is_noise <- is_own & table$lag > depth
+  table$is_fixed <- is_own & table$lag <= 1
+  table$is_offered <- table$lag %in% lags | table$is_noise
+  table$is_link <- table$lag == 0 & table$from < table$to
+  # A shock keeps some variance, so that no innovation is without.
+  table$least <- ifelse(table$is_noise, 0, ifelse(is_own & table$lag == 0, 1e-6, -Inf))
+  as.list(table)
+}
+
+score_sensors <- function(problem, values, free) {
+  arguments <- c(problem$readings, list(parameters = values, free = free))
+  run_core(C_score_sensors, arguments = arguments, threads = problem$threads)
+}
+
+# The ridge keeps the inverse finite where a shock and a noise cannot be told apart.
+invert_information <- function(information) chol2inv(chol(information + diag(1e-8 * (1 + diag(information)))))
+
+# Fisher scoring, with halved steps. Gives the `values` of all parameters, and the `deviance` and `covariance`.
+fit_sensors <- function(problem, values, free) {
+  least <- problem$parameters$least[free]
+  values[-free] <- 0
+  now <- score_sensors(problem, values, free)
+  for (round in 1:30) {
+    moving <- values[free] > least | now$score > 0
+    step <- replace(0 * least, moving, invert_information(now$information[moving, moving]) %*% now$score[moving])
+    if (sum(step * now$score) < 0.01) break
+    for (size in 2^-(0:8)) {
+      tried <- replace(values, free, pmax(values[free] + size * step, least))
+      after <- score_sensors(problem, tried, free)
+      is_better <- isTRUE(after$deviance < now$deviance) && all(is.finite(after$information))
+      if (is_better) break
+    }
+    if (!is_better) break
+    values <- tried
+    now <- after
+  }
+  list(values = values, free = free, deviance = now$deviance, covariance = invert_information(now$information))
+}
+
+wald_scores <- function(fit) fit$values[fit$free] / sqrt(diag(fit$covariance))
+
+# Every parameter's normal `score`, `estimate` and `std_error`. Those outside the fit get Rao's test and one step.
+test_sensors <- function(problem, fit) {
+  others <- setdiff(which(problem$parameters$is_offered | problem$parameters$is_link), fit$free)
+  all <- score_sensors(problem, fit$values, c(fit$free, others))
+  inside <- seq_along(fit$free)
+  shared <- all$information[inside, -inside, drop = FALSE]
+  slopes <- fit$covariance %*% shared
+  left <- pmax(diag(all$information)[-inside] - colSums(shared * slopes), 1e-8)
+  estimate <- replace(fit$values, others, (all$score[-inside] - all$score[inside] %*% slopes) / left)
+  std_error <- replace(NA * estimate, c(fit$free, others), sqrt(c(diag(fit$covariance), 1 / left)))
+  list(score = estimate / std_error, estimate = estimate, std_error = std_error)
+}
+
+# Grows and prunes the model by the criterion, from the parameters `free`. NULL once no noise is left.
+search_sensors <- function(problem, free) {
+  parameters <- problem$parameters
+  price <- log(sum(problem$readings$counts))
+  # A slow series, of whose variance a third is noise.
+  values <- parameters$is_noise / 3 + parameters$is_fixed * ifelse(parameters$lag == 0, 0.25, 0.8)
+  is_open <- parameters$is_offered
+  while (any(parameters$is_noise[free])) {
+    fit <- fit_sensors(problem, values, free)
+    values <- fit$values
+    worth <- replace(wald_scores(fit)^2, parameters$is_fixed[free], Inf)
+    if (min(worth) < price) {
+      is_open[free[which.min(worth)]] <- FALSE
+      free <- free[-which.min(worth)]
+      next
+    }
+    fit$tests <- test_sensors(problem, fit)
+    score <- fit$tests$score
+    gain <- replace(score^2, c(free, which(!is_open | parameters$is_noise & score < 0)), 0)
+    if (max(gain) <= price) {
+      return(replace(fit, "criterion", fit$deviance + price * (length(free) + ncol(problem$readings$values))))
+    }
+    free <- c(free, which.max(gain))
+  }
+}

@@ -1,0 +1,201 @@
+# Noise on a slow cause makes its effects predict it, and shrinks its weights. So each small linked group is offered a
+# measurement equation, and the criterion accepts or refuses it.
+
+# The filter costs the cube of its state, which src/latent/sensors.h bounds, and a test holds a slope for each reading.
+most_sensors <- 6
+most_sensor_state <- 40
+most_sensor_slopes <- 1e7
+
+# Two scores of the criterion that differ by less are a draw.
+criterion_draw <- 5
+
+with_sensor_noise <- function(graph, threads) {
+  suspects <- if (allows_sensor_noise(graph)) long_memories(graph$model)
+  groups <- if (length(suspects)) linked_groups(graph, suspects)
+  residuals <- if (length(groups)) model_residuals(graph)
+  for (group in groups) {
+    problem <- sensor_problem(graph, group, residuals, threads)
+    fit <- accepted_sensors(graph, problem, suspects, residuals)
+    if (!is.null(fit)) graph <- read_through_sensors(graph, problem, fit)
+  }
+  graph
+}
+
+# The model is linear and normal, with equal row weights and no other inputs.
+allows_sensor_noise <- function(graph) {
+  settings <- graph$settings
+  model <- graph$model
+  settings$search == "stepwise" && settings$test == "fisher_z" && is.na(settings$threshold) &&
+    "memory" %in% settings$nuisance && length(graph$candidates$targets) == length(graph$variables) &&
+    !length(c(graph$rules$required, model$covariates, model$drivers, model$row_weights, model$groups))
+}
+
+# A noisy reading is best forecast by an average of earlier ones.
+long_memories <- function(model) {
+  terms <- model$terms
+  is_deep <- terms$index == terms$target & (terms$kind == "running mean" | terms$kind == "measured" & terms$lag > 1)
+  if (any(is_deep)) {
+    totals <- rowsum(terms$estimate[is_deep], terms$target[is_deep])
+    as.integer(rownames(totals))[totals > 0]
+  }
+}
+
+# The connected parts of the graph that hold a suspect and are small enough, as positions in the model.
+linked_groups <- function(graph, suspects) {
+  model <- graph$model
+  from <- match(graph$edges$from, model$variables)
+  to <- match(graph$edges$to, model$variables)
+  depth <- graph$tau
+  groups <- list()
+  while (length(suspects)) {
+    group <- suspects[1]
+    repeat {
+      wider <- union(group, c(to[from %in% group], from[to %in% group]))
+      if (length(wider) == length(group)) break
+      group <- wider
+    }
+    suspects <- setdiff(suspects, group)
+    size <- length(group)
+    is_small <- size <= min(most_sensors, most_sensor_state / depth) &&
+      length(graph$data$age) * size^3 * depth <= most_sensor_slopes
+    if (size > 1 && is_small && all(model$families$family[group] == "normal")) {
+      groups <- c(groups, list(group[order(model$variables[group], method = "radix")]))
+    }
+  }
+  groups
+}
+
+# Both models are judged on the rows that the fit's equations cover.
+sensor_problem <- function(graph, group, residuals, threads) {
+  model <- graph$model
+  values <- t((t(graph$data$values[, group]) - model$centre[group]) / model$spread[group])
+  counts <- stats::complete.cases(residuals[, group])
+  list(
+    group = group, names = model$variables[group], threads = threads,
+    parameters = sensor_parameters(length(group), setdiff(graph$candidates$lags, 0)),
+    readings = list(values = values, age = as.integer(graph$data$age), counts = counts, lags = graph$tau)
+  )
+}
+
+# Each edge's parameter, or NA outside the group.
+edge_parameters <- function(edges, problem) {
+  from <- match(edges$from, problem$names)
+  to <- match(edges$to, problem$names)
+  key <- function(from, to, lag) ifelse(lag == 0, paste(pmin(from, to), pmax(from, to), 0), paste(from, to, lag))
+  match(key(from, to, edges$lag), do.call(paste, problem$parameters[c("from", "to", "lag")]))
+}
+
+# The model has no same-step edges, so it must also explain away those of the fit.
+accepted_sensors <- function(graph, problem, suspects, residuals) {
+  parameters <- problem$parameters
+  rows <- sum(problem$readings$counts)
+  edges <- graph$edges[graph$edges$to %in% problem$names & graph$edges$from != graph$edges$to, ]
+  edges <- edges[order(-abs(edges$statistic)), ]
+  strongest <- edge_parameters(edges[edges$lag > 0 & !duplicated(paste(edges$from, edges$to, edges$lag > 0)), ], problem)
+  noises <- which(parameters$is_noise & problem$group[parameters$to] %in% suspects)
+  free <- c(which(parameters$is_fixed), strongest, noises)
+  fit <- if (rows > 10 * length(free)) search_sensors(problem, free)
+  links <- edge_parameters(edges[edges$lag == 0, ], problem)
+  is_better <- !is.null(fit) && fit$criterion < plain_criterion(graph, problem, residuals) - criterion_draw
+  if (is_better && all(fit$tests$score[links]^2 < log(rows))) fit
+}
+
+plain_criterion <- function(graph, problem, residuals) {
+  model <- graph$model
+  group <- problem$group
+  rows <- sum(problem$readings$counts)
+  shocks <- crossprod(residuals[problem$readings$counts, group]) / rows / tcrossprod(model$spread[group])
+  links <- sum(!graph$edges$directed & graph$edges$to %in% problem$names) / 2
+  size <- if (links > 0) c(determinant(shocks)$modulus) else sum(log(diag(shocks)))
+  terms <- sum(model$terms$target %in% group & model$terms$kind != "weak")
+  rows * (size + length(group)) + log(rows) * (terms + links + length(group))
+}
+
+# The group's tests, edges and equations, between the true values.
+read_through_sensors <- function(graph, problem, fit) {
+  names <- problem$names
+  graph$candidates <- sensor_candidates(graph, problem, fit$tests)
+  edges <- select_edges(graph$candidates, graph$settings)
+  edges <- take_rows(edges, which(graph$variables[edges$from] %in% names & graph$variables[edges$to] %in% names & edges$lag > 0))
+  positions <- edges[c("from", "to")]
+  edges[c("from", "to")] <- lapply(positions, function(end) graph$variables[end])
+  listed <- edge_parameters(edges, problem)
+  if (!all(listed %in% fit$free)) fit <- fit_sensors(problem, fit$values, union(fit$free, listed))
+  scale <- unit_ratios(graph$model, problem)[listed]
+  edges$standardised <- fit$values[listed]
+  edges$weight <- scale * edges$standardised
+  edges$std_error <- scale * sqrt(diag(fit$covariance))[match(listed, fit$free)]
+  edges$directed <- rep(TRUE, nrow(edges))
+  cells <- candidate_cells(graph, edges$from, edges$to, edges$lag)
+  graph$candidates$estimate[cells] <- edges$weight
+  graph$candidates$std_error[cells] <- edges$std_error
+
+  outside <- function(table) if (!all(table$to %in% names)) take_rows(table, which(!table$to %in% names))
+  edges <- rbind(outside(graph$edges), edges[names(graph$edges)])
+  graph$edges <- take_rows(edges, order(match(edges$from, graph$variables), match(edges$to, graph$variables), edges$lag))
+  for (field in c("oriented", "doubts", "by_shock")) graph[[field]] <- outside(graph[[field]])
+  graph$model$denoised <- with_sensor_equations(true_model(graph$model), problem, fit)
+  is_noisy <- problem$parameters$is_noise & fit$values > 0
+  shares <- stats::setNames(fit$values[is_noisy], names[problem$parameters$to[is_noisy]])
+  graph$model$sensor_noise <- c(graph$model$sensor_noise, shares)
+  graph
+}
+
+# What turns each standardised weight into the user's units.
+unit_ratios <- function(model, problem) {
+  spread <- model$spread[problem$group]
+  spread[problem$parameters$to] / spread[problem$parameters$from]
+}
+
+sensor_candidates <- function(graph, problem, tests) {
+  candidates <- graph$candidates
+  places <- match(problem$names, graph$variables)
+  pairs <- expand.grid(from = problem$names, lag = candidates$lags, to = problem$names, stringsAsFactors = FALSE)
+  own <- edge_parameters(pairs, problem)
+  is_tested <- !is.na(candidates$p_value[places, , places])
+  put <- function(name, values) replace(candidates[[name]][places, , places], is_tested, values[is_tested])
+  candidates$statistic[places, , places] <- put("statistic", tests$score[own])
+  candidates$p_value[places, , places] <- put("p_value", 2 * stats::pnorm(-abs(tests$score[own])))
+  scale <- ifelse(pairs$lag > 0, unit_ratios(graph$model, problem)[own], NA)
+  candidates$estimate[places, , places] <- put("estimate", scale * tests$estimate[own])
+  candidates$std_error[places, , places] <- put("std_error", scale * tests$std_error[own])
+  lagged <- candidates$p_value[places, candidates$lags > 0, places, drop = FALSE]
+  best <- apply(lagged, c(1, 3), function(p) min(1, sum(!is.na(p)) * p, na.rm = TRUE))
+  candidates$pair_p[places, places] <- ifelse(is.na(candidates$pair_p[places, places]), NA, best)
+  candidates
+}
+
+# The equations between the true values, which effects follow. The stored ones are those that forecast the readings.
+true_model <- function(model) model$denoised %||% model
+
+with_sensor_equations <- function(model, problem, fit) {
+  parameters <- problem$parameters
+  group <- problem$group
+  scale <- unit_ratios(model, problem)
+  intercepts <- take_rows(model$terms, which(model$terms$kind == "intercept"))
+  equations <- split(model$terms, model$terms$target)
+  for (j in seq_along(group)) {
+    is_own <- parameters$to[fit$free] == j & parameters$lag[fit$free] > 0 & !parameters$is_noise[fit$free]
+    own <- fit$free[is_own]
+    sources <- group[parameters$from[own]]
+    # The intercept follows from the weights and the means.
+    to_terms <- rbind(-model$centre[sources], diag(length(own))) * rep(scale[own], each = length(own) + 1)
+    terms <- take_rows(intercepts, rep(match(group[j], intercepts$target), length(own) + 1))
+    terms$kind[-1] <- "measured"
+    terms[-1, c("index", "lag")] <- list(sources, parameters$lag[own])
+    terms$estimate <- c(to_terms %*% fit$values[own]) + c(model$centre[group[j]], 0 * own)
+    equations[[group[j]]] <- terms
+    model$covariance[[group[j]]] <- to_terms %*% fit$covariance[is_own, is_own] %*% t(to_terms)
+    model$depth[group[j]] <- max(parameters$lag[own])
+  }
+  model$terms <- stack_tables(equations)
+  if (!is.null(model$weak)) model$weak$estimate[, , group] <- model$weak$std_error[, , group] <- 0
+  model$shocks[group, ] <- model$shocks[, group] <- 0
+  model$shocks[cbind(group, group)] <- fit$values[parameters$is_fixed & parameters$lag == 0] * model$spread[group]^2
+  model[!names(model) %in% c("rival", "sensor_noise")]
+}
+
+describe_sensor_noise <- function(graph) {
+  shares <- graph$model$sensor_noise
+  named_line("Allowed for sensor noise, as a share of the variance", paste0(names(shares), " ", round(100 * shares), "%", recycle0 = TRUE))
+}
