@@ -68,24 +68,26 @@ count_steps <- function(time, inside, scale) {
 # Rounding spreads the long steps evenly, so all stretches of this many steps last alike. Gaps fall unevenly.
 rounded_stretch <- 50
 
-# A clock whose step is between one and two units of its last digit, such as 750 Hz in milliseconds; or NULL.
+# A clock whose step is no whole number of its last digit, such as 750 Hz in milliseconds; or NULL.
 read_rounded <- function(time, inside, plain) {
   is_single <- !is.null(plain) && mean(plain$steps[sample_rows(length(plain$steps))] == 1) > 1 - 2 / rounded_stretch
   if (sum(inside) < 2 * rounded_stretch || is_single || inherits(time, "Date")) {
     return(NULL)
   }
   differences <- diff(as.double(time))[inside]
-  unit <- 10^round(log10(max(min(differences), 0)))
+  unit <- 10^floor(log10(1.01 * max(min(differences), 0)))
   units <- round(differences / unit)
-  if (!isTRUE(all(abs(differences / unit - units) < 0.01)) || sum(units <= 2) < 2 * rounded_stretch) {
+  is_short <- units <= min(units) + 1
+  if (!isTRUE(all(abs(differences / unit - units) < 0.01)) || sum(is_short) < 2 * rounded_stretch) {
     return(NULL)
   }
-  lengths <- diff(cumsum(units[units <= 2]), rounded_stretch)
+  lengths <- diff(cumsum(units[is_short]), rounded_stretch)
   step <- mean(lengths) / rounded_stretch
-  if (mean(units > 2) < odd_share && mean(abs(lengths - mean(lengths)) < 1.01) > even_share && step > 1.04) {
+  is_spread <- mean(abs(lengths - mean(lengths)) < 1.01) > even_share && step > min(units) + 2 / rounded_stretch
+  if (is_spread && mean(!is_short) < odd_share) {
     list(
-      steps = ifelse(units <= 2, 1, pmax(round(units / step), 2)), calendar = list(scale = "plain", step = step * unit),
-      note = paste0("The times in {.field {label}} were taken as a rounded clock with a step of ", signif(step * unit, 3), ".")
+      steps = ifelse(is_short, 1, pmax(round(units / step), 2)), calendar = list(scale = "plain", step = step * unit),
+      note = paste0("Took {.field {label}} as a rounded clock with a step of ", signif(step * unit, 3), ".")
     )
   }
 }

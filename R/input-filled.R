@@ -38,10 +38,10 @@ copied_rows <- function(frame, columns) {
     return(NULL)
   }
   rows <- which(frame$age > 0)
-  for (column in columns) {
-    now <- frame$values[rows, column]
-    rows <- rows[which(now == frame$values[rows - 1, column] & now != 0 & now != frame$profile[column, "lowest"])]
-  }
+  for (column in columns) rows <- rows[which(frame$values[rows, column] == frame$values[rows - 1, column])]
+  # A machine that is off rests at zero, or at its lowest.
+  copies <- t(frame$values[rows, columns, drop = FALSE])
+  rows <- rows[colMeans(copies == 0 | copies == frame$profile[columns, "lowest"]) <= 0.5]
   by_chance <- prod(1 - moving_share(frame, columns) * count / (count - length(rows))) * count
   if (sum(diff(rows) > 1) >= fewest_points && by_chance <= filled_rates[["many"]] * length(rows)) rows
 }
@@ -51,12 +51,12 @@ filled_rows <- function(values, runs) {
   levels <- values[runs$first]
   local <- pmin(3 * local_resolution(levels, held$values) / runs$move, 1)
   chance <- pmax(runs$chance, runs$is_flat * local, na.rm = TRUE)^runs$length
-  is_plateau <- runs$is_flat & !is_resting_level(levels, runs$is_flat, values)
+  is_plateau <- runs$is_flat & !is_resting_level(levels, runs, values)
   sloped <- unlikely_runs(runs, chance, !runs$is_flat, length(values))
   flat <- unlikely_runs(runs, chance, is_plateau, length(values))
   rows <- if (is_interpolated(values, sloped, sum(runs$is_flat & runs$length > 1))) {
     c(run_rows(sloped), run_rows(take_rows(runs, which(is_plateau & chance < filled_rates[["many"]]))))
-  } else if (is_carried(values, flat, held)) {
+  } else if (is.null(sloped) && is_carried(values, flat, held)) {
     run_rows(flat)
   }
   if (sum(!is.na(values)) - length(rows) >= fewest_points) rows
@@ -77,11 +77,13 @@ unlikely_runs <- function(runs, chance, is_kind, rows) {
   if (sum(runs$length[is_unlikely]) > sum(runs$length[is_kind]) / 2) take_rows(runs, which(is_unlikely))
 }
 
-# A column rests at its limits, at zero, and at a level that holds a tenth of its plateaus.
-is_resting_level <- function(levels, is_flat, values) {
+# A column rests at a level that holds a tenth of its plateaus, and at zero and its limits, unless it is there only once
+# and for as long as at many other levels.
+is_resting_level <- function(levels, runs, values) {
   first <- match(levels, levels)
-  returns <- tabulate(first[is_flat], length(levels))[first]
-  levels %in% c(0, value_range(values)) | returns > max(2, sum(is_flat) / 10)
+  returns <- tabulate(first[runs$is_flat], length(levels))[first]
+  is_usual <- returns == 1 & tabulate(runs$length[runs$is_flat], max(runs$length))[runs$length] >= fewest_points
+  levels %in% c(0, value_range(values)) & !is_usual | returns > max(2, sum(runs$is_flat) / 10)
 }
 
 # It varies where a column keeps significant digits, or is a function of counts. The gap to the nearest other value
@@ -112,7 +114,8 @@ is_interpolated <- function(values, runs, plateaus) {
 is_carried <- function(values, runs, held) {
   moves <- diff(held$values)
   is_measured <- length(moves) >= fewest_points && !mostly_rises(sum(moves > 0), sum(moves < 0)) && are_varied(moves)
-  !is.null(runs) && is_measured && isTRUE(is_slow_sensor(held) || mean(held$lengths == 1) > 0.5 && moves_on(values, runs))
+  drops_out <- function() mean(held$lengths == 1) > 0.5 && moves_on(values, runs)
+  !is.null(runs) && is_measured && isTRUE(is_slow_sensor(held) || drops_out())
 }
 
 # It is read at even intervals, and unlike a test signal it stays near its last reading.

@@ -50,7 +50,7 @@ confirmed_relations <- function(changes, determined, unit) {
   solved <- seq_len(fit$rank)
   inflation <- replace(0 * size, free[fit$qr$pivot[solved]], diag(chol2inv(fit$qr$qr, fit$rank)))
   weights[weights^2 < pmax(25 * outer(left, inflation), 1e-12)] <- 0
-  weights[which(left <= pmin(allowed, identity_share)), , drop = FALSE]
+  weights[which(left <= pmin(allowed, identity_share * apply(weights^2, 1, max))), , drop = FALSE]
 }
 
 # Two columns are copies, which the search reports. A total is the one member with its sign, or else the largest.
@@ -94,4 +94,27 @@ forbid_within_identities <- function(grid, series, lags) {
     grid[members, 1, members] <- replace(own, own != rule_codes[["required"]], rule_codes[["forbidden"]])
   }
   grid
+}
+
+# What raises one member of a fixed sum lowers all the others alike. So a source's score in a member must also stand
+# out from its median score in them all.
+net_of_identities <- function(candidates, series) {
+  layers <- which(candidates$lags > 0)
+  for (names in series$identities) {
+    members <- match(names, series$variables)
+    if (length(members) < 4 || !all(members %in% candidates$targets)) next
+    slices <- match(members, candidates$targets)
+    p <- candidates$p_value[, layers, slices, drop = FALSE]
+    score <- -sign(candidates$statistic[, layers, slices, drop = FALSE]) * stats::qnorm(pmax(p, 1e-300) / 2)
+    for (i in seq_along(members)) score[members[i], , i] <- NA
+    net <- 2 * stats::pnorm(-abs(score - c(apply(score, 1:2, stats::median, na.rm = TRUE))))
+    is_shared <- which(net > pmax(p, 1e-300))
+    p[is_shared] <- net[is_shared]
+    candidates$p_value[, layers, slices] <- p
+    if (!is.null(candidates$pair_p)) {
+      least <- apply(p, c(1, 3), min, 1, na.rm = TRUE)
+      candidates$pair_p[, slices] <- pmax(candidates$pair_p[, slices], least)
+    }
+  }
+  candidates
 }

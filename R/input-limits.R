@@ -39,9 +39,9 @@ find_limits <- function(frame) {
   piled <- pmax(profile[, "at_lowest"], profile[, "at_highest"])
   is_ceiling <- profile[, "at_highest"] == piled
   is_sensor <- function(i) {
-    values <- utils::head(frame$values[, columns[i]], 1e4)
-    is_count <- !is_ceiling[i] && profile[i, "lowest"] == 0 && is_whole(values)
-    !is_count && !has_few_values(values, fewest_points)
+    first <- frame$values[seq_len(min(nrow(frame$values), 1000)), columns[i]]
+    is_count <- !is_ceiling[i] && profile[i, "lowest"] == 0 && is_whole(first)
+    !is_count && !has_few_values(frame$values[, columns[i]], fewest_points)
   }
   is_piled <- piled > saturated_share * (nrow(frame$values) - profile[, "missing"])
   found <- Filter(is_sensor, which(is_piled))
@@ -54,10 +54,8 @@ find_limits <- function(frame) {
   if (length(names) == 0) {
     return(frame)
   }
-  add_note(
-    frame, "limit", "{.field {names}} {?sits at its/sit at their} {paste(unique(frame$limits[names]), collapse = ' or ')}
-                     in over a third of the rows."
-  )
+  ends <- paste(unique(frame$limits[names]), collapse = " or ")
+  add_note(frame, "limit", "{.field {names}} {?sits at its/sit at their} {ends} in over a third of the rows.")
 }
 
 # What a saturated sensor misses still reaches its effects, so its other neighbours stand in for it.

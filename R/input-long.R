@@ -1,12 +1,15 @@
 # Long tables, with a row for each time and variable.
 
 # `roles` has the arguments that may name columns. With `may_repeat`, a grid will merge the rows of one time.
-widen <- function(x, names_from, roles, may_repeat) {
+widen <- function(x, names_from, roles, missing, may_repeat) {
   if (!is.character(names_from) || length(names_from) != 1) {
     abort_argument("names_from", "the name of one column", names_from)
   }
   if (!is.data.frame(x)) abort("argument", "{.arg names_from} needs {.arg x} to be one data frame.")
   frame <- as_frame(x)
+  # A file that was read wrongly has one row, or one column.
+  check_orientation(frame)
+  if (length(frame$names) == 1) check_numeric(frame)
   columns <- lapply(stats::setNames(seq_along(frame$names), frame$names), frame_column, frame = frame)
   names_from <- frame$names[find_columns(frame, names_from, "names_from")]
   labels <- columns[[names_from]]
@@ -22,6 +25,11 @@ widen <- function(x, names_from, roles, may_repeat) {
   covariates <- named_by(roles$covariates, frame, "covariates")
   others <- columns[setdiff(names(columns), c(names_from, keys, covariates))]
   measures <- value_columns(others, labels)
+  frame <- mask_vectors(frame, Filter(is.character, columns[measures]), missing)
+  columns[names(frame$taken)] <- frame$taken
+  for (name in names(Filter(is.character, frame$taken))) {
+    if (any(is_numeral(unique(columns[[name]])))) abort_text(columns[[name]], name)
+  }
 
   row <- wide_rows(columns[keys], labels, may_repeat, source)
   first <- match(seq_len(max(row)), row)
@@ -51,10 +59,11 @@ named_by <- function(value, frame, role) {
 # The columns that tell the wide rows apart: recordings, then times from coarse to fine.
 key_columns <- function(frame, columns, roles) {
   names <- names(columns)
-  trial <- c(named_by(roles$by, frame, "by"), named_by(roles$trial, frame, "trial") %||% names[tolower(names) == "trial"])
+  trial <- named_by(roles$trial, frame, "trial") %||% names[tolower(names) == "trial"]
+  trial <- c(named_by(roles$by, frame, "by"), trial)
   time <- named_by(roles$time, frame, "time") %||% setdiff(time_columns(columns), trial)
   if (length(time) == 0) {
-    abort("time", "A long table needs times, to match the rows of its variables.", i = "Name their column in {.arg time}.")
+    abort("time", "A long table needs times, to match its rows.", i = "Name their column in {.arg time}.")
   }
   unique(c(trial, time))
 }
@@ -69,7 +78,7 @@ variable_labels <- function(labels) {
   if (is.factor(labels)) {
     return(droplevels(labels))
   }
-  distinct <- sort(unique(if (is.character(labels)) labels <- as_text(labels) else labels), method = "radix")
+  distinct <- sort(unique(if (is.character(labels)) labels <- trimws(as_text(labels)) else labels), method = "radix")
   structure(match(labels, distinct), levels = make.unique(as_text(distinct)), class = "factor")
 }
 
@@ -80,7 +89,7 @@ value_columns <- function(columns, labels) {
     vapply(columns, anyDuplicated, 0) == 0
   columns <- columns[varies > 0 & !is_row_number]
   if (length(columns) == 0) abort("column", "{.arg x} has no column of values beside its times and names.")
-  has_numbers <- vapply(columns, function(column) is_plain_number(column) || any(is_numeral(utils::head(column, 100))), NA)
+  has_numbers <- vapply(columns, function(part) is_plain_number(part) || any(is_numeral(utils::head(part, 100))), NA)
   names(columns)[has_numbers | !any(has_numbers)]
 }
 
@@ -131,7 +140,7 @@ check_not_long <- function(frame) {
   if (!is.null(name)) {
     abort(
       "shape", "{.arg x} seems to be a long table: each time comes once for each {.field {name}}.",
-      i = "If that column names the variables, pass {.code names_from = {encodeString(name, quote = '\"')}} to {.fn cits}.",
+      i = "If it names the variables, pass {.code names_from = {encodeString(name, quote = '\"')}} to {.fn cits}.",
       i = "If it labels recordings of the one variable {.field {values}}, name it in {.arg trial}."
     )
   }

@@ -12,6 +12,9 @@
 #' array, or with a `trial` column. No window crosses from one trial into the next. Any other column that
 #' seems to label recordings, such as `id` or `subject`, is an error until `trial` or `variables` settles it.
 #'
+#' A long table, with a row for each time and variable, is read by [cits()] through `names_from`. Its times, trials and
+#' covariates must be columns. Several columns of values give names such as `north_rain`.
+#'
 #' @section Time:
 #' The index is the first of these: the `time` argument, the object's own, a Date, POSIXct or ISO date
 #' column, ISO dates as row names, or columns that count time. Rows are sorted by it, and a gap ends a segment.
@@ -40,6 +43,23 @@
 #' A constant or empty column stays in the graph as an isolated node. Infinite values and
 #' duplicate names are errors.
 #'
+#' @section Processed data:
+#' `print()` lists what these rules found.
+#'
+#' | Data | Is read as |
+#' |---|---|
+#' | Values on a straight line between measurements | Missing |
+#' | Repeats of a whole row, of a sensor that dropped out, or of a slow one that is read at even intervals | Missing |
+#' | A valve, a set point and its ramps, a dry spell, or repeats that rounding explains | Data |
+#' | A counter that falls back to zero | A new segment at each reset |
+#' | A total beside its parts, exact or rounded | An isolated node, outside the model |
+#' | Shares of a whole, or an average reference | Variables without same-step edges among them, or hidden drivers |
+#' | A sensor at its ceiling or floor in over a third of the rows | Data; `fit$doubts` lists the edges that bypass it |
+#'
+#' `missing = NA` keeps filled values. Filling can go unseen where the values keep only two or three digits, and a
+#' value that is held for uneven spells throughout is taken for a set point. Covariates are left as they are.
+#' Identities are sought among 3 to 1,000 variables, with at least twice as many rows.
+#'
 #' @section Categories:
 #' Factors, text and logicals with up to 64 distinct values are categories, for the methods that take them.
 #' `test = "g2"` takes numbers with up to 64 distinct values too. Numbers or dates that were read as text or
@@ -60,6 +80,7 @@
 #'   that share a step are averaged, and categories keep their first value. An empty step is a gap.
 #' @param missing (vector or `NULL`) The numbers or words that mean `NA`. `NULL` finds fill values, and `NA`
 #'   finds none.
+#' @param names_from (string or `NULL`) In a long table, the column that names each row's variable.
 #' @name cits_input
 NULL
 
@@ -87,7 +108,7 @@ as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads =
   frame <- if (is.null(names_from)) {
     as_frame(x)
   } else {
-    widen(x, names_from, list(time = time, trial = trial, by = by, covariates = covariates), !is.null(step))
+    widen(x, names_from, list(time = time, trial = trial, by = by, covariates = covariates), missing, !is.null(step))
   }
   source_rows <- nrow(frame$values)
   frame <- take_variables(frame, variables)

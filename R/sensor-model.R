@@ -59,6 +59,23 @@ test_sensors <- function(problem, fit) {
   list(score = estimate / std_error, estimate = estimate, std_error = std_error)
 }
 
+# A slow source's neighbouring lags stand in for each other, so neither gains beside the other. Gives a better fit with
+# one cross weight a lag earlier or later, or NULL.
+move_a_lag <- function(problem, fit, is_open) {
+  parameters <- problem$parameters
+  for (weight in fit$free[parameters$from[fit$free] != parameters$to[fit$free]]) {
+    is_near <- parameters$from == parameters$from[weight] & parameters$to == parameters$to[weight] &
+      abs(parameters$lag - parameters$lag[weight]) == 1
+    for (other in setdiff(which(is_near & is_open), fit$free)) {
+      values <- replace(fit$values, other, fit$values[weight])
+      moved <- fit_sensors(problem, values, replace(fit$free, fit$free == weight, other))
+      if (moved$deviance < fit$deviance) {
+        return(moved)
+      }
+    }
+  }
+}
+
 # Grows and prunes the model by the criterion, from the parameters `free`. NULL once no noise is left.
 search_sensors <- function(problem, free) {
   parameters <- problem$parameters
@@ -73,6 +90,13 @@ search_sensors <- function(problem, free) {
     if (min(worth) < price) {
       is_open[free[which.min(worth)]] <- FALSE
       free <- free[-which.min(worth)]
+      next
+    }
+    moved <- move_a_lag(problem, fit, is_open)
+    if (!is.null(moved)) {
+      values <- moved$values
+      free <- moved$free
+      is_open[setdiff(fit$free, free)] <- FALSE
       next
     }
     fit$tests <- test_sensors(problem, fit)

@@ -9,13 +9,16 @@ most_sensor_slopes <- 1e7
 # Two scores of the criterion that differ by less are a draw.
 criterion_draw <- 5
 
-with_sensor_noise <- function(graph, threads) {
-  suspects <- if (allows_sensor_noise(graph)) long_memories(graph$model)
+# A resample keeps the decision of its fit, whose `noisy` sensors it is given by name.
+with_sensor_noise <- function(graph, threads, noisy = NULL) {
+  suspects <- if (allows_sensor_noise(graph)) {
+    if (is.null(noisy)) long_memories(graph$model) else which(graph$model$variables %in% noisy)
+  }
   groups <- if (length(suspects)) linked_groups(graph, suspects)
   residuals <- if (length(groups)) model_residuals(graph)
   for (group in groups) {
     problem <- sensor_problem(graph, group, residuals, threads)
-    fit <- accepted_sensors(graph, problem, suspects, residuals)
+    fit <- accepted_sensors(graph, problem, suspects, residuals, is_decided = !is.null(noisy))
     if (!is.null(fit)) graph <- read_through_sensors(graph, problem, fit)
   }
   graph
@@ -70,9 +73,13 @@ sensor_problem <- function(graph, group, residuals, threads) {
   model <- graph$model
   values <- t((t(graph$data$values[, group]) - model$centre[group]) / model$spread[group])
   counts <- stats::complete.cases(residuals[, group])
+  parameters <- sensor_parameters(length(group), setdiff(graph$candidates$lags, 0))
+  weights <- which(parameters$is_offered & !parameters$is_noise)
+  names <- model$variables[group]
+  cells <- with(take_rows(parameters, weights), candidate_cells(graph, names[from], names[to], lag))
+  parameters$is_offered[weights[graph$candidates$rules[cells] == rule_codes[["forbidden"]]]] <- FALSE
   list(
-    group = group, names = model$variables[group], threads = threads,
-    parameters = sensor_parameters(length(group), setdiff(graph$candidates$lags, 0)),
+    group = group, names = names, threads = threads, parameters = parameters,
     readings = list(values = values, age = as.integer(graph$data$age), counts = counts, lags = graph$tau)
   )
 }
@@ -86,18 +93,31 @@ edge_parameters <- function(edges, problem) {
 }
 
 # The model has no same-step edges, so it must also explain away those of the fit.
-accepted_sensors <- function(graph, problem, suspects, residuals) {
+accepted_sensors <- function(graph, problem, suspects, residuals, is_decided) {
   parameters <- problem$parameters
   rows <- sum(problem$readings$counts)
   edges <- graph$edges[graph$edges$to %in% problem$names & graph$edges$from != graph$edges$to, ]
   edges <- edges[order(-abs(edges$statistic)), ]
-  strongest <- edge_parameters(edges[edges$lag > 0 & !duplicated(paste(edges$from, edges$to, edges$lag > 0)), ], problem)
+  lagged <- edges[edges$lag > 0, ]
+  strongest <- edge_parameters(lagged[!duplicated(lagged[c("from", "to")]), ], problem)
   noises <- which(parameters$is_noise & problem$group[parameters$to] %in% suspects)
   free <- c(which(parameters$is_fixed), strongest, noises)
   fit <- if (rows > 10 * length(free)) search_sensors(problem, free)
+  if (is.null(fit) || is_decided) {
+    return(fit)
+  }
   links <- edge_parameters(edges[edges$lag == 0, ], problem)
-  is_better <- !is.null(fit) && fit$criterion < plain_criterion(graph, problem, residuals) - criterion_draw
-  if (is_better && all(fit$tests$score[links]^2 < log(rows))) fit
+  is_better <- fit$criterion < plain_criterion(graph, problem, residuals) - criterion_draw
+  if (is_better && all(fit$tests$score[links]^2 < log(rows)) && !hides_baselines(graph$data, problem, fit)) fit
+}
+
+# The baselines of trials pass for a state that never fades, seen through noise.
+hides_baselines <- function(series, problem, fit) {
+  parameters <- problem$parameters
+  is_own <- parameters$from == parameters$to & parameters$lag > 0 & !parameters$is_noise
+  memory <- max(rowsum(fit$values[is_own], parameters$to[is_own]), 0)
+  trials <- max(series$trial)
+  trials > 1 && memory^(length(series$trial) / trials) > 0.05
 }
 
 plain_criterion <- function(graph, problem, residuals) {
@@ -114,11 +134,10 @@ plain_criterion <- function(graph, problem, residuals) {
 # The group's tests, edges and equations, between the true values.
 read_through_sensors <- function(graph, problem, fit) {
   names <- problem$names
-  graph$candidates <- sensor_candidates(graph, problem, fit$tests)
+  graph$candidates <- sensor_candidates(graph, problem, fit)
   edges <- select_edges(graph$candidates, graph$settings)
-  edges <- take_rows(edges, which(graph$variables[edges$from] %in% names & graph$variables[edges$to] %in% names & edges$lag > 0))
-  positions <- edges[c("from", "to")]
-  edges[c("from", "to")] <- lapply(positions, function(end) graph$variables[end])
+  edges[c("from", "to")] <- lapply(edges[c("from", "to")], function(end) graph$variables[end])
+  edges <- take_rows(edges, which(edges$from %in% names & edges$to %in% names & edges$lag > 0))
   listed <- edge_parameters(edges, problem)
   if (!all(listed %in% fit$free)) fit <- fit_sensors(problem, fit$values, union(fit$free, listed))
   scale <- unit_ratios(graph$model, problem)[listed]
@@ -132,12 +151,14 @@ read_through_sensors <- function(graph, problem, fit) {
 
   outside <- function(table) if (!all(table$to %in% names)) take_rows(table, which(!table$to %in% names))
   edges <- rbind(outside(graph$edges), edges[names(graph$edges)])
-  graph$edges <- take_rows(edges, order(match(edges$from, graph$variables), match(edges$to, graph$variables), edges$lag))
+  sorted <- order(match(edges$from, graph$variables), match(edges$to, graph$variables), edges$lag)
+  graph$edges <- take_rows(edges, sorted)
   for (field in c("oriented", "doubts", "by_shock")) graph[[field]] <- outside(graph[[field]])
   graph$model$denoised <- with_sensor_equations(true_model(graph$model), problem, fit)
   is_noisy <- problem$parameters$is_noise & fit$values > 0
   shares <- stats::setNames(fit$values[is_noisy], names[problem$parameters$to[is_noisy]])
   graph$model$sensor_noise <- c(graph$model$sensor_noise, shares)
+  graph$model$sensor_groups <- c(graph$model$sensor_groups, list(names))
   graph
 }
 
@@ -147,13 +168,18 @@ unit_ratios <- function(model, problem) {
   spread[problem$parameters$to] / spread[problem$parameters$from]
 }
 
-sensor_candidates <- function(graph, problem, tests) {
+sensor_candidates <- function(graph, problem, fit) {
+  tests <- fit$tests
   candidates <- graph$candidates
   places <- match(problem$names, graph$variables)
   pairs <- expand.grid(from = problem$names, lag = candidates$lags, to = problem$names, stringsAsFactors = FALSE)
   own <- edge_parameters(pairs, problem)
+  # A deeper own lag can hardly be told from the noise, so only the criterion admits it.
+  is_spare <- pairs$from == pairs$to & pairs$lag > 1 & !own %in% fit$free
+  own[is_spare] <- NA
   is_tested <- !is.na(candidates$p_value[places, , places])
   put <- function(name, values) replace(candidates[[name]][places, , places], is_tested, values[is_tested])
+  candidates$rules[places, , places][is_spare] <- rule_codes[["no_candidate"]]
   candidates$statistic[places, , places] <- put("statistic", tests$score[own])
   candidates$p_value[places, , places] <- put("p_value", 2 * stats::pnorm(-abs(tests$score[own])))
   scale <- ifelse(pairs$lag > 0, unit_ratios(graph$model, problem)[own], NA)
@@ -189,13 +215,17 @@ with_sensor_equations <- function(model, problem, fit) {
     model$depth[group[j]] <- max(parameters$lag[own])
   }
   model$terms <- stack_tables(equations)
-  if (!is.null(model$weak)) model$weak$estimate[, , group] <- model$weak$std_error[, , group] <- 0
+  if (!is.null(model$weak)) {
+    is_replaced <- rep(seq_along(model$variables) %in% group, each = length(model$variables) * length(model$weak$lags))
+    model$weak$estimate[is_replaced] <- model$weak$std_error[is_replaced] <- 0
+  }
   model$shocks[group, ] <- model$shocks[, group] <- 0
   model$shocks[cbind(group, group)] <- fit$values[parameters$is_fixed & parameters$lag == 0] * model$spread[group]^2
-  model[!names(model) %in% c("rival", "sensor_noise")]
+  model[!names(model) %in% c("rival", "sensor_noise", "sensor_groups")]
 }
 
 describe_sensor_noise <- function(graph) {
   shares <- graph$model$sensor_noise
-  named_line("Allowed for sensor noise, as a share of the variance", paste0(names(shares), " ", round(100 * shares), "%", recycle0 = TRUE))
+  words <- paste0(names(shares), " ", round(100 * shares), "%", recycle0 = TRUE)
+  named_line("Allowed for sensor noise, as a share of the variance", words)
 }

@@ -74,12 +74,15 @@ void screen_identities(job *work, columns data, int rows, double margin, double 
     if (row[i] == 0) continue;
     cholesky_row(factor, i);
     const double left = row[i] * row[i] * count / (count - i - 1);
-    if (left >= most) continue;
+    if (left > 0.5) continue;
     memcpy(slope, row, i * sizeof(double));
     cholesky_coefficients(factor, i, slope);
-    double allowed = rounding[i];
-    for (int j = 0; j < i; j++) allowed += slope[j] * slope[j] * rounding[j];
-    is_determined[i] = left <= margin * (allowed + COLLINEAR_SHARE);
+    double allowed = rounding[i], largest = 1;
+    for (int j = 0; j < i; j++) {
+      allowed += slope[j] * slope[j] * rounding[j];
+      largest = fmax(largest, slope[j] * slope[j]);
+    }
+    is_determined[i] = left <= margin * (allowed + COLLINEAR_SHARE) && left < most * largest;
     if (is_determined[i]) row[i] = 0;
   }
 }

@@ -6,7 +6,7 @@
 #include "runtime/job.h"
 
 /* Screens a sample of the complete rows. Sets is_determined[j] where the columns before j leave no
- * more of it than `margin` times the variance of their rounding, and under `most` of its own.
+ * more of it than `margin` times the variance of their rounding, and under `most` of some member's.
  * Writes each column's rounding unit. */
 void screen_identities(job *work, columns data, int rows, double margin, double most,
                        int *is_determined, double *unit);

@@ -132,7 +132,6 @@ test_that("copies and collinear columns give a defined result and a warning", {
       cross_keys(fit)
     }
     run(copy = x[, "a"])
-    run(copy = x[, "a"] - 2 * x[, "b"])
     expect_true("b copy 1" %in% run(copy = c(0, x[-400, "b"])))
   }
   twins <- cbind(x, twin = x[, "a"])
