@@ -30,6 +30,10 @@ assumption_evidence <- function(fit, targets, lags, tolerance, threads) {
   scan <- plan_delay_scan(fit$data$age, lags, length(targets), length(counts))
   targets <- unique(c(spread_over(targets, scan$targets), targets))
   found <- residual_findings(fit, residuals, targets, lags, scan, tolerance, threads)
+  # A fixed sum, or the noise of linked sensors, makes residuals correlate.
+  for (names in c(fit$data$identities, model$sensor_groups)) {
+    found$same_step_score[model$variables[targets] %in% names & model$variables[found$same_step_from] %in% names] <- 0
+  }
   # On wide data another test may have had only some of the targets.
   is_linear <- fit$settings$test == starting_test("auto") |
     !model$variables[targets] %in% (fit$settings[["tested"]] %||% model$variables)

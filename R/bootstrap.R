@@ -42,6 +42,7 @@ cits_bootstrap <- function(x, reps = 200, ..., block = NULL, level = 0.95) {
   plan$earlier <- clock_decisions(fit$model, series, seasons)
   plan$settings[c("test", "hidden")] <- list(fit$settings$test, length(driver_names(fit)))
   plan$edges <- fit$edges
+  plan$noisy <- as.character(names(fit$model$sensor_noise))
   draws <- replicate(reps, sample.int(scheme$choices, scheme$units, replace = TRUE), simplify = FALSE)
   results <- map_jobs(draws, refit, plan[names(plan) != "series"], label = "Resampling", load = scheme$load)
   names(results) <- paste("resample", seq_len(reps))

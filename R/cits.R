@@ -40,6 +40,13 @@
 #' pass on what the source inherited. The linear test reads each source in the way that fits better, and `print()` marks
 #' the first way with `(shock)`.
 #'
+#' @section Sensor noise:
+#' Noise on a slow cause makes its effects predict it, and shrinks its weights. So a linked group of up to six variables
+#' is also fitted as true values plus white noise, by a Kalman filter. Where that fits better, its edges, weights and
+#' [causal_effect()] are those between the true values, and `print()` gives each sensor's share of noise. Residuals,
+#' forecasts and draws remain those of the readings. It is offered to linear fits of all targets without covariates,
+#' required edges, drivers, row weights or absorbed means, and not without `"memory"` in `nuisance`.
+#'
 #' @section Row weights:
 #' A gross outlier counts less, and so do the rows that read it at a lag. Where all shocks share a changing spread, calm
 #' rows count more. [summary()] lists both.
@@ -132,10 +139,11 @@
 cits <- function(x, tau = NULL, test = "auto", alpha = 0.05, search = "stepwise", adjust = "local",
                  time = NULL, trial = NULL, covariates = NULL, targets = NULL, forbidden = NULL,
                  required = NULL, threshold = NULL, threads = NULL, concurrent = TRUE, hidden = NULL,
-                 nuisance = "auto", variables = NULL, step = NULL, missing = NULL, order = NULL, family = NULL) {
+                 nuisance = "auto", variables = NULL, step = NULL, missing = NULL, order = NULL, family = NULL,
+                 names_from = NULL) {
   plan <- plan_fit(
     x, tau, test, alpha, search, adjust, time, trial, covariates, targets, forbidden, required, threshold, threads,
-    concurrent, hidden, nuisance, variables, step, missing, order, family
+    concurrent, hidden, nuisance, variables, step, missing, order, family, names_from
   )
   fit_series(plan$series, plan)
 }
@@ -148,7 +156,8 @@ plan_fit <- function() {
   threads <- thread_count(threads)
   series <- as_series(
     x, time, trial, covariates, threads,
-    symbols = test_table[[settings$test, "symbols"]], by = by, variables = variables, step = step, missing = missing
+    symbols = test_table[[settings$test, "symbols"]], by = by, variables = variables, step = step, missing = missing,
+    names_from = names_from
   )
   if (joins_groups) series <- across_groups(series)
   plan$targets <- target_positions(targets, series$variables)
@@ -187,6 +196,8 @@ fit_series <- function(series, plan) {
   )
   if (settings$search == "stepwise") graph$doubts <- doubtful_edges(graph$edges, found, graph$model$variables)
   graph$by_shock <- shock_edges(graph)
+  graph <- with_sensor_noise(graph, thread_count(plan$threads), plan$noisy)
+  graph$doubts <- rbind(graph$doubts, limit_doubts(graph$edges, series$limits))
   graph
 }
 
@@ -215,9 +226,10 @@ warn_about_search <- function(found, series, targets) {
   collinear <- names[found$collinear]
   determined <- setdiff(names[found$model$determined & is_target], collinear)
   full <- names[found$model$full & is_target]
-  if (length(collinear)) {
+  unexplained <- setdiff(collinear, unlist(series$identities))
+  if (length(unexplained)) {
     warn(
-      "collinear", "Columns {.field {collinear}} are duplicated or collinear.",
+      "collinear", "Columns {.field {unexplained}} are duplicated or collinear.",
       i = "The data cannot tell their effects apart. Consider leaving one out."
     )
   }

@@ -31,5 +31,6 @@ describe_doubts <- function(graph) {
   words <- paste(doubts$from, ifelse(is_open, "--", "->"), doubts$to)
   edges <- split(words[is_listed], as.character(doubts$reading[is_listed]))
   named <- vapply(edges, function(own) name_some(unique(own), 3), "")
-  utils::head(paste0("In doubt, as ", printable(names(edges)), " fits about as well: ", named, recycle0 = TRUE), 3)
+  verb <- ifelse(startsWith(as.character(names(edges)), "a path "), " could explain it: ", " fits about as well: ")
+  utils::head(paste0("In doubt, as ", printable(names(edges)), verb, named, recycle0 = TRUE), 3)
 }

@@ -76,7 +76,7 @@ causal_effect <- function(fit, from = NULL, to = NULL, horizon = 10, via = NULL,
 
 # The `interval_columns` as [step, outcome, move], and a `note` on the readings that they span.
 spanned_effects <- function(fit, query, level) {
-  model <- fit$model
+  model <- true_model(fit$model)
   moves <- query$moves
   check_output_size(7 * query$steps * nrow(moves), nrow(query$outcomes), i = "Name fewer variables.")
   check_growth(model, query$steps - 1, "horizon", if (query$sustained && nrow(moves) == 1) moves$column)
@@ -149,7 +149,7 @@ usual_move <- function(fit, column) {
   if (covariate > 0) {
     return(stats::sd(fit$data$covariates[, covariate], na.rm = TRUE))
   }
-  sqrt(fit$model$shocks[column, column])
+  sqrt(true_model(fit$model)$shocks[column, column])
 }
 
 # Positions among the variables that vary.
@@ -158,7 +158,7 @@ model_positions <- function(value, fit, name = deparse(substitute(value))) {
   asked <- fit$variables[unique(match_variables(value, fit$variables, name))]
   constant <- setdiff(asked, fit$model$variables)
   if (length(constant)) {
-    abort("argument", "{.arg {name}} names {.val {constant}}, which {?is/are} constant or empty in the data.")
+    abort("argument", "{.arg {name}} names {.val {constant}}, which {?is/are} constant, empty or a total of others.")
   }
   match(asked, fit$model$variables)
 }

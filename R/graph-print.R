@@ -18,7 +18,7 @@ print.cits_graph <- function(x, n = 20, ...) {
 describe_graph <- function(graph) {
   own <- sum(graph$edges$from == graph$edges$to)
   open <- sum(!graph$edges$directed & is_listed_once(graph$edges, graph$variables))
-  untestable <- length(untestable_cells(graph$candidates))
+  untestable <- length(untestable_cells(graph$candidates, !graph$variables %in% graph$data$totals))
   driven <- driver_edges(graph, strongest = TRUE)
   c(
     paste0(
@@ -35,6 +35,7 @@ describe_graph <- function(graph) {
       reached <- intersect(graph$variables, driven$to[driven$from == driver])
       paste0("Hidden driver ", printable(driver), " acts on ", name_some(reached))
     })),
+    describe_sensor_noise(graph),
     describe_doubts(graph),
     if (NROW(graph$pruned) > 0) paste(counted(nrow(graph$pruned), "indirect edge"), "pruned: see $pruned"),
     if (untestable > 0) paste(counted(untestable, "candidate"), "could not be tested")

@@ -123,7 +123,7 @@ vcov.cits_graph <- function(object, ...) {
   check_no_more("vcov", ...)
   object <- check_model(object)
   edges <- object$edges
-  model <- object$model
+  model <- true_model(object$model)
   check_output_size(as.double(nrow(edges)), nrow(edges))
   row <- edge_terms(model, edges$from, edges$to, edges$lag)
   row[!edges$directed] <- NA

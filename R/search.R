@@ -8,22 +8,24 @@ run_search <- function(series, lags, settings, targets, rules, threads, graph = 
   names <- series$variables[usable]
   check_search_size(series, lags, settings)
   lags <- c(if (settings$concurrent) 0L, as.integer(lags))
-  grid <- rule_grid(rules, length(usable), lags)
+  grid <- forbid_within_identities(rule_grid(rules, length(usable), lags), series, lags)
   place <- cumsum(usable)
   chosen <- NULL
   select <- function(statistic, p_value, rules, pair_p) {
     arrays <- list(statistic = statistic, p_value = p_value, rules = rules)
     candidates <- c(list(lags = lags, targets = targets), over_variables(arrays, usable, targets, grid))
     if (settings$search == "stepwise" && is.null(graph)) candidates$pair_p <- over_pairs(pair_p, usable, targets)
+    candidates <- net_of_identities(candidates, series)
     chosen <<- list(candidates = candidates, edges = select_edges(candidates, settings, required))
     live <- usable[chosen$edges$from] & usable[chosen$edges$to]
     list(from = place[chosen$edges$from[live]], to = place[chosen$edges$to[live]], lag = chosen$edges$lag[live])
   }
   required <- rules$required
+  seeks_drivers <- is.null(rules$order) && is.null(series$identities)
   request <- c(test_request(settings$test, any(series$nominal[usable])), settings[c("alpha", "threshold")], list(
     graph = graph, user_test = settings$user_test, lags = lags, targets = place[targets[usable[targets]]],
     rules = grid[usable, , usable, drop = FALSE], rank = order(order(names, method = "radix")), select = select,
-    drivers = if (!is.na(settings$hidden)) settings$hidden else if (is.null(rules$order)) -1L else 0L,
+    drivers = if (!is.na(settings$hidden)) settings$hidden else if (seeks_drivers) -1L else 0L,
     earlier = earlier,
     family = if (is_final) family_codes(settings$family, series),
     nominal = which(as.logical(series$nominal[usable]))

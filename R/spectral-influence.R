@@ -45,7 +45,8 @@ spectral_influence <- function(fit, frequencies = NULL, bands = NULL, measure = 
   level <- check_level(level)
   check_frequencies(frequencies, bands)
   read <- function(fit, name = NULL) {
-    fit <- with_linear_model(check_model(fit))
+    fit <- check_model(fit)
+    fit <- with_linear_model(replace(fit, "model", list(true_model(fit$model))))
     table <- fit_spectrum(fit, frequency_grid(frequencies, bands, fit$data), measure, level, name)
     list(table = table, note = fit$note, unit = time_unit(fit$data))
   }

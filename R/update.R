@@ -22,7 +22,7 @@ update.cits_graph <- function(object, ...) {
 }
 
 # The arguments that change how data is read.
-reading_arguments <- c("time", "trial", "covariates", "variables", "step", "missing")
+reading_arguments <- c("time", "trial", "covariates", "variables", "step", "missing", "names_from")
 
 # As plan_fit(), from a fit and the arguments that change.
 plan_refit <- function(fit, changes) {

@@ -42,7 +42,7 @@ variance_decomposition <- function(fit, horizon = 10, to = NULL, level = 0.95) {
   steps <- check_count(horizon, 1, 1000)
   level <- check_level(level)
   targets <- effect_ends(fit, NULL, to, NULL)$to
-  fit <- with_linear_model(fit)
+  fit <- with_linear_model(replace(fit, "model", list(true_model(fit$model))))
   model <- fit$linear
   sources <- c(model$variables, driver_names(fit))
   check_output_size(7 * steps * length(sources), length(targets), i = "Name fewer variables in {.arg to}.")

@@ -26,7 +26,8 @@ cits(
   step = NULL,
   missing = NULL,
   order = NULL,
-  family = NULL
+  family = NULL,
+  names_from = NULL
 )
 }
 \arguments{
@@ -98,6 +99,8 @@ causes first. Dependence between two tiers is then an edge, as in a recursive VA
 \item{family}{(character or \code{NULL}) The likelihood of the weights: \code{"normal"}, \code{"count"} for a negative binomial with
 a log link, or \code{"category"} for logits. Give one for all variables, or some by name. The others are chosen from
 their values: see \link{cits_model}.}
+
+\item{names_from}{(string or \code{NULL}) In a long table, the column that names each row's variable.}
 }
 \value{
 A \link{cits_graph}, which keeps its model and all of its data. \code{as.data.frame()} gives a row per edge:\tabular{ll}{
@@ -158,6 +161,15 @@ drive, and the print says so. Such a fit finds no same-step edges. \code{hidden 
 A variable may follow the surprise in its source, and not its value, as prices follow news. The effect then does not
 pass on what the source inherited. The linear test reads each source in the way that fits better, and \code{print()} marks
 the first way with \code{(shock)}.
+}
+
+\section{Sensor noise}{
+
+Noise on a slow cause makes its effects predict it, and shrinks its weights. So a linked group of up to six variables
+is also fitted as true values plus white noise, by a Kalman filter. Where that fits better, its edges, weights and
+\code{\link[=causal_effect]{causal_effect()}} are those between the true values, and \code{print()} gives each sensor's share of noise. Residuals,
+forecasts and draws remain those of the readings. It is offered to linear fits of all targets without covariates,
+required edges, drivers, row weights or absorbed means, and not without \code{"memory"} in \code{nuisance}.
 }
 
 \section{Row weights}{

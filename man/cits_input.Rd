@@ -19,6 +19,8 @@ that share a step are averaged, and categories keep their first value. An empty 
 
 \item{missing}{(vector or \code{NULL}) The numbers or words that mean \code{NA}. \code{NULL} finds fill values, and \code{NA}
 finds none.}
+
+\item{names_from}{(string or \code{NULL}) In a long table, the column that names each row's variable.}
 }
 \description{
 Every method reads its data the same way: time runs down the rows, and each column is a variable.
@@ -33,6 +35,9 @@ vectors. Vectors with their own times are aligned by them; others need one lengt
 Several recordings are pooled when they come as a list of tables, as a time x variable x trial
 array, or with a \code{trial} column. No window crosses from one trial into the next. Any other column that
 seems to label recordings, such as \code{id} or \code{subject}, is an error until \code{trial} or \code{variables} settles it.
+
+A long table, with a row for each time and variable, is read by \code{\link[=cits]{cits()}} through \code{names_from}. Its times, trials and
+covariates must be columns. Several columns of values give names such as \code{north_rain}.
 }
 
 \section{Time}{
@@ -65,6 +70,25 @@ only 2 to 10 times as large as the rest is an error until \code{missing} settles
 
 A constant or empty column stays in the graph as an isolated node. Infinite values and
 duplicate names are errors.
+}
+
+\section{Processed data}{
+
+\code{print()} lists what these rules found.\tabular{ll}{
+   Data \tab Is read as \cr
+   Values on a straight line between measurements \tab Missing \cr
+   Repeats of a whole row, of a sensor that dropped out, or of a slow one that is read at even intervals \tab Missing \cr
+   A valve, a set point and its ramps, a dry spell, or repeats that rounding explains \tab Data \cr
+   A counter that falls back to zero \tab A new segment at each reset \cr
+   A total beside its parts, exact or rounded \tab An isolated node, outside the model \cr
+   Shares of a whole, or an average reference \tab Variables without same-step edges among them, or hidden drivers \cr
+   A sensor at its ceiling or floor in over a third of the rows \tab Data; \code{fit$doubts} lists the edges that bypass it \cr
+}
+
+
+\code{missing = NA} keeps filled values. Filling can go unseen where the values keep only two or three digits, and a
+value that is held for uneven spells throughout is taken for a set point. Covariates are left as they are.
+Identities are sought among 3 to 1,000 variables, with at least twice as many rows.
 }
 
 \section{Categories}{

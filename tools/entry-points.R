@@ -54,6 +54,8 @@ results <- suppressMessages(list(
     cits:::C_smooth_chain,
     regimes = 2, starts = logical(5), start = c(0.5, 0.5), transition = rep(0.5, 4), log_density = rnorm(10)
   ),
+  cits(replace(x, cbind(51:70, 1), x[50, 1]), 1), cits(cbind(x, total = rowSums(x)), 1),
+  cits(stats::filter(news[, 1:2] + 0.7 * cbind(0, c(0, news[-1000, 1])), 0.9, "recursive") + 2 * news[, 3:4], 1),
   cits:::run_core(
     cits:::C_smoother,
     series = cits:::as_series(gappy), tau = 0, drivers = 1, lags = 1, noise = rep(1, 4), loadings = rep(1, 8),
