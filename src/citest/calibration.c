@@ -2,10 +2,11 @@
 
 #include <math.h>
 
+#include "design/panel.h"
 #include "linalg/distributions.h"
 #include "saddlepoint.h"
 
-enum { STRETCHES = 64, SHORTEST_STRETCH = 8, LEAST_CLUSTERS = 8, FEWEST_TRIALS = 5 };
+enum { STRETCHES = 64, SHORTEST_STRETCH = 8, LEAST_CLUSTERS = 8, FEWEST_TRIALS = 3 };
 /* An estimated variance replaces the plain one where chance would give it less often than this. */
 static const double SANDWICH_STANDARD_ERRORS = 2, CLUSTER_LEVEL = 0.01;
 /* Fitted to the 0.1% tail between unrelated autoregressions of 50 to 750 rows. */
@@ -17,9 +18,8 @@ static const double DECISIVE_SCORE = 5, NEGLIGIBLE_SHIFT = 0.01;
 static const double LARGEST_SHARE = 0.02, LEAST_CLIP = 3.5;
 static const double MOST_RAISED = 1.1, FEW_ROWS = 4, LEAST_RECHECKED = 2;
 
-calibrator calibrator_new(job *work, const series *data, int capacity) {
-  return (calibrator){series_vector(work, data), series_vector(work, data),
-                      panel_fit_new(work, data, capacity)};
+calibrator calibrator_new(job *work, const series *data) {
+  return (calibrator){series_vector(work, data), series_vector(work, data)};
 }
 
 double persistence_ratio(double overlap, double windows) {
@@ -84,8 +84,7 @@ static clustering cluster_by(const series *data, bool by_trial, const double *x,
 }
 
 /* Clusters are the trials where there are enough, and otherwise equal stretches. A few trials take
- * over where they differ more than their stretches do. With fewer than five, Student's tail would
- * hide an effect that is plain in every one. */
+ * over where they differ more than their stretches do. */
 static clustering measure_clusters(const series *data, const double *x, const double *y,
                                    double slope, double squares) {
   const clustering found = cluster_by(data, data->trials >= LEAST_CLUSTERS, x, y, slope, squares);
@@ -182,9 +181,15 @@ static double normal_from_student(double t, double df) {
   return sqrt((df - 0.5) * log1p(t * t / df));
 }
 
-static calibrated calibrate_pair(calibrator *self, const contributions *pair, double score,
-                                 double rows) {
+/* The factor on a variance that gives a normal 95% interval the width of Student's. */
+static double student_inflation(double df) {
+  const double square = 1.96 * 1.96;
+  return df * expm1(square / (df - 0.5)) / square;
+}
+
+calibrated calibrate(calibrator *self, const contributions *pair, double score) {
   const series *data = pair->windows->data;
+  const double rows = pair->windows->count;
   const double *x = pair->source, *y = pair->target;
   power_sums sums = kernels.powers(x, y, data->length);
   if (!(sums.sum[2][0] > 0 && sums.sum[0][2] > 0)) return (calibrated){0, 1};
@@ -229,20 +234,11 @@ static calibrated calibrate_pair(calibrator *self, const contributions *pair, do
              normal_from_student(fabs(score) / sqrt(spread * clusters.ratio), clusters.count - 1));
   else
     size /= sqrt(widening);
-  return (calibrated){copysign(size, score), if_clear(spread, rows) * clusters.ratio};
-}
-
-calibrated calibrate(calibrator *self, const contributions *pair, double score) {
-  const series *data = pair->windows->data;
-  if (!data->is_panel || pair->regressors.count == 0)
-    return calibrate_pair(self, pair, score, pair->windows->count);
-  panel_fit *panel = &self->panel;
-  fit_panel(panel, pair->windows, pair->regressors, pair->at, pair->target);
-  panel_source(panel, self->source);
-  panel_residual(panel, panel->size - 1, self->target);
-  const power_sums sums = kernels.powers(self->source, self->target, data->length);
-  const double df = panel->windows - panel->size, r = correlation(&sums);
-  if (!(df > 0) || isnan(r)) return (calibrated){0, 1};
-  const contributions valid = {pair->windows, self->source, self->target, .persistence = NAN};
-  return calibrate_pair(self, &valid, sqrt(df) * r, panel->windows);
+  const double between =
+      clusters.ratio > 1
+          ? clusters.ratio * student_inflation(fmax(clusters.count, FEWEST_TRIALS) - 1)
+          : 1;
+  const double levels = data->is_panel ? level_inflation(pair->windows, x) : 1;
+  return (calibrated){copysign(size / sqrt(levels), score),
+                      if_clear(spread, rows) * between * levels};
 }

@@ -4,7 +4,7 @@
 #ifndef CITS_CALIBRATION_H
 #define CITS_CALIBRATION_H
 
-#include "design/panel.h"
+#include "design/regression.h"
 
 /* The score's contributions are source * target: two residuals on the conditioning set, which are
  * zero outside the windows, and scaled by the roots of the rows' weights. */
@@ -14,9 +14,6 @@ typedef struct {
   double persistence; /* the share of the target's slow swings that lasts a step; NaN for a self
                          edge */
   bool has_independent_rows;
-  /* For a panel: the conditioning columns and then the source, with NULL or their nodes. */
-  columns regressors;
-  const node *at;
   /* NULL, or the source before its regression on other variables. Slow series fit each other by
    * chance, which leaves a residual that looks least persistent where its bias is largest. */
   const double *whole_source;
@@ -29,11 +26,9 @@ typedef struct {
 
 typedef struct {
   double *source, *target;
-  panel_fit panel;
 } calibrator;
 
-/* `capacity` bounds the regressors. */
-calibrator calibrator_new(job *work, const series *data, int capacity);
+calibrator calibrator_new(job *work, const series *data);
 
 /* `score` is the plain test's, signed. On well-behaved data it comes back unchanged. */
 calibrated calibrate(calibrator *self, const contributions *pair, double score);

@@ -38,7 +38,7 @@ linear_model linear_model_new(const problem *task, const moments *known) {
       .target_part = series_vector(work, data),
       .whole_part = series_vector(work, data),
       .sum = series_vector(work, data),
-      .calibration = calibrator_new(work, data, extended)};
+      .calibration = calibrator_new(work, data)};
   double *rows = NEW(work, double, (size_t)capacity *width);
   for (int i = 0; i < capacity; i++) self.row[i] = rows + (size_t)i * width;
 
@@ -283,7 +283,6 @@ static void fit_pair(linear_model *self, const lag_block *block, bool narrows) {
   regression *fit = &self->fit;
   copy_basis(self, block, ANY_VARIABLE);
   const int source = fit->size;
-  self->fit_at[source] = block->count == 1 ? node_of(self, block->candidate[0]) : NO_NODE;
   add_sum(self, block);
   double *last = add_tracked(self, self->task->n_nodes);
   if (narrows) {
@@ -369,10 +368,8 @@ evidence linear_test_sum(linear_model *self, const lag_block *block) {
   contributions score_of = {.windows = fit->windows,
                             .source = self->source_part,
                             .target = null_residual(self, block, narrows),
-                            .persistence = is_own ? NAN : null_persistence(self),
-                            .regressors = {fit->column, source + 1},
-                            .at = self->fit_at};
-  if (!data->is_panel && persistence_matters(score_of.persistence, fit->windows->count))
+                            .persistence = is_own ? NAN : null_persistence(self)};
+  if (persistence_matters(score_of.persistence, fit->windows->count))
     score_of.whole_source = whole_source(self, block);
   const calibrated found = calibrate(&self->calibration, &score_of, plain.statistic);
   return (evidence){found.score, fabs(found.score), 0, found.inflation};

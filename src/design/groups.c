@@ -10,6 +10,8 @@
 static const double FALSE_ALARM_RATE = 1e-4;
 /* With less of its variance left, a variable has too little of its own to show its effects. */
 static const double TIMER_SHARE = 0.05;
+/* What rounding to a few digits leaves of an exact relation. */
+static const double ROUNDING_SHARE = 1e-5;
 
 typedef struct {
   sample windows;
@@ -50,6 +52,21 @@ static double centre_column(const group_work *self, group_worker *own, int colum
                  fmax(total, COLLINEAR_SHARE);
 }
 
+/* Whether the grouping fixes all of a variable's changes, as it does those of a series that all
+ * trials share about their own baselines. */
+static bool fixes_changes(const group_work *self, group_worker *own, int variable) {
+  const series *data = self->data;
+  const double *values = data->column[variable].values, *mask = own->windows.mask;
+  kernels.combine((columns){(const double *[]){values, values - 1}, 2}, (const double[]){1, -1},
+                  mask, data->length, own->residual);
+  const double sum = kernels.dot(own->residual, mask, data->length),
+               total = kernels.dot(own->residual, own->residual, data->length);
+  const double varying = total - sum * sum / larger(own->windows.count, 1);
+  const double left =
+      total - subtract_group_means(self->by, mask, data->raw.rows, own->residual, own->mean);
+  return varying > ROUNDING_SHARE * total && left < ROUNDING_SHARE * varying;
+}
+
 /* An analysis of variance, on what a trend and the previous value leave unexplained. */
 static void evidence_task(void *context, int task, int worker) {
   const group_work *self = context;
@@ -67,17 +84,44 @@ static void evidence_task(void *context, int task, int worker) {
   const double within = fmax(total - between, COLLINEAR_SHARE * own->windows.count);
   self->within_df[task] = own->windows.count - self->by.n_levels - 2;
   self->f_ratio[task] = between / (self->by.n_levels - 1) / (within / self->within_df[task]);
+  if (fixes_changes(self, own, task)) return;
   memcpy(own->residual, data->column[task].values, data->length * sizeof(double));
   self->share_left[task] = centre_column(self, own, task, own->residual);
+}
+
+/* Where trials cover a season's levels unevenly, its plain means would hold their baselines. So the
+ * two sets of means are fitted in turn, and only the season's are taken out. */
+static void take_out_season(const group_work *self, group_worker *own, int column, double *values) {
+  enum { MAX_TURNS = 100 };
+  const series *data = self->data;
+  const int rows = data->raw.rows;
+  const grouping trials = {data->raw.trial, data->trials};
+  const double *mask = own->windows.mask;
+  double *left = memcpy(own->residual, values, rows * sizeof(double));
+  sample_reset(&own->windows, 0);
+  sample_require(&own->windows, (node){column, 0});
+  for (int turn = 0; turn < MAX_TURNS; turn++) {
+    subtract_group_means(trials, mask, rows, left, own->mean);
+    const double moved = subtract_group_means(self->by, mask, rows, left, own->mean);
+    for (int t = 0; t < rows; t++) values[t] -= mask[t] * own->mean[self->by.level[t] - 1];
+    if (!(moved > ROUNDING_SHARE * dot_product(left, left, rows)) || moved < COLLINEAR_SHARE) return;
+  }
 }
 
 static void absorb_task(void *context, int task, int worker) {
   const group_work *self = context;
   if (task == series_intercept(self->data).column) return;
   double *values = self->data->column[task].values;
+  const table *raw = &self->data->raw;
+  group_worker *own = &self->workers[worker];
+  double *centred = memcpy(own->residual, values, self->data->length * sizeof(double));
   /* A column that is all group means becomes zero, not rounding noise. */
-  if (centre_column(self, &self->workers[worker], task, values) < COLLINEAR_SHARE)
-    memset(values, 0, self->data->raw.rows * sizeof(double));
+  if (centre_column(self, own, task, centred) < COLLINEAR_SHARE)
+    memset(values, 0, raw->rows * sizeof(double));
+  else if (self->data->trials > 1 && self->by.level != raw->trial)
+    take_out_season(self, own, task, values);
+  else
+    memcpy(values, centred, raw->rows * sizeof(double));
 }
 
 static group_work start_work(job *work, const series *data, grouping by) {
@@ -91,7 +135,7 @@ static group_work start_work(job *work, const series *data, grouping by) {
   for (int i = 0; i < work->threads; i++)
     self.workers[i] =
         (group_worker){sample_new(work, data), regression_new(work, 4),
-                       NEW(work, double, data->length), NEW(work, double, 2 * by.n_levels)};
+                       NEW(work, double, data->length), NEW(work, double, 2 * larger(by.n_levels, data->trials))};
   return self;
 }
 

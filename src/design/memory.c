@@ -41,7 +41,7 @@ void running_mean(const table *raw, const double *values, const double *weight, 
   }
 }
 
-/* In a panel, Nickell's bias of about 2 / T alone would bring a gain. */
+/* In a panel, a level that is off by as much as a trial's mean would bring a gain of its own. */
 double own_lag_price(const series *data, double windows) {
   const double bias = data->is_panel ? 2.0 * data->trials / windows : 0;
   return fmax(LAG_PRICE, LEAST_LAG_SHARE * windows) + 2 * windows * bias * bias;
@@ -63,29 +63,34 @@ static int first_recorded_lag(const series *data, int variable) {
   return 0;
 }
 
-/* The deepest order that leaves enough windows, given the segments and the variable's gaps. */
+/* The deepest order that leaves enough windows, given the segments and the variable's gaps. Trials
+ * that start far from rest have most of their evidence in their first rows, so the squares count
+ * too. */
 static int deepest_order(const series *data, int variable) {
   const series_column *column = &data->column[variable];
-  int reaching[MAX_MEMORY + 1] = {0}, unlimited = 0;
+  int reaching[MAX_MEMORY + 1] = {0};
+  double squares[MAX_MEMORY + 1] = {0};
   for (int t = 0, gap = 0, since_gap = 0; t < data->raw.rows; t++) {
     if (gap < column->n_missing && column->missing[gap] == t) {
       gap++;
       since_gap = 0;
       continue;
     }
-    const int reach = smaller(data->raw.age[t], since_gap++);
+    const int reach = smaller(smaller(data->raw.age[t], since_gap++), MAX_MEMORY);
     if (reach < 0) continue;
-    if (reach < MAX_MEMORY)
-      reaching[reach]++;
-    else
-      unlimited++;
+    reaching[reach]++;
+    if (reach > 0) squares[reach] += column->values[t - 1] * column->values[t - 1];
   }
-  reaching[MAX_MEMORY] = unlimited;
-  for (int lag = MAX_MEMORY; lag > 0; lag--) reaching[lag - 1] += reaching[lag];
+  for (int lag = MAX_MEMORY; lag > 0; lag--) {
+    reaching[lag - 1] += reaching[lag];
+    squares[lag - 1] += squares[lag];
+  }
   const int least = smaller(data->tau, MAX_MEMORY);
   int order = MAX_MEMORY;
-  while (order > least && (reaching[order] < SHARE_OF_WINDOWS_KEPT * reaching[least] ||
-                           reaching[order] < WINDOWS_PER_LAG * order))
+  while (order > least &&
+         (reaching[order] < SHARE_OF_WINDOWS_KEPT * reaching[least] ||
+          reaching[order] < WINDOWS_PER_LAG * order ||
+          (data->trials > 1 && squares[order] < SHARE_OF_WINDOWS_KEPT * squares[least])))
     order--;
   return order;
 }

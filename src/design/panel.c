@@ -3,186 +3,129 @@
 #include <math.h>
 #include <string.h>
 
-/* Normal scores that data without baselines reach about once in 150 sets, and once in 2,000. */
-static const double POOLED_SCORE = 2.5, SINGLE_SCORE = 3.5;
+#include "linalg/cholesky.h"
+#include "linalg/distributions.h"
+#include "multilevel.h"
+
+/* The chance that data without baselines is given some. */
+static const double FALSE_ALARM_RATE = 0.01;
 /* Own lags may take up this share of a trial, or they would stand in for its baseline. */
 static const double LAG_SHARE = 0.25;
+/* The columns share one working model while it has up to so many lagged terms, whose cost is cubic,
+ * and enough complete windows for each. Otherwise each column has its own. */
+enum { MOST_TERMS = 128, WINDOWS_PER_TERM = 4, MOST_LAGS = 4 };
+static const double SHARE_OF_WINDOWS = 0.5;
 
-typedef struct {
-  sample windows;
-  regression fit;
-  double *earlier;
-} baseline_worker;
+static void keep_recorded(sample *rows, int column) {
+  sample_reset(rows, 0);
+  sample_require(rows, (node){column, 0});
+}
 
-typedef struct {
-  const series *data;
-  int lags;
-  baseline_worker *workers;
-  double *score;
-} baseline_work;
+/* Keeps the windows of a working model, and returns whether they are enough for it. */
+static bool keep_windows(sample *windows, modelled_columns of) {
+  sample_reset(windows, of.lags);
+  const int whole = windows->count, terms = of.count * of.lags;
+  for (int j = 0; j < of.count; j++)
+    for (int lag = 0; lag <= of.lags; lag++) sample_require(windows, (node){of.column[j], lag});
+  return terms <= MOST_TERMS && windows->count >= WINDOWS_PER_TERM * terms &&
+         windows->count >= SHARE_OF_WINDOWS * whole;
+}
 
-/* The sum of the trial's values so far over their count plus `prior`, on the rows with a weight. */
-static void mean_so_far(const table *raw, const double *values, const double *weight, double prior,
-                        double *out) {
-  double sum = 0, count = 0;
-  for (int t = 0; t < raw->rows; t++) {
-    if (starts_trial(raw, t)) sum = count = 0;
-    sum += weight[t] * values[t];
-    count += weight[t];
-    out[t] = count > 0 ? sum / (count + prior) : 0;
+/* The deepest working model that the data affords. A second lag lets a memory fade slowly without
+ * passing for a baseline. */
+static bool choose_lags(sample *windows, modelled_columns *of) {
+  const series *data = windows->data;
+  const int affordable = (int)(LAG_SHARE * data->raw.rows / data->trials);
+  of->lags = smaller(smaller(larger(data->tau, 2), MOST_LAGS),
+                     smaller(larger(affordable, 1), data->max_lag));
+  for (; !keep_windows(windows, *of); of->lags--)
+    if (of->lags == 1) return false;
+  return true;
+}
+
+/* Predicts the levels, if the baselines pass a likelihood-ratio test or need not. Their covariance
+ * cannot be negative, which leaves about half of its entries free under the null. */
+static bool fit_levels(job *work, sample *windows, modelled_columns all, bool is_decided) {
+  const int width = choose_lags(windows, &all) ? all.count : 1, models = all.count / width;
+  baseline_evidence *found = NEW(work, baseline_evidence, models);
+  double gain = 0;
+  for (int i = 0; i < models; i++) {
+    modelled_columns some = {width, 1, all.column + i, all.mean};
+    choose_lags(windows, &some);
+    found[i] = weigh_baselines(work, windows, some);
+    gain += found[i].gain;
   }
-}
-
-static void less_mean_so_far(const sample *windows, const double *values, double prior,
-                             double *out) {
-  mean_so_far(&windows->data->raw, values, windows->mask, prior, out);
-  kernels.combine((columns){(const double *[]){values, out}, 2}, (const double[]){1, -1},
-                  windows->mask, windows->data->length, out);
-}
-
-static void baseline_task(void *context, int task, int worker) {
-  const baseline_work *self = context;
-  const series *data = self->data;
-  baseline_worker *own = &self->workers[worker];
-  regression *fit = &own->fit;
-  sample_reset(&own->windows, 0);
-  sample_require(&own->windows, (node){task, 0});
-  mean_so_far(&data->raw, data->column[task].values, own->windows.mask, 0, own->earlier);
-  sample_reset(&own->windows, self->lags + 1);
-  fit->size = 0;
-  regression_require(fit, &own->windows, series_intercept(data));
-  regression_require(fit, &own->windows, series_curve(data, 1));
-  for (int lag = 1; lag <= self->lags; lag++)
-    regression_require(fit, &own->windows, (node){task, lag});
-  regression_add(fit, own->earlier - 1);
-  regression_require(fit, &own->windows, (node){task, 0});
-  regression_fit(fit, &own->windows, 0);
-  const int last = fit->size - 1;
-  const double *row = triangle_row(fit->factor, last);
-  if (row[last] > 0 && own->windows.count > last)
-    self->score[task] = sqrt(own->windows.count - last) * row[last - 1] / row[last];
-}
-
-bool shows_short_baselines(job *work, const series *data) {
-  const int variables = data->raw.variables;
-  const int lags = larger(1, smaller(data->tau, (int)(LAG_SHARE * data->raw.rows / data->trials)));
-  baseline_work self = {data, smaller(lags, data->max_lag - 1),
-                        NEW(work, baseline_worker, work->threads), NEW(work, double, variables)};
-  for (int i = 0; i < work->threads; i++)
-    self.workers[i] = (baseline_worker){sample_new(work, data), regression_new(work, lags + 4),
-                                        series_vector(work, data)};
-  job_run(work, "Baselines", variables, 30.0 * data->length * variables, baseline_task, &self);
-  double sum = 0, largest = 0;
-  for (int j = 0; j < variables; j++) {
-    sum += self.score[j];
-    largest = fmax(largest, self.score[j]);
+  const double freedom = 1 + all.count * (width + 1) / 4.0;
+  if (!is_decided && !(gain > chi_squared_quantile(FALSE_ALARM_RATE, freedom))) return false;
+  for (int i = 0; i < models; i++) {
+    const modelled_columns some = {width, found[i].lags, all.column + i, all.mean};
+    keep_windows(windows, some);
+    predict_levels(work, windows, some, found[i].is_coupled);
   }
-  return sum > POOLED_SCORE * sqrt(variables) ||
-         largest * largest > SINGLE_SCORE * SINGLE_SCORE + 2 * log(variables);
+  return true;
 }
 
-static double forward_deviations(const sample *windows, const double *values, double *out) {
-  const table *raw = &windows->data->raw;
-  double sum = 0, count = 0, used = 0;
-  for (int t = raw->rows - 1; t >= 0; t--) {
-    const bool has_later = windows->mask[t] > 0 && count > 0;
-    out[t] = has_later ? (values[t] - sum / count) * sqrt(count / (count + 1)) : 0;
-    used += has_later;
-    sum += windows->mask[t] * values[t];
-    count += windows->mask[t];
-    if (starts_trial(raw, t)) sum = count = 0;
+/* The measured columns that vary within trials, and all the columns' means. */
+static modelled_columns varying_columns(job *work, sample *rows, grouping trials) {
+  const series *data = rows->data;
+  const int measured = series_intercept(data).column;
+  double **mean = NEW(work, double *, measured), *centred = series_vector(work, data);
+  int *varying = NEW(work, int, measured), count = 0;
+  for (int j = 0; j < measured; j++) {
+    mean[j] = NEW(work, double, (size_t)2 * data->trials);
+    keep_recorded(rows, j);
+    memcpy(centred, data->column[j].values, data->raw.rows * sizeof(double));
+    const double between =
+        subtract_group_means(trials, rows->mask, data->raw.rows, centred, mean[j]);
+    if (kernels.dot(centred, centred, data->length) > COLLINEAR_SHARE * between)
+      varying[count++] = j;
   }
-  return used;
+  return (modelled_columns){count, 1, varying, mean};
 }
 
-/* The prior is the variance within trials over that between them, which makes the mean so far the
- * best linear predictor of the baseline. Any value would be valid. */
-void make_instruments(job *work, series *data) {
-  sample recorded = sample_new(work, data);
-  for (int j = 0; j < data->raw.variables; j++) {
-    const double *values = data->column[j].values;
-    double *instrument = series_vector(work, data);
-    sample_reset(&recorded, 0);
-    sample_require(&recorded, (node){j, 0});
-    const double used = forward_deviations(&recorded, values, instrument);
-    const double within = kernels.dot(instrument, instrument, data->length) / fmax(used, 1);
-    const double between = kernels.dot(values, values, data->length) / recorded.count - within;
-    less_mean_so_far(&recorded, values, within / fmax(between, COLLINEAR_SHARE), instrument);
-    data->column[j].instrument = instrument;
-  }
+bool covary_baselines(job *work, const series *data, grouping trials, double *out) {
+  sample windows = unweighted_sample_new(work, data);
+  modelled_columns all = varying_columns(work, &windows, trials);
+  if (all.count == 0) return true;
+  if (!choose_lags(&windows, &all)) return false;
+  const baseline_evidence found = weigh_baselines(work, &windows, all);
+  all.lags = found.lags;
+  keep_windows(&windows, all);
+  baseline_covariance(work, &windows, all, found.is_coupled, out, series_intercept(data).column);
+  return true;
+}
+
+bool remove_baselines(job *work, series *data, grouping trials, bool is_decided) {
+  const int rows = data->raw.rows;
+  sample windows = unweighted_sample_new(work, data);
+  const modelled_columns all = varying_columns(work, &windows, trials);
+  if (all.count == 0 || !fit_levels(work, &windows, all, is_decided)) return false;
+
+  /* The baselines cost an equation one variance, and not a mean per trial. */
+  const double free_share = data->free_share * (1 - 1.0 / rows);
+  absorb_grouping(work, data, trials);
+  data->free_share = free_share;
   data->is_panel = true;
-}
-
-panel_fit panel_fit_new(job *work, const series *data, int capacity) {
-  if (!data->is_panel) return (panel_fit){0};
-  /* Pages that no model reaches are never touched. */
-  return (panel_fit){.first = regression_new(work, 2 * capacity + 1),
-                     .factor = triangle_new(work, capacity + 1),
-                     .space = NEW(work, double, (size_t)(2 * capacity + 2) * data->length)};
-}
-
-/* Zero where the deviations are, so that the first stage reads the same rows as the second. */
-static void fill_instrument(const sample *windows, const double *regressor, node at,
-                            const double *has_later, double *out) {
-  const series *data = windows->data;
-  const bool is_known = at.column >= 0;
-  const double *values = out;
-  if (is_known && data->column[at.column].instrument)
-    values = data->column[at.column].instrument - at.lag;
-  else if (is_known && at.column <= series_curve(data, CURVE_DEGREE).column)
-    forward_deviations(windows, regressor, out);
-  else
-    less_mean_so_far(windows, regressor, 0, out);
-  for (int t = 0; t < data->raw.rows; t++) out[t] = has_later[t] != 0 ? values[t] : 0;
-}
-
-void fit_panel(panel_fit *self, const sample *windows, columns regressors, const node *at,
-               const double *target) {
-  const series *data = windows->data;
-  const int size = self->size = regressors.count;
-  double *has_later = self->space, *next = has_later + data->length;
-  self->windows = (int)forward_deviations(windows, data->raw.time, has_later);
-  self->first.size = 0;
-  for (int i = 0; i <= 2 * size; i++, next += data->length) {
-    if (i < size)
-      fill_instrument(windows, regressors.column[i], at ? at[i] : NO_NODE, has_later, next);
-    else
-      forward_deviations(windows, i < 2 * size ? regressors.column[i - size] : target, next);
-    regression_add(&self->first, next);
+  for (const int *j = all.column; j < all.column + all.count; j++) {
+    keep_recorded(&windows, *j);
+    for (int t = 0; t < rows; t++)
+      data->column[*j].values[t] += windows.mask[t] * all.mean[*j][trials.level[t] - 1];
   }
-  regression_fit(&self->first, windows, 0);
-  for (int i = 0; i <= size; i++) {
-    for (int j = 0; j <= i; j++)
-      triangle_row(self->factor, i)[j] =
-          dot_product(triangle_row(self->first.factor, size + i),
-                      triangle_row(self->first.factor, size + j), size);
-    cholesky_row(self->factor, i);
+  return true;
+}
+
+/* A predicted share f of the information divides the precision by 1 - f. The scaled surprises in
+ * the source's and the target's levels add about f each, as in a single imputation. */
+double level_inflation(const sample *windows, const double *source) {
+  const table *raw = &windows->data->raw;
+  double between = 0, sum = 0, count = 0;
+  for (int t = raw->rows - 1; t >= 0; t--) {
+    sum += source[t];
+    count += windows->mask[t];
+    if (!starts_trial(raw, t)) continue;
+    between += sum * sum / fmax(count, 1);
+    sum = count = 0;
   }
-}
-
-/* The weights that take the first `predictors` out of a column. */
-static double *residual_weights(const panel_fit *self, int column, int predictors) {
-  double *weights = self->first.coefficient + self->size;
-  memset(weights, 0, (self->size + 1) * sizeof(double));
-  for (int j = 0; j < predictors; j++) weights[j] = -triangle_row(self->factor, column)[j];
-  cholesky_coefficients(self->factor, predictors, weights);
-  weights[column] = 1;
-  return weights;
-}
-
-void panel_residual(panel_fit *self, int predictors, double *out) {
-  kernels.combine((columns){self->first.column + self->size, self->size + 1},
-                  residual_weights(self, self->size, predictors), NULL,
-                  self->first.windows->data->length, out);
-}
-
-void panel_source(panel_fit *self, double *out) {
-  const int size = self->size;
-  const double *weights = residual_weights(self, size - 1, size - 1);
-  for (int k = 0; k < size; k++) {
-    self->first.coefficient[k] = 0;
-    for (int j = 0; j < size; j++)
-      self->first.coefficient[k] += weights[j] * triangle_row(self->first.factor, size + j)[k];
-  }
-  regression_vector(&self->first, size, out);
+  const double share = between / kernels.dot(source, source, windows->data->length);
+  return 1 / fmax(1 - share, COLLINEAR_SHARE) + 2 * share;
 }

@@ -2,16 +2,18 @@
 
 #include "panel.h"
 
-static void absorb(job *work, series *data, grouping by, grouping_list *absorbed) {
-  absorb_grouping(work, data, by);
+static void note_absorbed(grouping by, grouping_list *absorbed) {
   absorbed->group[absorbed->count++] = by;
   absorbed->most_levels = larger(absorbed->most_levels, by.n_levels);
 }
 
-static bool shows_baselines(job *work, const series *data, grouping trials) {
-  if (data->trials < 2 || data->trials > data->raw.rows / 3) return false;
-  return has_short_trials(data) ? shows_short_baselines(work, data)
-                                : shows_grouping(work, data, trials, false);
+/* As trials grow long, a random baseline's prediction becomes the trial's mean. */
+static bool absorb_baselines(job *work, series *data, grouping trials, bool is_decided) {
+  if (!is_decided && (data->trials < 2 || data->trials > data->raw.rows / 3)) return false;
+  if (has_short_trials(data)) return remove_baselines(work, data, trials, is_decided);
+  if (!is_decided && !shows_grouping(work, data, trials, false)) return false;
+  absorb_grouping(work, data, trials);
+  return true;
 }
 
 term_source absorb_clock(job *work, series *data, const preparation *plan) {
@@ -27,14 +29,15 @@ term_source absorb_clock(job *work, series *data, const preparation *plan) {
     if (!plan->is_decided)
       plan->is_absorbed[i] =
           plan->allowed.cycles && shows_grouping(work, data, plan->seasons.group[i], true);
-    if (plan->is_absorbed[i]) absorb(work, data, plan->seasons.group[i], &source.absorbed);
+    if (!plan->is_absorbed[i]) continue;
+    absorb_grouping(work, data, plan->seasons.group[i]);
+    note_absorbed(plan->seasons.group[i], &source.absorbed);
   }
   const grouping trials = {data->raw.trial, data->trials};
-  if (!plan->is_decided)
-    plan->is_absorbed[seasons] = plan->allowed.baselines && shows_baselines(work, data, trials);
-  if (!plan->is_absorbed[seasons]) return source;
-  if (has_short_trials(data)) make_instruments(work, data);
-  absorb(work, data, trials, &source.absorbed);
+  const bool is_offered = plan->is_decided ? plan->is_absorbed[seasons] : plan->allowed.baselines;
+  const bool has_baselines = is_offered && absorb_baselines(work, data, trials, plan->is_decided);
+  if (!plan->is_decided) plan->is_absorbed[seasons] = has_baselines;
+  if (has_baselines) note_absorbed(trials, &source.absorbed);
   return source;
 }
 
