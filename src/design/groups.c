@@ -104,7 +104,8 @@ static void take_out_season(const group_work *self, group_worker *own, int colum
     subtract_group_means(trials, mask, rows, left, own->mean);
     const double moved = subtract_group_means(self->by, mask, rows, left, own->mean);
     for (int t = 0; t < rows; t++) values[t] -= mask[t] * own->mean[self->by.level[t] - 1];
-    if (!(moved > ROUNDING_SHARE * dot_product(left, left, rows)) || moved < COLLINEAR_SHARE) return;
+    if (!(moved > ROUNDING_SHARE * dot_product(left, left, rows)) || moved < COLLINEAR_SHARE)
+      return;
   }
 }
 
@@ -133,9 +134,9 @@ static group_work start_work(job *work, const series *data, grouping by) {
                            NEW(work, double, variables),
                            NEW(work, double, variables)};
   for (int i = 0; i < work->threads; i++)
-    self.workers[i] =
-        (group_worker){sample_new(work, data), regression_new(work, 4),
-                       NEW(work, double, data->length), NEW(work, double, 2 * larger(by.n_levels, data->trials))};
+    self.workers[i] = (group_worker){sample_new(work, data), regression_new(work, 4),
+                                     NEW(work, double, data->length),
+                                     NEW(work, double, 2 * larger(by.n_levels, data->trials))};
   return self;
 }
 

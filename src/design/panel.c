@@ -21,14 +21,18 @@ static void keep_recorded(sample *rows, int column) {
   sample_require(rows, (node){column, 0});
 }
 
+static bool is_affordable(const sample *windows, modelled_columns of) {
+  const int terms = of.count * of.lags;
+  return terms <= MOST_TERMS && windows->count >= WINDOWS_PER_TERM * terms;
+}
+
 /* Keeps the windows of a working model, and returns whether they are enough for it. */
 static bool keep_windows(sample *windows, modelled_columns of) {
   sample_reset(windows, of.lags);
-  const int whole = windows->count, terms = of.count * of.lags;
+  const int whole = windows->count;
   for (int j = 0; j < of.count; j++)
     for (int lag = 0; lag <= of.lags; lag++) sample_require(windows, (node){of.column[j], lag});
-  return terms <= MOST_TERMS && windows->count >= WINDOWS_PER_TERM * terms &&
-         windows->count >= SHARE_OF_WINDOWS * whole;
+  return is_affordable(windows, of) && windows->count >= SHARE_OF_WINDOWS * whole;
 }
 
 /* The deepest working model that the data affords. A second lag lets a memory fade slowly without
@@ -87,7 +91,7 @@ bool covary_baselines(job *work, const series *data, grouping trials, double *ou
   sample windows = unweighted_sample_new(work, data);
   modelled_columns all = varying_columns(work, &windows, trials);
   if (all.count == 0) return true;
-  if (!choose_lags(&windows, &all)) return false;
+  if (!choose_lags(&windows, &all) && !is_affordable(&windows, all)) return false;
   const baseline_evidence found = weigh_baselines(work, &windows, all);
   all.lags = found.lags;
   keep_windows(&windows, all);
@@ -114,8 +118,9 @@ bool remove_baselines(job *work, series *data, grouping trials, bool is_decided)
   return true;
 }
 
-/* A predicted share f of the information divides the precision by 1 - f. The scaled surprises in
- * the source's and the target's levels add about f each, as in a single imputation. */
+/* A predicted share f of the information divides the precision by 1 - f, and the levels' surprises
+ * add f, as in a single imputation. The term in f^2 is for the working model's own errors. It is
+ * fitted to the tails between unrelated autoregressions in trials of 4 to 30 rows. */
 double level_inflation(const sample *windows, const double *source) {
   const table *raw = &windows->data->raw;
   double between = 0, sum = 0, count = 0;
@@ -127,5 +132,5 @@ double level_inflation(const sample *windows, const double *source) {
     sum = count = 0;
   }
   const double share = between / kernels.dot(source, source, windows->data->length);
-  return 1 / fmax(1 - share, COLLINEAR_SHARE) + 2 * share;
+  return 1 / fmax(1 - share, COLLINEAR_SHARE) + share + 2 * share * share;
 }
