@@ -14,7 +14,9 @@
 #' @param ... Passed to [cits()], such as `tau`, or the `time`, `trial`, `variables` and `missing` of [cits_input].
 #' @param time_step (number, string, difftime or `NULL`) What [cits()] calls `step`: it puts the rows on a grid, whose
 #'   steps `width` and `step` then count.
-#' @return A [graph_set()]: a named list of graphs. It stores the data once, however much the windows overlap. A
+#' @param within_trial (logical) Slide over the steps since each trial began, and pool the trials in every window, as
+#'   for responses to a stimulus. `start` and `end` then count those steps from 1. Otherwise the trials lie end to end.
+#' @return A [graph_set()]: a named list of graphs. Windows that slide end to end store the data once. A
 #'   graph's residuals have a row for each row of its group or window, in the order of time.
 #' @seealso [group_graph()] and [edge_differences()], which test edges across the groups.
 #' @examples
@@ -34,24 +36,44 @@ cits_by <- function(x, by, ...) {
 
 #' @rdname cits_by
 #' @export
-cits_rolling <- function(x, width, step = max(1, width %/% 2), ..., time_step = NULL) {
+cits_rolling <- function(x, width, step = max(1, width %/% 2), ..., time_step = NULL, within_trial = FALSE) {
+  within_trial <- check_flag(within_trial)
   width <- check_count(width)
   if (is.character(step) || inherits(step, "difftime")) {
     abort("argument", "{.arg step} counts the rows between windows.", i = "For a grid of times, use {.arg time_step}.")
   }
   step <- check_count(step)
   plan <- plan_fit(x, ..., step = time_step)
-  rows <- length(plan$series$age)
-  if (width > rows) abort_argument("width", paste("at most the", rows, "rows"), width)
-  starts <- seq(1L, rows - width + 1L, by = step)
-  if (length(starts) > 1e5) abort("limit", "That is {with_commas(length(starts))} windows. The limit is 100,000.")
-  parts <- stats::setNames(lapply(starts, function(start) start:(start + width - 1L)), seq_along(starts))
-  fits <- fit_parts(plan, parts, share = step < width)
+  series <- plan$series
+  rows <- if (within_trial) max(series$time) + 1 else length(series$age)
+  if (width > rows) abort_argument("width", paste("at most the", rows, "rows", if (within_trial) "of a trial"), width)
+  count <- (rows - width) %/% step + 1
+  if (count > 1e5) abort("limit", "That is {with_commas(count)} windows. The limit is 100,000.")
+  starts <- seq(1L, by = step, length.out = count)
+  fits <- if (within_trial) {
+    fit_within_trials(plan, starts, width)
+  } else {
+    parts <- stats::setNames(lapply(starts, function(start) start:(start + width - 1L)), seq_along(starts))
+    fit_parts(plan, parts, share = step < width)
+  }
   # Where trials restart the clock, only row numbers keep the windows in order.
-  index <- (if (max(plan$series$trial) == 1) plan$series$index) %||% seq_len(rows)
+  index <- (if (max(series$trial) == 1 && !within_trial) series$index) %||% seq_len(rows)
   fitted <- as.integer(names(fits))
   windows <- list(window = fitted, start = index[starts[fitted]], end = index[starts[fitted] + width - 1L])
   structure(fits, windows = list2DF(windows), class = c("cits_rolling", class(fits)))
+}
+
+# Each graph keeps its `trial_rows`, by which the tests across fits see an overlap.
+fit_within_trials <- function(plan, starts, width) {
+  time <- plan$series$time
+  size <- length(time) * min(length(starts), ceiling(width * length(starts) / (max(time) + 1)))
+  check_output_size(size, length(plan$series$active), i = "Take a larger {.arg step}.")
+  parts <- lapply(starts, function(start) which(time >= start - 1 & time < start - 1 + width))
+  fits <- fit_parts(plan, Filter(length, stats::setNames(parts, seq_along(starts))))
+  graphs <- Map(function(graph, start) {
+    replace(graph, "trial_rows", list(c(start, start + width - 1)))
+  }, bare_list(fits), starts[as.integer(names(fits))])
+  `attributes<-`(graphs, attributes(fits))
 }
 
 # With `share`, the graphs refer to one copy of the series, and do not keep their own rows.

@@ -17,7 +17,7 @@ least_df <- 5
 read_subjects <- function(fits) {
   if (is.list(fits) && is.null(oldClass(fits))) fits <- graph_set(fits)
   check_set(fits, "fits")
-  if (sum(vapply(bare_list(fits), inherits, NA, "cits_window")) > 1 && windows_overlap(fits)) {
+  if (windows_overlap(fits)) {
     abort(
       "groups", "The windows of {.arg fits} overlap, so they are not separate evidence.",
       i = "Give {.fn cits_rolling} a {.arg step} of at least its {.arg width}."
@@ -27,14 +27,15 @@ read_subjects <- function(fits) {
 }
 
 windows_overlap <- function(fits) {
-  rows <- do.call(rbind, lapply(bare_list(fits), function(graph) unclass(graph)$data$rows))
+  rows <- do.call(rbind, lapply(bare_list(fits), function(graph) unclass(graph)$data[["rows"]] %||% graph$trial_rows))
+  if (NROW(rows) < 2) {
+    return(FALSE)
+  }
   rows <- rows[order(rows[, 1]), ]
   any(rows[-1, 1] <= rows[-nrow(rows), 2])
 }
 
-cell_layout <- function(fits) {
-  variables <- set_variables(fits)
-  lags <- sort(unique(unlist(lapply(fits, function(fit) fit$candidates$lags))))
+cell_layout <- function(variables, lags) {
   size <- c(length(variables), length(lags), length(variables))
   place <- arrayInd(seq_len(prod(size)), size)
   layout <- list(variables = variables, lags = lags, from = place[, 1], lag = lags[place[, 2]], to = place[, 3])
@@ -164,7 +165,7 @@ common_nuisance <- function(fits, layout) {
 # `passes` has, under each order, the cells' `estimate` and `variance`, the targets' `df`, and which cells it tests.
 # `alone` is for fits that will be compared by their own standard errors.
 estimate_subjects <- function(fits, group, alone = FALSE) {
-  layout <- cell_layout(fits)
+  layout <- cell_layout(set_variables(fits), sort(unique(unlist(lapply(fits, function(fit) fit$candidates$lags)))))
   check_output_size(as.double(length(layout$lag)), length(fits), i = "Fit fewer {.arg variables} or lags.")
   common <- common_sources(fits, layout, group)
   votes <- count_edges(fits, layout, function(edges) edges$directed)
@@ -178,7 +179,10 @@ estimate_subjects <- function(fits, group, alone = FALSE) {
     ))
     results <- map_jobs(bare_list(fits), estimate_subject, plan, label = "Estimating", load = subject_inputs)
     bind <- function(name) do.call(cbind, lapply(results, `[[`, name))
-    list(estimate = bind("estimate"), variance = bind("variance"), df = bind("df"), is_forward = is_forward)
+    list(
+      estimate = bind("estimate"), variance = bind("variance"), df = bind("df"), is_forward = is_forward,
+      sources = sources, place = place, memory = plan$memory, memory_estimate = bind("memory")
+    )
   })
   list(layout = layout, passes = passes, directed = orders$directed)
 }
@@ -207,7 +211,8 @@ estimate_subject <- function(subject, plan) {
     # Absorbed baselines bias the weights by the length of a trial, and not by that of the recording.
     unit <- if ("trial" %in% names(subject$model$groups)) series$trial else rep(1L, length(series$trial))
     is_early <- sequence(tabulate(unit)) <= tabulate(unit)[unit] / 2
-    whole$estimate <- without_bias(whole, lapply(list(which(is_early), which(!is_early)), refit_rows))
+    halves <- lapply(list(which(is_early), which(!is_early)), refit_rows)
+    whole[c("estimate", "memory")] <- lapply(c("estimate", "memory"), without_bias, whole, halves)
   }
   place <- match(series$variables, plan$variables)
   ruled <- cell_at(plan, place[subject$forbidden$from], place[subject$forbidden$to], subject$forbidden$lag)
@@ -217,15 +222,15 @@ estimate_subject <- function(subject, plan) {
     block_cells(plan, names[series$nominal], plan$lags, names)
   )
   whole$estimate[c(ruled, unasked)] <- NA
-  whole[c("estimate", "variance", "df")]
+  whole[c("estimate", "variance", "df", "memory")]
 }
 
 # Least squares on a series' own past is off by a term in 1 / rows, which many short subjects would turn into edges.
 # The half-panel jackknife removes it (Dhaene and Jochmans 2015). Halves that were fitted as panels have none.
-without_bias <- function(whole, halves) {
-  mean <- (halves[[1]]$estimate + halves[[2]]$estimate) / 2
-  corrected <- if (halves[[1]]$panel || halves[[2]]$panel) mean else 2 * whole$estimate - mean
-  replace(corrected, is.na(corrected), whole$estimate[is.na(corrected)])
+without_bias <- function(name, whole, halves) {
+  mean <- (halves[[1]][[name]] + halves[[2]][[name]]) / 2
+  corrected <- if (halves[[1]]$panel || halves[[2]]$panel) mean else 2 * whole[[name]] - mean
+  replace(corrected, is.na(corrected), whole[[name]][is.na(corrected)])
 }
 
 # The subject's own drivers, and then principal components, as starts for EM.
@@ -258,10 +263,13 @@ refit_terms <- function(names, plan, drivers) {
   take_rows(terms, order(terms$target, na.last = NA))
 }
 
-# Every cell's estimate and variance in one series, and each target's degrees of freedom.
+# Every cell's estimate and variance in one series, each target's degrees of freedom, and the common memory's weights.
 refit_series <- function(series, plan, courses) {
   unknown <- rep(NA_real_, length(plan$variables)^2 * length(plan$lags))
-  result <- list(estimate = unknown, variance = unknown, df = rep(NA_real_, length(plan$variables)), panel = FALSE)
+  result <- list(
+    estimate = unknown, variance = unknown, df = rep(NA_real_, length(plan$variables)),
+    memory = rep(NA_real_, nrow(plan$memory)), panel = FALSE
+  )
   profile <- profile_columns(series$values, 1L)
   varies <- (profile[, "lowest"] < profile[, "highest"]) %in% TRUE
   # A variable that is mostly missing would take most of its targets' windows with it.
@@ -299,5 +307,38 @@ refit_series <- function(series, plan, courses) {
   found$estimate[is_unknown | !is.finite(found$estimate / found$std_error)] <- NA
   cells <- if (!identical(names, plan$variables)) block_cells(plan, names, plan$lags, names)
   on_cells <- function(values) if (is.null(cells)) values else replace(result$estimate, cells, values)
-  list(estimate = on_cells(found$estimate), variance = on_cells(found$std_error^2), df = df, panel = found$panel)
+  list(
+    estimate = on_cells(found$estimate), variance = on_cells(found$std_error^2), df = df,
+    memory = memory_weights(found$model$terms, names, plan$memory), panel = found$panel
+  )
+}
+
+memory_weights <- function(terms, names, memory) {
+  own <- which(terms$index == terms$target)
+  key <- paste(terms$target, term_kinds[terms$kind], terms$lag)[own]
+  terms$estimate[own][match(paste(match(memory$variable, names), memory$kind, memory$lag, recycle0 = TRUE), key)]
+}
+
+# The same estimates with one layer for all the lagged ones, which has their sum. Fits that stand `alone` have only the
+# lags' own errors to go by, so they take the most that the sum's can be.
+sum_over_lags <- function(estimates, alone = FALSE) {
+  layout <- estimates$layout
+  lagged <- layout$lags[layout$lags > 0]
+  kept <- which(layout$lag <= lagged[1])
+  first <- which(layout$lag == lagged[1])
+  summed <- function(values) {
+    layers <- lapply(seq_along(lagged) - 1, function(k) values[first + k * length(layout$variables), , drop = FALSE])
+    values[first, ] <- Reduce(`+`, lapply(layers, function(layer) replace(layer, is.na(layer), 0)))
+    values[first, ][Reduce(`&`, lapply(layers, is.na))] <- NA
+    values[kept, , drop = FALSE]
+  }
+  passes <- lapply(estimates$passes, function(pass) {
+    variance <- replace(pass$variance, is.na(pass$estimate), NA)
+    list(
+      estimate = summed(pass$estimate), variance = if (alone) summed(sqrt(variance))^2 else summed(variance),
+      df = pass$df, is_forward = pass$is_forward[kept]
+    )
+  })
+  layout <- cell_layout(layout$variables, layout$lags[layout$lags <= lagged[1]])
+  list(layout = layout, passes = passes, directed = match(estimates$directed, kept))
 }

@@ -31,6 +31,8 @@ least_subjects <- 3
 #' @return A [cits_graph] whose weights are the mean effects. Its edges also have `spread`, the standard deviation of
 #'   the true effects between subjects; the number of `subjects` that could estimate the edge; and `frequency`, the
 #'   share of all the subjects whose own graph holds it. `as.data.frame(all = TRUE)` gives them for every candidate.
+#'   `as.data.frame(rolled = TRUE)` tests each pair over all its lags, by its best lag and by their sum.
+#'   [causal_effect()] gives the effects in a subject with the mean weights, with intervals for that mean.
 #' @references Dhaene, G. and Jochmans, K. (2015). Split-panel jackknife estimation of fixed-effect models. *Review of
 #'   Economic Studies*, 82, 991-1030.
 #'
@@ -56,7 +58,7 @@ group_graph <- function(fits, alpha = 0.05, adjust = "BH") {
   }
   estimates <- estimate_subjects(fits, factor(rep(1, length(fits))))
   layout <- estimates$layout
-  tests <- test_cells(estimates, function(pass) subject_means(pass$estimate, pass$variance, 1 / pass$df))
+  tests <- test_cells(estimates, pass_means)
   if (!any(tests$is_test)) abort_nothing_shared()
   scales <- mean_spreads(fits, layout$variables)
   measures <- list(
@@ -65,6 +67,7 @@ group_graph <- function(fits, alpha = 0.05, adjust = "BH") {
     frequency = count_edges(fits, layout) / length(fits), spread = tests$spread, subjects = tests$subjects
   )
   candidates <- group_candidates(tests, layout, shared_rules(fits, layout), measures)
+  candidates$pair_p <- pair_tests(tests, estimates)
   edges <- select_edges(candidates, settings)
   cells <- cell_at(layout, edges$from, edges$to, edges$lag)
   open <- which(!tests$directed[cells])
@@ -78,10 +81,25 @@ group_graph <- function(fits, alpha = 0.05, adjust = "BH") {
     notes = paste0("Random-effects t test of the mean over ", length(fits), " subjects, ", rule)
   )
   graph <- new_graph(
-    "Group", layout$variables, max(layout$lags), edges, settings = settings, candidates = candidates, sample = sample
+    "Group", layout$variables, max(layout$lags), edges, settings = settings, candidates = candidates, sample = sample,
+    mean_models = lapply(estimates$passes, function(pass) mean_model(pass, pass_means(pass), layout, fits))
   )
   graph$edges <- with_group_measures(graph$edges, graph)
   structure(graph, class = c("cits_group_graph", class(graph)))
+}
+
+pass_means <- function(pass) subject_means(pass$estimate, pass$variance, 1 / pass$df)
+
+# [from, to]: Bonferroni's rule joins the test of a pair's best lag with that of its lags' sum.
+pair_tests <- function(tests, estimates) {
+  layout <- estimates$layout
+  p <- do.call(cbind, split(tests$p_value[layout$lag > 0], layout$lag[layout$lag > 0]))
+  pairs <- rowSums(!is.na(p)) * do.call(pmin, c(unname(asplit(p, 2)), na.rm = TRUE))
+  if (ncol(p) > 1) {
+    sums <- sum_over_lags(estimates)
+    pairs <- 2 * pmin(pairs, test_cells(sums, pass_means)$p_value[sums$layout$lag > 0], na.rm = TRUE)
+  }
+  `diag<-`(matrix(pmin(pairs, 1), length(layout$variables)), NA)
 }
 
 group_measures <- c("weight", "std_error", "standardised", "frequency", "spread", "subjects")
@@ -104,9 +122,10 @@ with_group_measures <- function(table, graph) {
 
 #' @export
 as.data.frame.cits_group_graph <- function(x, row.names = NULL, # nolint: object_name_linter.
-                                           optional = FALSE, all = FALSE, ...) {
+                                           optional = FALSE, all = FALSE, rolled = FALSE, ...) {
   x$edges <- x$edges[c("from", "to", "lag", edge_measures, "directed")]
-  with_group_measures(as.data.frame.cits_graph(x, all = all, ...), x)
+  table <- as.data.frame.cits_graph(x, optional = optional, all = all, rolled = rolled, ...)
+  if (rolled) table else with_group_measures(table, x)
 }
 
 # Its notes name the test, which is none of those between two variables.
@@ -127,11 +146,6 @@ shared_rules <- function(fits, layout) {
     rules[candidate_block(layout, fit)[(fit$candidates$rules %||% 0) != rule_codes[["forbidden"]]]] <- as.raw(0)
   }
   rules
-}
-
-mean_spreads <- function(fits, variables) {
-  spreads <- lapply(fits, function(fit) fit$model$spread[match(variables, fit$model$variables)])
-  rowMeans(do.call(cbind, spreads), na.rm = TRUE)
 }
 
 # Each cell's random-effects mean. Sampling variances are proportional to `size`, which has a row per target.
@@ -190,6 +204,8 @@ test_cells <- function(estimates, summarise) {
 #' @param paired (string, vector, logical or `NULL`) Each fit's subject, given as `group` is. `TRUE` takes the other
 #'   grouping columns, or without any, pairs the groups' fits in their order.
 #' @param level (number) The intervals' coverage. They are not adjusted for the number of edges.
+#' @param rolled (logical) Test each pair once, on the sum of its weights over the lags from 1 on. Its `lag` is then
+#'   `NA`.
 #' @param x,object (`cits_differences`) A result, or some of its rows.
 #' @param edges (integer) The most edges to plot.
 #' @param alpha (number) The false discovery rate at which the plot marks a difference.
@@ -209,12 +225,14 @@ test_cells <- function(estimates, summarise) {
 #' subset(differences, p_adjusted <= 0.05)
 #' plot(differences)
 #' @export
-edge_differences <- function(fits, group = NULL, paired = NULL, level = 0.95, adjust = "BH") {
+edge_differences <- function(fits, group = NULL, paired = NULL, level = 0.95, adjust = "BH", rolled = FALSE) {
+  rolled <- check_flag(rolled)
   level <- check_level(level)
   adjust <- check_choice(adjust, adjustments)
   fits <- read_subjects(fits)
   design <- read_design(fits, group, paired)
   estimates <- estimate_subjects(fits, design$group, design$alone)
+  if (rolled) estimates <- sum_over_lags(estimates, design$alone)
   tables <- utils::combn(levels(design$group), 2, simplify = FALSE, FUN = function(labels) {
     sides <- lapply(labels, function(label) which(design$group == label))
     if (!is.null(design$subject)) sides <- paired_sides(sides, design$subject, labels)
@@ -223,6 +241,7 @@ edge_differences <- function(fits, group = NULL, paired = NULL, level = 0.95, ad
   })
   table <- stack_tables(tables)
   if (nrow(table) == 0) abort_nothing_shared()
+  if (rolled) table$lag[table$lag > 0] <- NA
   # A mirrored row follows its twin, and repeats its test.
   is_test <- !is.na(table$p_value)
   table$p_value <- table$p_value[is_test][cumsum(is_test)]

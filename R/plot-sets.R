@@ -81,7 +81,7 @@ autoplot.cits_differences <- function(object, edges = 20, alpha = 0.05, ...) { #
   rows <- as.data.frame(object)
   rows <- rows[order(rows$p_value), ]
   rows <- rows[!is.na(rows$p_value) & is_listed_once(rows, sort(unique(c(rows$from, rows$to)), method = "radix")), ]
-  label <- paste0(link_labels(rows), " (", rows$lag, ")", recycle0 = TRUE)
+  label <- paste0(link_labels(rows), " (", replace(rows$lag, is.na(rows$lag), "all lags"), ")", recycle0 = TRUE)
   rows$edge <- factor(label, rev(utils::head(unique(label), check_count(edges))))
   rows$verdict <- factor(verdicts[1 + (rows$p_adjusted > alpha)], verdicts)
   rows$contrast <- printable(paste(rows$group, "-", rows$reference, recycle0 = TRUE))

@@ -1,5 +1,7 @@
 #include "calls.h"
+#include "design/panel.h"
 #include "model/random_effects.h"
+#include "model/random_slopes.h"
 #include "model/refit.h"
 #include "results.h"
 #include "search/hidden.h"
@@ -26,6 +28,14 @@ static target_model *read_models(job *work, SEXP arguments, const search_request
   return model;
 }
 
+static preparation read_decisions(job *work, SEXP arguments) {
+  preparation clock = read_preparation(work, arguments);
+  clock.is_decided = true;
+  clock.span = get_real(arguments, "span");
+  clock.is_absorbed = LOGICAL(get_field(arguments, "absorbed", LGLSXP, clock.seasons.count + 1));
+  return clock;
+}
+
 /* Every candidate's estimate and standard error, on joining its target's given model. */
 SEXP call_refit(job *work, SEXP arguments) {
   const table raw = read_table(work, arguments);
@@ -42,10 +52,7 @@ SEXP call_refit(job *work, SEXP arguments) {
   request.std_error = put_reals(result, "std_error", cells);
   for (R_xlen_t cell = 0; cell < cells; cell++) request.std_error[cell] = 1;
 
-  preparation clock = read_preparation(work, arguments);
-  clock.is_decided = true;
-  clock.span = get_real(arguments, "span");
-  clock.is_absorbed = LOGICAL(get_field(arguments, "absorbed", LGLSXP, clock.seasons.count + 1));
+  const preparation clock = read_decisions(work, arguments);
   const target_model *model = read_models(work, arguments, &request);
   prepared_series prepared = prepare_for_models(work, &request, &clock, model);
   const int drivers = get_length(arguments, "courses") / larger(raw.rows, 1);
@@ -78,6 +85,38 @@ SEXP call_subject_means(job *work, SEXP arguments) {
                        put_reals(result, "spread", cells), put_ints(result, "subjects", cells)});
   UNPROTECT(1);
   return result;
+}
+
+SEXP call_random_slopes(job *work, SEXP arguments) {
+  SEXP values = get_field(arguments, "values", REALSXP, ANY_LENGTH);
+  const int rows = Rf_nrows(values), sources = Rf_ncols(values) - 1,
+            trials = get_int(arguments, "trials");
+  const sloped_rows from = {rows, sources, trials, REAL_RO(values),
+                            get_positions(work, arguments, "trial", rows, trials)};
+  const R_xlen_t cells = (R_xlen_t)trials * sources;
+  SEXP result = PROTECT(NAMED_LIST("deviation", "variance", "pooling", "spread"));
+  fit_random_slopes(
+      work, &from,
+      (trial_slopes){put_reals(result, "deviation", cells), put_reals(result, "variance", cells),
+                     put_reals(result, "pooling", cells), put_reals(result, "spread", sources)});
+  UNPROTECT(1);
+  return result;
+}
+
+/* In standard deviations of the measured columns, net of the absorbed seasons. A column that never
+ * varies within a trial has NA. NULL where the columns cannot share a model. */
+SEXP call_baseline_covariance(job *work, SEXP arguments) {
+  const table raw = read_table(work, arguments);
+  const preparation clock = read_decisions(work, arguments);
+  series *data = series_new(work, &raw, get_int(arguments, "tau"));
+  absorb_clock(work, data, &clock);
+  const int measured = raw.variables + raw.covariates;
+  SEXP result = PROTECT(Rf_allocMatrix(REALSXP, measured, measured));
+  for (R_xlen_t cell = 0; cell < Rf_xlength(result); cell++) REAL(result)[cell] = NA_REAL;
+  const bool is_known =
+      covary_baselines(work, data, (grouping){raw.trial, data->trials}, REAL(result));
+  UNPROTECT(1);
+  return is_known ? result : R_NilValue;
 }
 
 /* A handle on an environment. serialize() writes it once, however many objects hold it. It has no
