@@ -17,7 +17,7 @@ reference:
   - title: Recordings and many fits
     contents: [bin_spikes, cits_by, cits_bootstrap, graph_set]
   - title: Tests across subjects and conditions
-    contents: [group_graph, edge_differences]
+    contents: [subject_effects, between_subjects, group_graph, edge_differences]
   - title: Independence tests
     contents: [ci_test, hsic_statistic]
   - title: Transfer entropy and causal tensors

@@ -24,7 +24,7 @@
 #' | `from` moves the variables that share its shock, or does not | Halfway between | `order` in [cits()] |
 #' | Edges, or a hidden driver that fits about as well | That of the edges | `hidden = 0` |
 #'
-#' @param fit (`cits_graph`) A result of [cits()].
+#' @param fit (`cits_graph`) A result of [cits()], or of [group_graph()] for the mean subject.
 #' @param from,to (character, integer or `NULL`) The variables to move, one at a time, and those to watch. `NULL` means
 #'   all that vary and are not in `via`, and for `to` only the fit's `targets`. `from` may also name covariates.
 #' @param horizon (integer) The last step, up to 1,000. Step 0 is the step of the move.
@@ -52,7 +52,7 @@
 #' @export
 causal_effect <- function(fit, from = NULL, to = NULL, horizon = 10, via = NULL, sustained = FALSE, size = 1,
                           level = 0.95, cumulative = FALSE, ratio = FALSE) {
-  fit <- runnable(check_model(fit))
+  fit <- runnable(check_model(as_mean_subject(fit), "fit"))
   if (!is_number(size) && !identical(size, "sd")) abort_argument("size", 'a number or "sd"', size)
   ends <- effect_ends(fit, from, to, via)
   query <- list(
@@ -82,6 +82,7 @@ spanned_effects <- function(fit, query, level) {
   check_growth(model, query$steps - 1, "horizon", if (query$sustained && nrow(moves) == 1) moves$column)
   if (query$ratio) check_not_negative(fit, query$outcomes$variable)
   found <- model_effects(model, fit, query, level)
+  for (turned in model$turned) found <- span_readings(found, model_effects(turned, fit, query, level))
   differs <- colSums(matrix(found$differs, ncol = nrow(moves))) > 0
   note <- note_open_links(fit, model$variables[moves$column[differs]])
   if (!is.null(model$rival) && length(fit$data$levels) == 0 && !query$ratio) {

@@ -93,6 +93,7 @@ NULL
 #   covariates  NULL or a double matrix; `factor_levels` has the levels of those that were categories, by name
 #   trial, age, time   per row: its trial, rows since its segment began (-1 if empty), and
 #               steps since its trial began
+#   trial_labels   NULL, or what the user called each trial
 #   clock       the calendar's groupings of the rows
 #   index       NULL, or each row's time; `calendar` is what continue_series() needs to carry it on
 #   group       NULL, or each row's `by` label; `group_table` has the grouping columns, a row per level
@@ -127,6 +128,7 @@ as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads =
   frame <- mask_columns(frame, missing)
   check_finite(frame)
 
+  labels <- frame$trial
   frame <- arrange_rows(drop_counters(frame), step, average = !isTRUE(symbols))
   if (!is.null(frame$source_row)) {
     frame$profile <- profile_columns(frame$values, threads)
@@ -141,7 +143,7 @@ as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads =
     nominal = frame$names[frame$kept] %in% frame$nominal, group = frame$group, group_table = frame$group_table,
     index = frame$time, calendar = frame$calendar, source_row = frame$source_row, source_rows = source_rows,
     factor_levels = frame$factor_levels, identities = frame$identities, totals = frame$totals, limits = frame$limits,
-    notes = as.character(frame$notes)
+    notes = as.character(frame$notes), trial_labels = name_trials(labels, frame)
   )
 }
 
@@ -149,6 +151,12 @@ as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads =
 undo_processing <- function(frame, missing, threads) {
   if (!identical(missing, NA)) frame <- mask_filled(frame, threads)
   find_identities(find_limits(break_at_resets(frame)), threads)
+}
+
+# Labels that come back name no trial, and 1, 2, ... add nothing.
+name_trials <- function(labels, frame) {
+  labels <- labels[(frame$source_row %||% seq_along(labels))[cumsum(tabulate(frame$trial))]]
+  if (!anyDuplicated(labels) && !(is.numeric(labels) && isTRUE(all(labels == seq_along(labels))))) labels
 }
 
 # Tells the user now, and keeps the sentence for print().

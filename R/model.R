@@ -80,7 +80,7 @@ mean_shifts <- function(model, values, fitted, level, weights = 1) {
 
 # The absorbed means on a series' rows. A level that the fit never saw adds nothing.
 group_values <- function(model, series) {
-  labels <- c(season_labels(series$clock, series$time, 2), list(trial = series$trial))
+  labels <- c(season_labels(series, 2), list(trial = series$trial))
   Reduce(`+`, lapply(names(model$groups), function(name) {
     by <- model$groups[[name]]
     rbind(by$effect, 0)[match(labels[[name]], by$labels, length(by$labels) + 1), , drop = FALSE]

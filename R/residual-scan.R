@@ -43,7 +43,7 @@ residual_scan <- function(fit, targets, lags, rules = NULL) {
 }
 
 absorbed_groupings <- function(model, series) {
-  lapply(c(season_labels(series$clock, series$time, 2), list(trial = series$trial))[names(model$groups)], as_grouping)
+  lapply(c(season_labels(series, 2), list(trial = series$trial))[names(model$groups)], as_grouping)
 }
 
 # [candidate, target], for the candidates that are variables.

@@ -44,7 +44,9 @@ run_search <- function(series, lags, settings, targets, rules, threads, graph = 
 # The groupings of the rows that may be absorbed.
 clock_request <- function(series, nuisance = nuisance_kinds) {
   seasons <- series$seasons %||% {
-    clock <- season_labels(series$clock, series$time, max(series$trial))
+    clock <- season_labels(series, max(series$trial))
+    # Where all trials start together, the date is the time in the trial.
+    if (length(unique(clock[["shared date"]][series$time == 0])) < 2) clock[["shared date"]] <- NULL
     Filter(is_absorbable, lapply(clock, as_grouping))
   }
   is_offered <- stats::setNames(nuisance_kinds %in% nuisance, nuisance_kinds)
@@ -58,7 +60,10 @@ is_absorbable <- function(season) {
   season$levels <= length(level) / 2 && mean(level[-1] != level[-length(level)]) > 0.5
 }
 
-season_labels <- function(clock, time, trials) c(clock, if (trials > 1) list(`time in trial` = time))
+season_labels <- function(series, trials) {
+  dates <- if (length(series$index) == length(series$time)) as.double(series$index) else NA * series$time
+  c(series$clock, if (trials > 1) list(`shared date` = dates, `time in trial` = series$time))
+}
 
 as_grouping <- function(labels) {
   distinct <- unique(labels)

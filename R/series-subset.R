@@ -14,7 +14,8 @@ subset_series <- function(series, rows, trial = series$trial[rows], seasons = NU
     time = time - if (is.null(seasons)) time[cummax(position * starts)] else 0,
     clock = lapply(series$clock, `[`, rows), levels = series$levels, nominal = series$nominal,
     index = series$index[rows], factor_levels = series$factor_levels, notes = series$notes,
-    identities = series$identities, totals = series$totals, limits = series$limits
+    identities = series$identities, totals = series$totals, limits = series$limits,
+    trial_labels = series$trial_labels[series$trial[rows[starts]]]
   )
   part$chance <- series$chance[rows]
   if (is.null(seasons)) {

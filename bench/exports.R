@@ -15,6 +15,7 @@ inputs <- function(n, p) {
   ), parent = globalenv())
   evalq(envir = inputs, {
     delayedAssign("fit", cits(x, 2))
+    delayedAssign("pooled", cits(x, 2, trial = ceiling(seq_len(n) / 20)))
     delayedAssign("set", cits_by(x, group, tau = 2))
     delayedAssign("tensors", tensor_graph(x, 3))
     delayedAssign("tensor", causal_tensor(a, b, target_history = 2))
@@ -39,7 +40,7 @@ calls <- expression(
   cascade_tensors(source_tensor(both), contract_tensor(both, 2)), reconstruct_tensor(tensor), channel_capacity(tensor),
   classify_triple(a, b, c), tensor_graph(x, 3), hyperedges(tensors), simulate(tensors), bin_spikes(spikes, unit, 0.01),
   cits_by(x, group, tau = 2), cits_rolling(x, n / 4, tau = 2), cits_bootstrap(x, 10, tau = 2), check_assumptions(fit),
-  group_graph(set), edge_differences(set),
+  group_graph(set), edge_differences(set), subject_effects(pooled), between_subjects(pooled),
   graph_set(fit, fit), consensus_graph(set), compare_graphs(set), separating_set(fit, 1, 1, 2),
   as.data.frame(fit, all = TRUE), as.matrix(fit, weighted = TRUE), coef(fit), glance(fit), capture.output(summary(fit)),
   change_points(fit), cits_regimes(x, 2, tau = 2), causal_impact(x, n - 20, 1, tau = 2),

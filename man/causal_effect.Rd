@@ -24,7 +24,7 @@ causal_effect(
 autoplot.cits_effect(object, pairs = 16, ...)
 }
 \arguments{
-\item{fit}{(\code{cits_graph}) A result of \code{\link[=cits]{cits()}}.}
+\item{fit}{(\code{cits_graph}) A result of \code{\link[=cits]{cits()}}, or of \code{\link[=group_graph]{group_graph()}} for the mean subject.}
 
 \item{from, to}{(character, integer or \code{NULL}) The variables to move, one at a time, and those to watch. \code{NULL} means
 all that vary and are not in \code{via}, and for \code{to} only the fit's \code{targets}. \code{from} may also name covariates.}

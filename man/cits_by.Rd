@@ -7,7 +7,14 @@
 \usage{
 cits_by(x, by, ...)
 
-cits_rolling(x, width, step = max(1, width\%/\%2), ..., time_step = NULL)
+cits_rolling(
+  x,
+  width,
+  step = max(1, width\%/\%2),
+  ...,
+  time_step = NULL,
+  within_trial = FALSE
+)
 }
 \arguments{
 \item{x}{(data frame, matrix, \code{ts}, list or array) The series, one column per variable. See
@@ -23,9 +30,12 @@ cits_rolling(x, width, step = max(1, width\%/\%2), ..., time_step = NULL)
 
 \item{time_step}{(number, string, difftime or \code{NULL}) What \code{\link[=cits]{cits()}} calls \code{step}: it puts the rows on a grid, whose
 steps \code{width} and \code{step} then count.}
+
+\item{within_trial}{(logical) Slide over the steps since each trial began, and pool the trials in every window, as
+for responses to a stimulus. \code{start} and \code{end} then count those steps from 1. Otherwise the trials lie end to end.}
 }
 \value{
-A \code{\link[=graph_set]{graph_set()}}: a named list of graphs. It stores the data once, however much the windows overlap. A
+A \code{\link[=graph_set]{graph_set()}}: a named list of graphs. Windows that slide end to end store the data once. A
 graph's residuals have a row for each row of its group or window, in the order of time.
 }
 \description{

@@ -11,7 +11,8 @@ edge_differences(
   group = NULL,
   paired = NULL,
   level = 0.95,
-  adjust = "BH"
+  adjust = "BH",
+  rolled = FALSE
 )
 
 \method{plot}{cits_differences}(x, ...)
@@ -31,6 +32,9 @@ grouping columns, or without any, pairs the groups' fits in their order.}
 \item{level}{(number) The intervals' coverage. They are not adjusted for the number of edges.}
 
 \item{adjust}{(string) How to adjust the p-values, as in \code{\link[stats:p.adjust]{stats::p.adjust()}}.}
+
+\item{rolled}{(logical) Test each pair once, on the sum of its weights over the lags from 1 on. Its \code{lag} is then
+\code{NA}.}
 
 \item{x, object}{(\code{cits_differences}) A result, or some of its rows.}
 

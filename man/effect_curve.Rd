@@ -22,7 +22,7 @@ effect_curve(
 autoplot.cits_curve(object, ...)
 }
 \arguments{
-\item{fit}{(\code{cits_graph}) A result of \code{\link[=cits]{cits()}}.}
+\item{fit}{(\code{cits_graph}) A result of \code{\link[=cits]{cits()}}, or of \code{\link[=group_graph]{group_graph()}} for the mean subject.}
 
 \item{from}{(string or integer) The exposure: one variable or covariate that is a number.}
 

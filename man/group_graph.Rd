@@ -17,6 +17,8 @@ group_graph(fits, alpha = 0.05, adjust = "BH")
 A \link{cits_graph} whose weights are the mean effects. Its edges also have \code{spread}, the standard deviation of
 the true effects between subjects; the number of \code{subjects} that could estimate the edge; and \code{frequency}, the
 share of all the subjects whose own graph holds it. \code{as.data.frame(all = TRUE)} gives them for every candidate.
+\code{as.data.frame(rolled = TRUE)} tests each pair over all its lags, by its best lag and by their sum.
+\code{\link[=causal_effect]{causal_effect()}} gives the effects in a subject with the mean weights, with intervals for that mean.
 }
 \description{
 Tests each candidate edge's mean effect across subjects, with the subject as the unit. It finds a weak edge that all

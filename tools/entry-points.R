@@ -40,6 +40,8 @@ results <- suppressMessages(list(
   classify_triple(codes$X1, codes$X3, codes$X4, 2), simulate(tensor_graph(x, 2), n = 5),
   bin_spikes(runif(50), rep(1:2, 25), 0.1, smooth = 0.1), ggplot2::autoplot(cits(driven, 1), layout = "spring"),
   group_graph(cits_by(driven, rep(1:3, each = 100), tau = 1, hidden = 1)), cits_rolling(x, 150, 50, tau = 1)[[2]],
+  subject_effects(cits(x + rep(1:20, each = 10), 1, trial = rep(1:20, each = 10))),
+  between_subjects(cits(driven, 1, trial = rep(1:30, each = 10), hidden = 1)),
   edge_differences(cits_by(gappy, rep(1:2, each = 100), tau = 1)),
   select_tau(x), check_assumptions(cits(gappy, 1)), cits_bootstrap(cits(driven, 1), 2), simulate(cits(x, 1), n = 5),
   cits(data.frame(x, day = format(as.Date("2020-01-01") + c(1:99, 102:202))), 1), cits(ts(x, frequency = 4), 1),

@@ -9,6 +9,7 @@
   apply(profile) apply(weights) apply(forecast) apply(fitted) apply(long_delays) apply(layout) apply(simulate) \
   apply(single_test) apply(stepwise) apply(exhaustive) \
   apply(refit) apply(most_drivers) apply(subject_means) apply(handle) apply(handled) \
+  apply(random_slopes) apply(baseline_covariance) \
   apply(granger) apply(partial_correlations) apply(pc) apply(vector_width) \
   apply(quantile_codes) apply(information) apply(word_counts) apply(product_rule) \
   apply(scan_pairs) apply(capacity) apply(simulate_symbols) apply(bin_spikes) \

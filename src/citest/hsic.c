@@ -33,8 +33,7 @@ typedef struct {
   sample windows;
   kernel_model full, reduced;
   int reduced_for;
-  double *probe, *source, *unconditioned;
-  const double **regressors;
+  double *probe, *source;
   evidence *member_evidence;  /* per node; a negative strength means not yet known */
   screen_layer layer[2];      /* of the present values, and of the past: few steps need both */
   int (*place)[MAX_FEATURES]; /* per node, among its layer's tracked columns */
@@ -73,18 +72,15 @@ static void allocate_layer(hsic_worker *self, bool is_past) {
 static void *new_worker(const problem *task, const void *prepared) {
   job *work = task->work;
   hsic_worker *self = NEW(work, hsic_worker, 1);
-  *self =
-      (hsic_worker){.task = task,
-                    .features = prepared,
-                    .last = tracker_new(task),
-                    .calibration = calibrator_new(work, task->data, kernel_model_capacity(task)),
-                    .windows = sample_new(work, task->data),
-                    .full = kernel_model_new(task, prepared, true),
-                    .probe = series_vector(work, task->data),
-                    .source = series_vector(work, task->data),
-                    .unconditioned = series_vector(work, task->data),
-                    .regressors = NEW(work, const double *, kernel_model_capacity(task)),
-                    .member_evidence = NEW(work, evidence, task->n_nodes)};
+  *self = (hsic_worker){.task = task,
+                        .features = prepared,
+                        .last = tracker_new(task),
+                        .calibration = calibrator_new(work, task->data),
+                        .windows = sample_new(work, task->data),
+                        .full = kernel_model_new(task, prepared, true),
+                        .probe = series_vector(work, task->data),
+                        .source = series_vector(work, task->data),
+                        .member_evidence = NEW(work, evidence, task->n_nodes)};
   if (task->plain) return self;
   self->reduced = kernel_model_new(task, prepared, false);
   self->place = job_allocate(work, task->n_nodes, sizeof *self->place);
@@ -283,13 +279,6 @@ static void calibrate_component(hsic_worker *self, kernel_model *model, const ke
     score_of.persistence =
         fmax(model->persistence, series_autocorrelation(data, self->given->target.column));
     score_of.whole_source = series_view(data, at);
-  }
-  if (data->is_panel) {
-    kernels.combine((columns){fit->column + model->size, pair->features}, feature, NULL,
-                    data->length, self->unconditioned);
-    memcpy(self->regressors, fit->column, model->conditions * sizeof(double *));
-    self->regressors[model->conditions] = self->unconditioned;
-    score_of.regressors = (columns){self->regressors, model->conditions + 1};
   }
   const double score =
       calibrate(&self->calibration, &score_of, sqrt(share * part->statistic)).score;

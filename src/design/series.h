@@ -33,9 +33,8 @@ typedef struct {
   double *values; /* zero where missing, and outside the data */
   int *missing;
   int n_missing;
-  double centre, scale;     /* a raw value is centre + scale * value, plus any group means */
-  int reach;                /* the deepest lag that can be in a conditioning set */
-  const double *instrument; /* NULL, or see panel.h */
+  double centre, scale; /* a raw value is centre + scale * value, plus any group means */
+  int reach;            /* the deepest lag that can be in a conditioning set */
 } series_column;
 
 /* How much each row counts, in every equation. The weights have the mean 1. */

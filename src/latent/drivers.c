@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "linalg/small.h"
+#include "openings.h"
 
 enum { MAX_ROUNDS = 60, LEAST_ROUNDS = 8, INSTANT_ROUNDS = 8 };
 /* One fit visits about this many values at most. */
@@ -165,7 +166,7 @@ double largest_leverage(const driver_fit *self) {
 }
 
 double drivers_excess(const driver_fit *self) {
-  double excess = self->states.deviance;
+  double excess = self->states.deviance + self->model.opening_price;
   for (int j = 0; j < self->model.variables; j++)
     excess += self->scaled_squares[j] - self->shocks.windows[j].count;
   return excess;
@@ -179,10 +180,13 @@ void fit_drivers(job *work, driver_fit *self, double tolerance) {
   job_run(work, "Hidden drivers", variables, operations, factor_task, self);
   const int rounds =
       (int)fmin(fmax(VISITS / variables / self->shocks.data->length, LEAST_ROUNDS), MAX_ROUNDS);
+  const bool has_opened = self->model.opening != NULL;
+  const opening_fit openings = opening_fit_new(work, &self->shocks, &self->model);
   double last = INFINITY;
   for (int round = 0; round < rounds; round++) {
     job_run(work, "Hidden drivers", variables, operations, equation_task, self);
     update_dynamics(self);
+    if (round > 0 || has_opened) update_openings(&openings, &self->states, &self->model);
     filter_and_smooth(work, &self->model, &self->shocks, &self->states);
     double deviance = drivers_excess(self);
     for (int j = 0; j < variables; j++)

@@ -140,6 +140,21 @@ static bool is_complete(const shock_table *shocks, int row) {
   return shocks->first_absent[row] == shocks->first_absent[row + 1];
 }
 
+static bool is_opening(const shock_table *shocks, int row) {
+  return shocks->openings && shocks->openings->mask[row] > 0;
+}
+
+/* The rows before an opening have no shocks, but their values tell of the drivers. */
+static void open_recording(const filtering *self, int row, double *mean, double *spread) {
+  const state_space *model = self->model;
+  const int k = model->drivers, m = state_size(model), c = m - k;
+  const regime before = regime_at(self->out, k, m, self->out->regime[row - 1]);
+  for (int a = 0; a < c; a++) mean[a] = model->opening[a][row];
+  for (int a = 0; a < k; a++) mean[c + a] = small_dot(before.gain + a * c, mean, c);
+  for (int s = 0; s < m; s++) self->out->filtered[s][row - 1] = mean[s];
+  memcpy(spread, model->opening_spread, (size_t)c * c * sizeof(double));
+}
+
 static inline __attribute__((always_inline)) void run_filter(const filtering *self, int k, int m) {
   const table *raw = &self->shocks->data->raw;
   state_estimates *out = self->out;
@@ -155,6 +170,7 @@ static inline __attribute__((always_inline)) void run_filter(const filtering *se
       memset(mean, 0, sizeof mean);
       is_steady = false;
     }
+    if (self->model->opening && is_opening(self->shocks, t)) open_recording(self, t, mean, spread);
     if (!is_steady || !is_complete(self->shocks, t)) {
       is_steady = fill_regime(self, complete, t, spread, regime_at(out, k, m, ++which)) &&
                   is_complete(self->shocks, t);
@@ -216,6 +232,7 @@ static inline __attribute__((always_inline)) void run_smoother(const filtering *
   double run_rows = 0, run_cells = 0;
   memset(out->per_row, 0, sizeof out->per_row);
   memset(out->per_shock, 0, sizeof out->per_shock);
+  memset(out->in_openings, 0, sizeof out->in_openings);
   for (int t = raw->rows - 1, steady = -1; t >= 0; t--) {
     const regime now = regime_at(out, k, m, out->regime[t]);
     if (t == raw->rows - 1 || starts_recording(raw, t + 1))
@@ -230,6 +247,7 @@ static inline __attribute__((always_inline)) void run_smoother(const filtering *
     for (int a = 0; a < k; a++)
       out->smoothed[c + a][t] = mean[c - k + a] =
           out->filtered[c + a][t] + small_dot(now.gain + a * c, news, c);
+    for (int i = 0; is_opening(shocks, t) && i < c * c; i++) out->in_openings[i] += spread[i];
     run_rows++;
     run_cells += raw->variables - (shocks->first_absent[t + 1] - shocks->first_absent[t]);
     if (t > 0 && steady == out->regime[t - 1]) continue;

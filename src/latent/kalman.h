@@ -14,6 +14,9 @@ typedef struct {
   double prior[MAX_DRIVERS * MAX_DRIVERS]; /* the drivers' covariance before a trial starts */
   double *loading;                         /* [variable][state] */
   double *noise;                           /* variances */
+  /* NULL, or per carried entry of the state: its mean in each opening, given the rows before. */
+  double **opening;
+  double opening_spread[MAX_STATE * MAX_STATE], opening_price;
 } state_space;
 
 static inline int state_size(const state_space *model) {
@@ -26,6 +29,7 @@ typedef struct {
   double **shock;
   sample *windows;
   int *first_absent, *absent; /* per row, the variables without a shock */
+  sample *openings;           /* NULL, or the first window of each recording, if they are many */
 } shock_table;
 
 /* Call it again whenever the windows change. */
@@ -39,8 +43,9 @@ typedef struct {
   double *row_deviance; /* its part from each row */
   /* The smoothed state's mean covariance: over the shocks, and over the rows. */
   double per_shock[MAX_STATE * MAX_STATE], per_row[MAX_STATE * MAX_STATE];
-  double last[MAX_STATE * MAX_STATE]; /* the state's covariance in the last row */
-  const double **views;               /* scratch */
+  double last[MAX_STATE * MAX_STATE];        /* the state's covariance in the last row */
+  double in_openings[MAX_STATE * MAX_STATE]; /* the carried entries', summed */
+  const double **views;                      /* scratch */
   double *weights;
 } state_estimates;
 

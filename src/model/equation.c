@@ -16,9 +16,7 @@ static bool is_curved(const estimating *self, int target) {
 }
 
 static int joint_room(const estimating *self) {
-  return self->plan->shrinks && !self->task->data->is_panel
-             ? smaller(MOST_JOINT, candidate_count(self->request))
-             : 0;
+  return self->plan->shrinks ? smaller(MOST_JOINT, candidate_count(self->request)) : 0;
 }
 
 int most_terms(const estimating *self, int target) {
@@ -47,13 +45,14 @@ static void estimate_candidates(const estimating *self, equation_worker *own, in
     const double slope = of.cross / of.source;
     request->estimate[cell] =
         self->plan->shrinks && rule_for(request, target, c) == FORBIDDEN ? 0 : unit * slope;
+    own->widening[c] = request->std_error[cell];
     request->std_error[cell] *=
         unit * sqrt(fmax(of.target - slope * of.cross, 0) / (of.df - 1) / of.source);
   }
 }
 
 static void add_term(equation_plan *to, equation_term term_of, int candidate, prior_kind prior) {
-  to->terms[to->count++] = (planned_term){term_of, candidate, prior};
+  to->terms[to->count++] = (planned_term){term_of, candidate, prior, 1};
 }
 
 static void add_block(const estimating *self, equation_plan *to, int candidate, prior_kind prior) {
@@ -132,7 +131,8 @@ static void add_weak(const estimating *self, equation_worker *own, int target) {
     plan->terms[first + at] = (planned_term){
         {.what = {WEAK, self->task->nodes[c].column, .lag = self->task->nodes[c].lag}},
         c,
-        MIXED_PRIOR};
+        MIXED_PRIOR,
+        own->widening[c]};
   }
   while (plan->count - first > spare && score[plan->count - first - 1] <= by_chance) plan->count--;
   for (int i = first; i < plan->count; i++) is_apart[plan->terms[i].candidate] = false;

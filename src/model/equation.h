@@ -14,6 +14,7 @@ typedef struct {
   equation_term term;
   int candidate;
   prior_kind prior;
+  double widening; /* the factor that the calibration put on a weak candidate's error */
 } planned_term;
 
 typedef struct {
@@ -32,8 +33,8 @@ typedef struct {
   node *at;
   double **vector; /* the products, then the scratch of a link */
   double *means, *unit, *centre;
+  double *widening; /* per candidate */
   triangle room;
-  panel_fit panel;
 } equation_worker;
 
 typedef struct {

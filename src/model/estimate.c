@@ -80,7 +80,7 @@ static void start_equations(estimating *self) {
         .means = NEW(work, double, 2 * self->prepared->terms.absorbed.most_levels),
         .unit = NEW(work, double, most),
         .centre = NEW(work, double, most),
-        .panel = panel_fit_new(work, data, most)};
+        .widening = NEW(work, double, self->task->n_nodes)};
 }
 
 static void allocate_posteriors(const estimating *self) {
@@ -112,26 +112,6 @@ static void allocate_posteriors(const estimating *self) {
   for (int i = 0; i < work->threads; i++) self->workers[i].room = posterior_room(work, most);
 }
 
-/* A panel with curves has no instruments for them. */
-static bool has_instruments(const estimating *self, int target) {
-  return self->task->data->is_panel && !self->blocks && self->out.families[target].link == IDENTITY;
-}
-
-/* Two-stage least squares is least squares on the columns' projections. */
-static void project_panel(equation_worker *own, const sample *windows, posterior *fit) {
-  panel_fit *panel = &own->panel;
-  fit_panel(panel, windows, (columns){own->view, fit->size}, own->at, own->view[fit->size]);
-  for (int i = 0; i <= fit->size; i++)
-    for (int j = 0; j <= i; j++)
-      triangle_row(fit->cross, i)[j] =
-          dot_product(triangle_row(panel->factor, i), triangle_row(panel->factor, j), j + 1);
-  panel_residual(panel, fit->size, own->vector[0]);
-  fit->windows = panel->windows;
-  fit->noise = kernels.dot(own->vector[0], own->vector[0], windows->data->length) /
-               fmax(fit->windows - cholesky_rank(panel->factor, fit->size), 1);
-  fit->knows_noise = true;
-}
-
 static void cross_task(void *context, int target, int worker) {
   const estimating *self = context;
   equation_worker *own = &self->workers[worker];
@@ -142,8 +122,6 @@ static void cross_task(void *context, int target, int worker) {
   start_priors(self, target);
   if (self->out.families[target].link != IDENTITY)
     fit_link(self, worker, target, windows);
-  else if (has_instruments(self, target))
-    project_panel(own, windows, fit);
   else
     cross_columns(self->prepared->known, windows, (columns){own->view, fit->size + 1}, own->at,
                   fit->cross.entry, fit->cross.stride);
@@ -151,11 +129,11 @@ static void cross_task(void *context, int target, int worker) {
     enter_basis(&self->equation[target], &fit[level]);
 }
 
-/* The factor that the calibration put on a candidate's error. A weak one's is in its `std_error` no
- * more. */
+/* The factor that the calibration put on a candidate's error. */
 static double widening(const estimating *self, int target, const planned_term *what) {
   const search_request *request = self->request;
   const term_kind kind = what->term.what.kind;
+  if (kind == WEAK && self->out.families[target].link == IDENTITY) return what->widening;
   const bool is_known = request->std_error && (kind == MEASURED || kind == SHOCK) &&
                         what->candidate >= 0 && what->candidate < candidate_count(request);
   return is_known && self->out.families[target].link == IDENTITY
@@ -269,8 +247,7 @@ static void finish_task(void *context, int target, int worker) {
   else
     link_residual(self, worker, target, windows, residual);
   out->df = fit->df;
-  out->unexplained =
-      has_instruments(self, target) ? fit->noise : shock_variance(data, residual, out->df);
+  out->unexplained = shock_variance(data, residual, out->df);
   standardise_rows(data, residual);
   if (kind->kind != COUNT || kind->link != IDENTITY) return;
   const double mean = data->column[target].centre, variance = pow(data->column[target].scale, 2);

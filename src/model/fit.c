@@ -38,13 +38,21 @@ static void start_linear(fitting *self, const preparation *clock) {
   self->terms = nuisance_new(self->linear, clock->allowed, !clock->is_decided);
 }
 
+static int count_emptied(const series *data) {
+  int count = 0;
+  for (const series_column *next = data->column; next < data->column + data->raw.variables; next++)
+    count += kernels.dot(next->values, next->values, data->length) == 0;
+  return count;
+}
+
 /* Smooth trials seem to have baselines. Where the equations are exact without them, there are none.
  */
 static void drop_needless_baselines(fitting *self) {
   preparation clock = self->plan->clock;
   int *is_absorbed = &clock.is_absorbed[clock.seasons.count];
   const int exact = *is_absorbed ? count_exact(self->terms) : 0;
-  if (exact == 0) return;
+  /* A variable that is nothing but its baseline is exact either way. */
+  if (exact == 0 || exact <= count_emptied(self->result.prepared->data)) return;
   const fitting with_baselines = *self;
   clock.allowed.baselines = false;
   start_linear(self, &clock);
@@ -67,8 +75,8 @@ static void search_lagged_terms(fitting *self) {
   if (!plan->clock.is_decided) drop_needless_baselines(self);
   if (self->request->if_nonlinear || self->request->test->residual) search_products(self->terms);
   series *data = self->result.prepared->data;
-  if (!data->is_panel && weigh_rows(self->work, data, self->terms->residual, self->request->lags,
-                                    self->request->n_lags))
+  if (weigh_rows(self->work, data, self->terms->residual, self->request->lags,
+                 self->request->n_lags))
     search_with_known_terms(self->terms, 0);
 }
 
@@ -134,7 +142,7 @@ static void conclude(fitting *self, search *found) {
   bool *has_changed = drop_open_links(found, result->links);
   if (found->test->is_linear) {
     resume_some(self->terms, HELD_SAME_STEP, has_changed);
-    if (!found->task.data->is_panel) try_lagged_shocks(found, self->terms, has_changed);
+    try_lagged_shocks(found, self->terms, has_changed);
   }
   if (!any_of(has_changed, variables)) return;
   found->is_due = has_changed;

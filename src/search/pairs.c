@@ -18,8 +18,7 @@ static pair_search list_blocks(const search *owner) {
   const search_request *request = owner->request;
   pair_search self = {.owner = owner};
   int longest = 0;
-  while (owner->test->is_linear && !owner->task.data->is_panel &&
-         longest < smaller(lagged_layers(request), MAX_BLOCK) &&
+  while (owner->test->is_linear && longest < smaller(lagged_layers(request), MAX_BLOCK) &&
          request->lags[first_lagged(request) + longest] == longest + 1)
     longest++;
   for (; longest > 1; longest = (longest + 1) / 2) self.length[self.n_lengths++] = longest;

@@ -139,6 +139,8 @@ fuzz_cases <- function() {
     cits_rolling = list(x = random_data(), width = 30, step = 50, tau = 1),
     cits_bootstrap = list(x = random_data(n), reps = 2, tau = 1, block = NULL, level = 0.9, trial = trial()),
     graph_set = list(one = graph(), other = graph()),
+    subject_effects = list(fit = cits(random_data(n), 1, trial = sort(rep_len(1:8, n))), level = 0.9),
+    between_subjects = list(fit = cits(random_data(n), 1, trial = sort(rep_len(1:12, n))), alpha = 0.5),
     group_graph = list(fits = cits_by(random_data(n), rep_len(1:3, n), tau = 1, trial = trial()), alpha = 0.5),
     edge_differences = list(
       fits = pick(set(), cits_by(random_data(n), sort(rep_len(1:6, n)), tau = 1)), group = pick(NULL, rep(1:2, 3)),

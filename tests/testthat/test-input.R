@@ -34,7 +34,9 @@ test_that("trials pool the same way in every form, and no window crosses them", 
   parts <- lapply(1:4, function(i) x[trial == i, ])
   expect_identical(cits(parts, 2), pooled)
   expect_identical(cits(simplify2array(parts), 2), pooled)
-  expect_identical(cits(data.frame(x, run = letters[trial]), 2, trial = "run"), pooled)
+  labelled <- pooled
+  labelled$data$trial_labels <- letters[1:4]
+  expect_identical(cits(data.frame(x, run = letters[trial]), 2, trial = "run"), labelled)
   expect_identical(quiet_cits(x[order(rep(1:100, 4)), ], 2, trial = rep(1:4, 100))$edges, pooled$edges)
   expect_identical(cits(x, 2, trial = c(1, 2, 1, 2)[trial]), pooled)
   expect_message(expect_identical(cits(data.frame(trial, x), 2), pooled), "marks the trials")
