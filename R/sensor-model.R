@@ -19,14 +19,23 @@ score_sensors <- function(problem, values, free) {
   run_core(C_score_sensors, arguments = arguments, threads = problem$threads)
 }
 
-# The ridge keeps the inverse finite where a shock and a noise cannot be told apart.
-invert_information <- function(information) chol2inv(chol(information + diag(1e-8 * (1 + diag(information)))))
+# The ridge keeps the inverse finite where a shock and a noise cannot be told apart. NULL where rounding has left the
+# information indefinite, as at the edge of stability.
+invert_information <- function(information) {
+  ridged <- information + diag(1e-8 * (1 + diag(information)), nrow(information))
+  tryCatch(chol2inv(chol(ridged)), error = function(e) NULL)
+}
 
-# Fisher scoring, with halved steps. Gives the `values` of all parameters, and the `deviance` and `covariance`.
+# Fisher scoring, with halved steps. Gives the `values` of all parameters, and the `deviance` and `covariance`. NULL
+# from a start that has no likelihood.
 fit_sensors <- function(problem, values, free) {
   least <- problem$parameters$least[free]
   values[-free] <- 0
   now <- score_sensors(problem, values, free)
+  is_sound <- function(scored) is.finite(scored$deviance) && !is.null(invert_information(scored$information))
+  if (!is_sound(now)) {
+    return(NULL)
+  }
   for (round in 1:30) {
     moving <- values[free] > least | now$score > 0
     step <- replace(0 * least, moving, invert_information(now$information[moving, moving]) %*% now$score[moving])
@@ -34,7 +43,7 @@ fit_sensors <- function(problem, values, free) {
     for (size in 2^-(0:8)) {
       tried <- replace(values, free, pmax(values[free] + size * step, least))
       after <- score_sensors(problem, tried, free)
-      is_better <- isTRUE(after$deviance < now$deviance) && all(is.finite(after$information))
+      is_better <- isTRUE(after$deviance < now$deviance) && is_sound(after)
       if (is_better) break
     }
     if (!is_better) break
@@ -69,15 +78,16 @@ move_a_lag <- function(problem, fit, is_open) {
     for (other in setdiff(which(is_near & is_open), fit$free)) {
       values <- replace(fit$values, other, fit$values[weight])
       moved <- fit_sensors(problem, values, replace(fit$free, fit$free == weight, other))
-      if (moved$deviance < fit$deviance) {
+      if (isTRUE(moved$deviance < fit$deviance)) {
         return(moved)
       }
     }
   }
 }
 
-# Grows and prunes the model by the criterion, from the parameters `free`. NULL once no noise is left.
-search_sensors <- function(problem, free) {
+# Grows and prunes the model by the criterion, from the parameters `free`. NULL once no noise is left, or
+# once one of the same-step `links`, which the model lacks, would gain more than anything that it offers.
+search_sensors <- function(problem, free, links) {
   parameters <- problem$parameters
   price <- log(sum(problem$readings$counts))
   # A slow series, of whose variance a third is noise.
@@ -85,7 +95,12 @@ search_sensors <- function(problem, free) {
   is_open <- parameters$is_offered
   while (any(parameters$is_noise[free])) {
     fit <- fit_sensors(problem, values, free)
+    if (is.null(fit)) break
     values <- fit$values
+    fit$tests <- test_sensors(problem, fit)
+    score <- fit$tests$score
+    gain <- replace(score^2, c(free, which(!is_open | parameters$is_noise & score < 0)), 0)
+    if (!isTRUE(max(score[links]^2, 0) <= max(gain, price))) break
     worth <- replace(wald_scores(fit)^2, parameters$is_fixed[free], Inf)
     if (min(worth) < price) {
       is_open[free[which.min(worth)]] <- FALSE
@@ -99,9 +114,6 @@ search_sensors <- function(problem, free) {
       is_open[setdiff(fit$free, free)] <- FALSE
       next
     }
-    fit$tests <- test_sensors(problem, fit)
-    score <- fit$tests$score
-    gain <- replace(score^2, c(free, which(!is_open | parameters$is_noise & score < 0)), 0)
     if (max(gain) <= price) {
       return(replace(fit, "criterion", fit$deviance + price * (length(free) + ncol(problem$readings$values))))
     }

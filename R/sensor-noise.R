@@ -102,13 +102,13 @@ accepted_sensors <- function(graph, problem, suspects, residuals, is_decided) {
   strongest <- edge_parameters(lagged[!duplicated(lagged[c("from", "to")]), ], problem)
   noises <- which(parameters$is_noise & problem$group[parameters$to] %in% suspects)
   free <- c(which(parameters$is_fixed), strongest, noises)
-  fit <- if (rows > 10 * length(free)) search_sensors(problem, free)
+  links <- if (!is_decided) edge_parameters(edges[edges$lag == 0, ], problem)
+  fit <- if (rows > 10 * length(free)) search_sensors(problem, free, links)
   if (is.null(fit) || is_decided) {
     return(fit)
   }
-  links <- edge_parameters(edges[edges$lag == 0, ], problem)
   is_better <- fit$criterion < plain_criterion(graph, problem, residuals) - criterion_draw
-  if (is_better && all(fit$tests$score[links]^2 < log(rows)) && !hides_baselines(graph$data, problem, fit)) fit
+  if (is_better && !hides_baselines(graph$data, problem, fit)) fit
 }
 
 # The baselines of trials pass for a state that never fades, seen through noise.
@@ -139,7 +139,7 @@ read_through_sensors <- function(graph, problem, fit) {
   edges[c("from", "to")] <- lapply(edges[c("from", "to")], function(end) graph$variables[end])
   edges <- take_rows(edges, which(edges$from %in% names & edges$to %in% names & edges$lag > 0))
   listed <- edge_parameters(edges, problem)
-  if (!all(listed %in% fit$free)) fit <- fit_sensors(problem, fit$values, union(fit$free, listed))
+  if (!all(listed %in% fit$free)) fit <- fit_sensors(problem, fit$values, union(fit$free, listed)) %||% fit
   scale <- unit_ratios(graph$model, problem)[listed]
   edges$standardised <- fit$values[listed]
   edges$weight <- scale * edges$standardised

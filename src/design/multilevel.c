@@ -62,6 +62,7 @@ typedef struct {
   int patterns;
   int lags;        /* that the windows' regression uses */
   bool is_coupled; /* the starts depend on the baselines */
+  bool is_free;    /* the baselines' correlations have no prior */
   int unknowns;    /* a column has one, or one for its mean and another for its values */
   triangle factor;
   double *covariance, *covariance_sum, *row, *loading, *score, *shift;
@@ -211,7 +212,7 @@ static void add_priors(multilevel *self) {
   const int count = self->of.count;
   const part *baselines = &self->part[BASELINES], *starts = &self->part[STARTS],
              *windows = &self->part[WINDOWS];
-  for (int a = 1; a <= count; a++) {
+  for (int a = 1; a <= count && !self->is_free; a++) {
     double *row = triangle_row(baselines->expected, a);
     for (int b = 1; b < a; b++) row[b] *= 1 - prior_share(count, baselines->rows);
   }
@@ -443,6 +444,10 @@ baseline_evidence weigh_baselines(job *work, const sample *windows, modelled_col
          fit_by_em(&self, found.lags, found.is_coupled) - deepest >
              chi_squared_quantile(LAG_LEVEL, pairs * (of.lags - found.lags)))
     found.lags++;
+  /* The prior costs most where large baselines move together, and must not hide them. */
+  self.is_free = self.part[BASELINES].rows > of.count;
+  if (self.is_free && of.count > 1)
+    found.gain = fmax(found.gain, pooled - fit_by_em(&self, of.lags, false));
   return found;
 }
 
