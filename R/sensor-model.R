@@ -69,12 +69,12 @@ test_sensors <- function(problem, fit) {
 }
 
 # A slow source's neighbouring lags stand in for each other, so neither gains beside the other. Gives a better fit with
-# one cross weight a lag earlier or later, or NULL.
+# one cross weight a lag earlier or later, or NULL. Only a neighbour that would take a good share of it is tried.
 move_a_lag <- function(problem, fit, is_open) {
   parameters <- problem$parameters
   for (weight in fit$free[parameters$from[fit$free] != parameters$to[fit$free]]) {
     is_near <- parameters$from == parameters$from[weight] & parameters$to == parameters$to[weight] &
-      abs(parameters$lag - parameters$lag[weight]) == 1
+      abs(parameters$lag - parameters$lag[weight]) == 1 & fit$tests$estimate / fit$values[weight] > 1 / 4
     for (other in setdiff(which(is_near & is_open), fit$free)) {
       values <- replace(fit$values, other, fit$values[weight])
       moved <- fit_sensors(problem, values, replace(fit$free, fit$free == weight, other))
@@ -85,9 +85,10 @@ move_a_lag <- function(problem, fit, is_open) {
   }
 }
 
-# Grows and prunes the model by the criterion, from the parameters `free`. NULL once no noise is left, or
-# once one of the same-step `links`, which the model lacks, would gain more than anything that it offers.
-search_sensors <- function(problem, free, links) {
+# Grows and prunes the model by the criterion, from the parameters `free`. NULL once no noise is left, once one of the
+# same-step `links`, which the model lacks, would gain more than anything it offers, or once all its gains together
+# would not bring it down to the criterion `to_beat`.
+search_sensors <- function(problem, free, links, to_beat) {
   parameters <- problem$parameters
   price <- log(sum(problem$readings$counts))
   # A slow series, of whose variance a third is noise.
@@ -102,6 +103,8 @@ search_sensors <- function(problem, free, links) {
     gain <- replace(score^2, c(free, which(!is_open | parameters$is_noise & score < 0)), 0)
     if (!isTRUE(max(score[links]^2, 0) <= max(gain, price))) break
     worth <- replace(wald_scores(fit)^2, parameters$is_fixed[free], Inf)
+    criterion <- fit$deviance + price * (length(free) + ncol(problem$readings$values))
+    if (criterion - sum(pmax(c(gain - price, price - worth), 0)) >= to_beat) break
     if (min(worth) < price) {
       is_open[free[which.min(worth)]] <- FALSE
       free <- free[-which.min(worth)]
@@ -115,7 +118,7 @@ search_sensors <- function(problem, free, links) {
       next
     }
     if (max(gain) <= price) {
-      return(replace(fit, "criterion", fit$deviance + price * (length(free) + ncol(problem$readings$values))))
+      return(fit)
     }
     free <- c(free, which.max(gain))
   }

@@ -103,12 +103,9 @@ accepted_sensors <- function(graph, problem, suspects, residuals, is_decided) {
   noises <- which(parameters$is_noise & problem$group[parameters$to] %in% suspects)
   free <- c(which(parameters$is_fixed), strongest, noises)
   links <- if (!is_decided) edge_parameters(edges[edges$lag == 0, ], problem)
-  fit <- if (rows > 10 * length(free)) search_sensors(problem, free, links)
-  if (is.null(fit) || is_decided) {
-    return(fit)
-  }
-  is_better <- fit$criterion < plain_criterion(graph, problem, residuals) - criterion_draw
-  if (is_better && !hides_baselines(graph$data, problem, fit)) fit
+  to_beat <- if (is_decided) Inf else plain_criterion(graph, problem, residuals) - criterion_draw
+  fit <- if (rows > 10 * length(free)) search_sensors(problem, free, links, to_beat)
+  if (!is.null(fit) && (is_decided || !hides_baselines(graph$data, problem, fit))) fit
 }
 
 # The baselines of trials pass for a state that never fades, seen through noise.
