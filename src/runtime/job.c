@@ -46,7 +46,12 @@ static int count_up(int *counter) {
 }
 
 job job_start(job_host host, int threads) {
-  return (job){.host = host, .threads = threads, .next_poll = seconds() + POLL_SECONDS};
+  /* Work outside `job_run` polls too, so there is a stage from the start. */
+  return (job){.host = host,
+               .threads = threads,
+               .stage = "Preparing",
+               .tasks = 1,
+               .next_poll = seconds() + POLL_SECONDS};
 }
 
 void job_release(job *self) {

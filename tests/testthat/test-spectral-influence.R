@@ -88,3 +88,9 @@ test_that("a model that is not stationary is refused, and one that may not be is
   expect_cits_error(spectral_influence(fit, 0.1, list(a = c(0, 0.1))), "argument")
   expect_cits_error(spectral_influence(fit, measure = "coherence"), "argument")
 })
+
+test_that("the largest root of a wide system, which takes long enough to report progress, is its slowest memory", {
+  set.seed(1)
+  x <- sapply(c(0.95, rep(0.3, 199)), function(memory) stats::filter(rnorm(1000), memory, "recursive"))
+  expect_near(run_system(C_largest_root, quiet_cits(x, 2, "fisher_z")$model), 0.95, 0.03)
+})

@@ -51,3 +51,13 @@ test_that("a format 2 fit of any mode gives its residuals, and effects and forec
     expect_output(print(summary(graph)), "variables")
   }
 })
+
+test_that("a graph of format 3 gives the answers that it gave when saved", {
+  stored <- readRDS(test_path("fixtures", "graph-format-3.rds"))
+  graph <- stored$graph
+  expect_identical(graph$format, 3L)
+  expect_equal(as.data.frame(graph, all = TRUE)[names(stored$table)], stored$table)
+  expect_equal(utils::tail(residuals(graph)), stored$residuals)
+  expect_equal(quietly(causal_effect(graph, 1, horizon = 2))$estimate, stored$effects)
+  expect_output(print(summary(graph)), "variables")
+})
