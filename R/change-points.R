@@ -214,7 +214,7 @@ autoplot.cits_changes <- function(object, ...) { # nolint: object_name_linter.
   if (nrow(shown) == 0) {
     return(ggplot2::ggplot() + ggplot2::labs(subtitle = "No change stands out.") + ggplot2::theme_void())
   }
-  shown[times] <- lapply(shown[times], function(time) plain_times(as.double(time), time))
+  shown[times] <- lapply(shown[times], plotted_times)
   labels <- paste0(change_labels(shown), ": ", signif(shown$before, 4), " to ", signif(shown$after, 4))
   shown$place <- factor(rev(seq_len(nrow(shown))))
   left_out <- if (nrow(shown) < nrow(object)) paste("The", nrow(shown), "clearest of", nrow(object), "changes.")

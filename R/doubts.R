@@ -2,10 +2,9 @@
 
 # `found` has the members of each target's model: as it is, beside its open links, and under drivers that drew.
 doubtful_edges <- function(edges, found, names) {
-  key <- function(from, to, lag) ifelse(lag == 0, paste(pmin(from, to), pmax(from, to), 0), paste(from, to, lag))
   from <- match(edges$from, names)
   to <- match(edges$to, names)
-  is_held <- function(members) key(from, to, edges$lag) %in% key(members$variable, members$to, members$lag)
+  is_held <- function(members) edge_key(from, to, edges$lag) %in% edge_key(members$variable, members$to, members$lag)
   reading <- rep(NA_character_, nrow(edges))
   if (!is.null(found$with_drivers)) {
     pairs <- found$with_drivers

@@ -139,3 +139,6 @@ rolled_edges <- function(graph, roll = rolled_weight) {
     p_adjusted = per_pair(edges$p_adjusted, min), directed = per_pair(edges$directed, any)
   ))
 }
+
+# A same-step link has one key, whichever way it is listed.
+edge_key <- function(from, to, lag) ifelse(lag == 0, paste(pmin(from, to), pmax(from, to), 0), paste(from, to, lag))

@@ -33,10 +33,7 @@ mean_model <- function(pass, means, layout, fits) {
     weak = list(
       lags = layout$lags, estimate = numeric(length(is_weak)), std_error = ifelse(is_weak, sqrt(means$variance), 0)
     ),
-    families = list(
-      family = as_kind(rep(1L, count), family_kinds), link = as_kind(rep(1L, count), link_kinds),
-      low = rep(-Inf, count), high = rep(Inf, count), excess = numeric(count), levels = rep(list(numeric()), count)
-    ),
+    families = normal_families(count),
     depth = rep(max(layout$lags, terms$lag), count), centre = numeric(count),
     spread = replace(spread, is.na(spread), 1),
     shocks = diag(replace(shocks, is.na(shocks), 1), count), df = rep(length(fits) - 1, count)

@@ -134,5 +134,6 @@ moves_on <- function(values, runs) {
   spread <- vapply(spans, function(span) mean(abs(diff(measured, span)), na.rm = TRUE), 0)
   deviance <- function(spread) 2 * (abs(jumps) / spread + log(spread))
   # A series that starts at rest has nothing to carry.
-  any(runs$first > 2) && sum(deviance(spread[match(runs$length + 1, spans)]) - deviance(spread[1]), na.rm = TRUE) < 5
+  any(runs$first > 2) &&
+    sum(deviance(spread[match(runs$length + 1, spans)]) - deviance(spread[1]), na.rm = TRUE) < criterion_draw
 }

@@ -82,10 +82,7 @@ from_format_2 <- function(graph) {
   model$terms$kind <- factor(model$terms$kind, term_kinds)
   model$terms[c("level", "other", "other_lag", "centre", "slope")] <- list(1L, 1L, 0L, 0, 0)
   model$centre <- unname(colMeans(graph$data$values, na.rm = TRUE))
-  model$families <- list(
-    family = factor(rep("normal", count), family_kinds), link = factor(rep("identity", count), link_kinds),
-    low = rep(-Inf, count), high = rep(Inf, count), excess = numeric(count), levels = rep(list(numeric()), count)
-  )
+  model$families <- normal_families(count)
   if (!is.null(model$spread_driver)) {
     model[c("shares_spread", "row_weights")] <- list(TRUE, exp(-model$spread_driver$course))
   }

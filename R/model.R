@@ -7,10 +7,18 @@ term_kinds <- c(
 )
 clock_kinds <- c("curve", "cosine", "sine", "step", "impulse")
 source_kinds <- c("measured", "running mean", "shock", "weak", "bend", "level", "product")
+curved_kinds <- c("bend", "level", "product")
 family_kinds <- c("normal", "count", "score", "category")
 link_kinds <- c("identity", "log", "logit")
 
 as_kind <- function(codes, kinds) structure(codes, levels = kinds, class = "factor")
+
+normal_families <- function(count) {
+  list(
+    family = as_kind(rep(1L, count), family_kinds), link = as_kind(rep(1L, count), link_kinds),
+    low = rep(-Inf, count), high = rep(Inf, count), excess = numeric(count), levels = rep(list(numeric()), count)
+  )
+}
 
 # The core's estimate, with its codes as factors.
 tidy_estimate <- function(estimate, found, series) {

@@ -71,11 +71,24 @@ with_actual <- function(shown, actual) {
   replace(shown, "estimate", list(as.matrix(actual)[cbind(rows, match(shown$variable, names(actual)))]))
 }
 
-plotted_rows <- function(object, keys) {
-  if (!all(c(keys, interval_columns) %in% names(object)) || nrow(object) == 0) {
-    abort("argument", "A plot needs some rows, with the columns {.field {c(keys, interval_columns)}}.")
+rows_to_plot <- function(object, columns) {
+  if (!all(columns %in% names(object)) || nrow(object) == 0) {
+    abort("argument", "A plot needs some rows, with the columns {.field {columns}}.")
   }
   as.data.frame(object)
+}
+
+plotted_rows <- function(object, keys) rows_to_plot(object, c(keys, interval_columns))
+
+result_style <- function(object, left_out, subtitle = attr(object, "about")) {
+  caption <- c(left_out, attr(object, "note"))
+  list(
+    ggplot2::labs(
+      subtitle = if (length(subtitle)) printable(subtitle),
+      caption = if (length(caption)) paste(strwrap(printable(caption), 100), collapse = "\n")
+    ),
+    ggplot2::theme_bw()
+  )
 }
 
 # A band needs two steps, so a single one gets a bar.
@@ -87,14 +100,9 @@ band_plot <- function(shown, along, object, left_out, behind) {
   } else {
     ggplot2::geom_pointrange(limits, colour = blue)
   }
-  caption <- c(left_out, attr(object, "note"))
   ggplot2::ggplot(shown, ggplot2::aes(.data[[along]], .data$estimate)) +
     behind +
     layers +
     ggplot2::facet_wrap(~panel, scales = "free_y") +
-    ggplot2::labs(
-      subtitle = if (!is.null(attr(object, "about"))) printable(attr(object, "about")),
-      caption = if (length(caption)) paste(strwrap(printable(caption), 100), collapse = "\n")
-    ) +
-    ggplot2::theme_bw()
+    result_style(object, left_out)
 }

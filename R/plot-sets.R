@@ -39,6 +39,8 @@ plain_times <- function(numbers, times) {
   if (inherits(times, "POSIXt")) .POSIXct(numbers, attr(times, "tzone")) else numbers
 }
 
+plotted_times <- function(time) plain_times(as.double(time), time)
+
 #' @rdname graph_set
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_rolling <- function(object, edges = 30, ..., type = "time") { # nolint: object_name_linter.

@@ -1,12 +1,5 @@
 # Plots of the decompositions, spectra and root causes.
 
-source_rows <- function(object, columns) {
-  if (!all(columns %in% names(object)) || nrow(object) == 0) {
-    abort("argument", "A plot needs some rows, with the columns {.field {columns}}.")
-  }
-  as.data.frame(object)
-}
-
 as_panels <- function(names, chosen) factor(names, chosen, make.unique(printable(chosen)))
 
 # The rows of the `variables`, or of the first `most`, with a `panel` each.
@@ -30,19 +23,6 @@ stacked_sources <- function(panel, x, source, value) {
   data.frame(panel, x, source)[!duplicated(cell), ] |> cbind(value = c(rowsum(value, cell, reorder = FALSE)))
 }
 
-source_style <- function(object, left_out, subtitle = attr(object, "about")) {
-  caption <- c(left_out, attr(object, "note"))
-  list(
-    ggplot2::labs(
-      subtitle = if (length(subtitle)) printable(subtitle),
-      caption = if (length(caption)) paste(strwrap(printable(caption), 100), collapse = "\n")
-    ),
-    ggplot2::theme_bw()
-  )
-}
-
-plotted_times <- function(time) plain_times(as.double(time), time)
-
 #' @rdname variance_decomposition
 #' @export
 plot.cits_variance <- function(x, ...) invisible(print(autoplot.cits_variance(x, ...)))
@@ -51,7 +31,7 @@ plot.cits_variance <- function(x, ...) invisible(print(autoplot.cits_variance(x,
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_variance <- function(object, variables = NULL, ...) { # nolint: object_name_linter.
   check_no_more("plot", ...)
-  shown <- in_variable_panels(source_rows(object, c("from", "to", "step", "estimate")), object$to, variables, 12)
+  shown <- in_variable_panels(rows_to_plot(object, c("from", "to", "step", "estimate")), object$to, variables, 12)
   bars <- stacked_sources(shown$panel, shown$step, shown$from, shown$estimate)
   ggplot2::ggplot(bars, ggplot2::aes(.data$x, .data$value, fill = .data$source)) +
     ggplot2::geom_col() +
@@ -59,7 +39,7 @@ autoplot.cits_variance <- function(object, variables = NULL, ...) { # nolint: ob
     ggplot2::scale_fill_manual(values = unname(colours)) +
     ggplot2::scale_x_continuous(breaks = function(limits) unique(round(pretty(limits)))) +
     ggplot2::labs(x = "steps ahead", y = "share of the forecast error's variance") +
-    source_style(object, attr(shown, "left_out"), NULL)
+    result_style(object, attr(shown, "left_out"), NULL)
 }
 
 #' @rdname historical_decomposition
@@ -70,7 +50,7 @@ plot.cits_history <- function(x, ...) invisible(print(autoplot.cits_history(x, .
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_history <- function(object, variables = NULL, ...) { # nolint: object_name_linter.
   check_no_more("plot", ...)
-  shown <- source_rows(object, c("time", "variable", "source", "contribution"))
+  shown <- rows_to_plot(object, c("time", "variable", "source", "contribution"))
   shown <- in_variable_panels(shown, shown$variable, variables, 6)
   x <- as.double(shown$time)
   has_trials <- length(unique(shown$trial)) > 1
@@ -93,7 +73,7 @@ autoplot.cits_history <- function(object, variables = NULL, ...) { # nolint: obj
     ggplot2::facet_wrap(~panel, scales = "free_y", ncol = if (nlevels(shown$panel) > 3) 2 else 1) +
     ggplot2::scale_fill_manual(values = unname(colours)) +
     ggplot2::labs(x = if (has_trials) "rows, trial by trial", y = "contribution, about the mean") +
-    source_style(object, attr(shown, "left_out"))
+    result_style(object, attr(shown, "left_out"))
 }
 
 #' @rdname spectral_influence
@@ -133,7 +113,7 @@ autoplot.cits_spectrum <- function(object, pairs = 16, ...) { # nolint: object_n
       guide = if (nlevels(drawn$fit) %in% 2:length(colours)) "legend" else "none"
     ) +
     ggplot2::labs(x = if (by_band) "band" else "frequency", y = "influence") +
-    source_style(object, left_out)
+    result_style(object, left_out)
 }
 
 #' @rdname root_causes
@@ -144,7 +124,7 @@ plot.cits_causes <- function(x, ...) invisible(print(autoplot.cits_causes(x, ...
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_causes <- function(object, variables = 6, ...) { # nolint: object_name_linter.
   check_no_more("plot", ...)
-  shown <- source_rows(object, c("variable", "time", "end", "share", "p_adjusted"))
+  shown <- rows_to_plot(object, c("variable", "time", "end", "share", "p_adjusted"))
   shocks <- attr(object, "shocks")
   if (is.null(shocks)) abort("argument", "A plot needs the result of {.fn root_causes} as it was returned.")
   shown <- utils::head(shown, check_count(variables))
@@ -165,5 +145,5 @@ autoplot.cits_causes <- function(object, variables = 6, ...) { # nolint: object_
     ggplot2::geom_line(ggplot2::aes(.data$time, .data$shock), colour = colours[["blue"]], na.rm = TRUE) +
     ggplot2::facet_wrap(~panel, ncol = 2) +
     ggplot2::labs(x = NULL, y = "shock, in usual standard deviations") +
-    source_style(object, left_out)
+    result_style(object, left_out)
 }

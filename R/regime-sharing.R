@@ -25,7 +25,7 @@ straight_targets <- function(graphs) {
   everywhere <- Reduce(intersect, lapply(by_shock, weight_names))
   Reduce(intersect, Map(function(graph, shocks) {
     model <- graph$model
-    is_bent <- seq_along(model$variables) %in% model$terms$target[model$terms$kind %in% c("bend", "level", "product")]
+    is_bent <- seq_along(model$variables) %in% model$terms$target[model$terms$kind %in% curved_kinds]
     unlike <- shocks$to[!weight_names(shocks) %in% everywhere]
     setdiff(model$variables[model$families$link == "identity" & !is_bent], unlike)
   }, graphs, by_shock))

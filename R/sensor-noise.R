@@ -88,8 +88,7 @@ sensor_problem <- function(graph, group, residuals, threads) {
 edge_parameters <- function(edges, problem) {
   from <- match(edges$from, problem$names)
   to <- match(edges$to, problem$names)
-  key <- function(from, to, lag) ifelse(lag == 0, paste(pmin(from, to), pmax(from, to), 0), paste(from, to, lag))
-  match(key(from, to, edges$lag), do.call(paste, problem$parameters[c("from", "to", "lag")]))
+  match(edge_key(from, to, edges$lag), do.call(paste, problem$parameters[c("from", "to", "lag")]))
 }
 
 # The model has no same-step edges, so it must also explain away those of the fit.

@@ -24,8 +24,6 @@ with_linear_model <- function(fit) {
   replace(fit, c("linear", "note"), list(model, note))
 }
 
-curved_kinds <- c("bend", "level", "product")
-
 # Curves and products have no mean slope, so they go. Under a link, a variable's equations become one: their sum, each
 # times the link's mean slope.
 linearise <- function(model, series) {

@@ -6,7 +6,7 @@ run_system <- function(routine, model, series = NULL, ..., groups = NULL) {
 }
 
 is_linear <- function(model) {
-  all(model$families$link == "identity") && !any(model$terms$kind %in% c("bend", "level", "product"))
+  all(model$families$link == "identity") && !any(model$terms$kind %in% curved_kinds)
 }
 
 # Sums of squares must stay within the range of a double.

@@ -8,10 +8,6 @@
 #include "readers.h"
 #include "stored.h"
 
-static const int *get_flags(SEXP list, const char *name, R_xlen_t length) {
-  return LOGICAL_RO(get_field(list, name, LGLSXP, length));
-}
-
 /* Vectors as a scan reads them: in its `order` of the rows, if it has one. */
 typedef struct {
   job *work;
@@ -118,8 +114,7 @@ static residual_scan read_scan(job *work, SEXP arguments) {
     scale[c] = data->column[at.column].scale;
   }
   const double *residuals = get_reals(arguments, "residuals", (R_xlen_t)rows * targets),
-               *weight =
-                   has_field(arguments, "weights") ? get_reals(arguments, "weights", rows) : NULL;
+               *weight = optional_reals(arguments, "weights", rows);
   const int *open = get_flags(arguments, "open", (R_xlen_t)(count - 1) * targets);
   scanned_equation *equations = NEW(work, scanned_equation, targets);
   for (int j = 0; j < targets; j++) {

@@ -27,8 +27,8 @@ SEXP call_lay_out_rows(job *work, SEXP arguments) {
   for (int t = 1; t < rows; t++) joins += trial[t] == trial[t - 1];
   SEXP result = PROTECT(NAMED_LIST("elapsed", "age"));
   lay_out_rows(trial, has_field(arguments, "group") ? get_ints(arguments, "group", rows) : NULL,
-               has_field(arguments, "steps") ? get_reals(arguments, "steps", joins) : NULL, rows,
-               put_reals(result, "elapsed", rows), put_ints(result, "age", rows));
+               optional_reals(arguments, "steps", joins), rows, put_reals(result, "elapsed", rows),
+               put_ints(result, "age", rows));
   UNPROTECT(1);
   return result;
 }

@@ -9,10 +9,8 @@ static double *put_zeros(SEXP list, const char *name, R_xlen_t length) {
   return memset(put_reals(list, name, length), 0, length * sizeof(double));
 }
 
-/* Without `courses`, the hidden drivers are estimated from the series. */
 SEXP call_fitted(job *work, SEXP arguments) {
-  const recording *data = read_recording(work, arguments, read_system(work, arguments));
-  if (!has_field(arguments, "courses")) smooth_courses(work, data, data->raw->rows, &(int){0});
+  const recording *data = read_driven_recording(work, arguments, read_system(work, arguments));
   SEXP result = PROTECT(Rf_allocMatrix(REALSXP, data->raw->rows, data->raw->variables));
   fill_fitted(work, data, REAL(result));
   UNPROTECT(1);
@@ -32,8 +30,7 @@ static outcome *read_outcomes(job *work, SEXP arguments, const dynamic_system *s
 static shared_shocks read_shared(job *work, SEXP arguments, const dynamic_system *system) {
   const R_xlen_t pairs = (R_xlen_t)system->variables * system->variables;
   return read_shared_shocks(
-      work, system,
-      has_field(arguments, "free") ? LOGICAL_RO(get_field(arguments, "free", LGLSXP, pairs)) : NULL,
+      work, system, has_field(arguments, "free") ? get_flags(arguments, "free", pairs) : NULL,
       get_real(arguments, "windows"));
 }
 
@@ -90,9 +87,8 @@ SEXP call_effects(job *work, SEXP arguments) {
 SEXP call_explosion(job *work, SEXP arguments) {
   const dynamic_system *system = read_system(work, arguments);
   int variable = 0;
-  const int step = explosive_step(
-      work, system, LOGICAL_RO(get_field(arguments, "held", LGLSXP, system->variables)),
-      get_int(arguments, "steps"), &variable);
+  const int step = explosive_step(work, system, get_flags(arguments, "held", system->variables),
+                                  get_int(arguments, "steps"), &variable);
   SEXP result = PROTECT(NAMED_LIST("step", "variable"));
   *put_ints(result, "step", 1) = step;
   *put_ints(result, "variable", 1) = variable + 1;
@@ -114,7 +110,7 @@ SEXP call_run_on(job *work, SEXP arguments) {
   forecast_table out = {put_zeros(result, "mean", cells), put_zeros(result, "variance", cells),
                         NULL, NULL, NULL};
   if (has_field(arguments, "summed")) {
-    request.is_summed = LOGICAL_RO(get_field(arguments, "summed", LGLSXP, cells));
+    request.is_summed = get_flags(arguments, "summed", cells);
     out.sum_variance = put_zeros(result, "sum_variance", cells);
   }
   with_roots(work, system);

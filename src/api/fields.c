@@ -97,3 +97,11 @@ int *put_flags(SEXP list, const char *name, R_xlen_t length) {
 double *put_reals(SEXP list, const char *name, R_xlen_t length) {
   return REAL(put_field(list, name, Rf_allocVector(REALSXP, length)));
 }
+
+const int *get_flags(SEXP list, const char *name, R_xlen_t length) {
+  return LOGICAL_RO(get_field(list, name, LGLSXP, length));
+}
+
+const double *optional_reals(SEXP arguments, const char *name, R_xlen_t length) {
+  return has_field(arguments, name) ? get_reals(arguments, name, length) : NULL;
+}

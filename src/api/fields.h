@@ -24,6 +24,9 @@ const char *get_string(SEXP list, const char *name);
 
 const int *get_ints(SEXP list, const char *name, R_xlen_t length);
 const double *get_reals(SEXP list, const char *name, R_xlen_t length);
+const int *get_flags(SEXP list, const char *name, R_xlen_t length);
+/* NULL where the list lacks it. */
+const double *optional_reals(SEXP arguments, const char *name, R_xlen_t length);
 SEXP get_list(SEXP list, const char *name);
 
 /* A copy of R's positions, each from 1 to `most`, that counts from 0. */

@@ -15,7 +15,7 @@ static fit_plan read_plan(job *work, SEXP arguments, const table *raw, SEXP resu
   SEXP earlier = get_list(arguments, "earlier"), terms = get_list(earlier, "terms");
   plan.clock.is_decided = true;
   plan.clock.span = get_real(earlier, "span");
-  memcpy(plan.clock.is_absorbed, LOGICAL_RO(get_field(earlier, "absorbed", LGLSXP, groupings)),
+  memcpy(plan.clock.is_absorbed, get_flags(earlier, "absorbed", groupings),
          groupings * sizeof(int));
   plan.n_terms = get_length(terms, "kind");
   plan.terms = read_terms_table(work, terms, raw->variables + raw->covariates);

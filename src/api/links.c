@@ -9,11 +9,10 @@
 SEXP call_forecast(job *work, SEXP arguments) {
   const table raw = read_table(work, arguments);
   const int links = raw.variables - 1;
-  const link_request request = {
-      get_int(arguments, "depth"), get_ints(arguments, "delay", links),
-      get_int(arguments, "max_delay"),
-      has_field(arguments, "least_bits") ? get_reals(arguments, "least_bits", links) : NULL,
-      get_real(arguments, "alpha")};
+  const link_request request = {get_int(arguments, "depth"), get_ints(arguments, "delay", links),
+                                get_int(arguments, "max_delay"),
+                                optional_reals(arguments, "least_bits", links),
+                                get_real(arguments, "alpha")};
   series *data = series_new(work, &raw, larger(request.depth, request.max_delay));
   preparation plan = read_preparation(work, arguments);
   plan.is_absorbed = NEW(work, int, plan.seasons.count + 1);

@@ -6,7 +6,7 @@ SEXP call_score_sensors(job *work, SEXP arguments) {
   const int rows = Rf_nrows(values), count = get_length(arguments, "free");
   const sensor_readings data = {REAL_RO(values),
                                 get_ints(arguments, "age", rows),
-                                LOGICAL_RO(get_field(arguments, "counts", LGLSXP, rows)),
+                                get_flags(arguments, "counts", rows),
                                 rows,
                                 Rf_ncols(values),
                                 get_int(arguments, "lags")};

@@ -13,10 +13,6 @@ static error_plan read_error_plan(SEXP arguments) {
   return (error_plan){get_int(arguments, "draws"), get_real(arguments, "windows")};
 }
 
-static const double *optional_reals(SEXP arguments, const char *name, R_xlen_t length) {
-  return has_field(arguments, name) ? get_reals(arguments, name, length) : NULL;
-}
-
 SEXP call_variance_shares(job *work, SEXP arguments) {
   const dynamic_system *system = read_linear_system(work, arguments);
   const int shocks = system->variables + system->model->drivers;
@@ -37,15 +33,9 @@ SEXP call_variance_shares(job *work, SEXP arguments) {
   return result;
 }
 
-/* Without `courses`, the hidden drivers are estimated from the series. */
-static const recording *read_driven_recording(job *work, SEXP arguments) {
-  const recording *data = read_recording(work, arguments, read_linear_system(work, arguments));
-  if (!has_field(arguments, "courses")) smooth_courses(work, data, data->raw->rows, &(int){0});
-  return data;
-}
-
 SEXP call_history(job *work, SEXP arguments) {
-  const recording *data = read_driven_recording(work, arguments);
+  const recording *data =
+      read_driven_recording(work, arguments, read_linear_system(work, arguments));
   const R_xlen_t variables = data->raw->variables, rows = data->raw->rows;
   const int inputs = get_int(arguments, "inputs");
   const history_request request = {
@@ -89,7 +79,8 @@ SEXP call_spectra(job *work, SEXP arguments) {
 }
 
 SEXP call_incidents(job *work, SEXP arguments) {
-  const recording *data = read_driven_recording(work, arguments);
+  const recording *data =
+      read_driven_recording(work, arguments, read_linear_system(work, arguments));
   const int variables = data->raw->variables;
   incident *found = NEW(work, incident, variables);
   find_incidents(work, data, get_reals(arguments, "recent", (R_xlen_t)data->raw->rows * variables),

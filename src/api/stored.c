@@ -227,3 +227,9 @@ recording *read_recording(job *work, SEXP arguments, const dynamic_system *syste
                 get_reals(arguments, "courses", (R_xlen_t)raw->rows * system->model->drivers));
   return data;
 }
+
+const recording *read_driven_recording(job *work, SEXP arguments, const dynamic_system *system) {
+  const recording *data = read_recording(work, arguments, system);
+  if (!has_field(arguments, "courses")) smooth_courses(work, data, data->raw->rows, &(int){0});
+  return data;
+}

@@ -18,4 +18,7 @@ dynamic_system *read_system(job *work, SEXP arguments);
 /* The arguments `series` and `groups`. */
 recording *read_recording(job *work, SEXP arguments, const dynamic_system *system);
 
+/* The same, but without `courses` the hidden drivers are estimated from the series. */
+const recording *read_driven_recording(job *work, SEXP arguments, const dynamic_system *system);
+
 #endif

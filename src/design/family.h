@@ -6,7 +6,8 @@
 
 #include "linalg/ranks.h"
 
-/* R's `families` and `links` have the same order. A SCORE is a category that is a number. */
+/* R's `family_kinds` and `link_kinds` have the same order. A SCORE is a category that is a number.
+ */
 typedef enum { NORMAL, COUNT, SCORE, CATEGORY } family_kind;
 typedef enum { IDENTITY, LOG, LOGIT } link_kind;
 
