@@ -143,9 +143,10 @@ cits <- function(x, tau = NULL, test = "auto", alpha = 0.05, search = "stepwise"
                  names_from = NULL) {
   plan <- plan_fit(
     x, tau, test, alpha, search, adjust, time, trial, covariates, targets, forbidden, required, threshold, threads,
-    concurrent, hidden, nuisance, variables, step, missing, order, family, names_from
+    concurrent, hidden, nuisance, variables, step, missing, order, family, names_from,
+    keeps_search = TRUE
   )
-  fit_series(plan$series, plan)
+  fit_series(plan$series, plan, plan$found)
 }
 
 # Everything that a fit needs, checked. The functions that fit many graphs pass their `...` here.
@@ -165,15 +166,16 @@ plan_fit <- function() {
   plan$settings$family <- read_family(family, series)
   if (!is.null(tau)) check_enough_rows(series, tau)
   plan$series <- series
-  replace(plan, "lags", list(if (is.null(tau)) choose_lags(plan) else seq_len(tau)))
+  if (is.null(tau)) with_chosen_lags(plan, keeps_search) else replace(plan, "lags", list(seq_len(tau)))
 }
-formals(plan_fit) <- c(formals(cits), list(by = NULL, joins_groups = FALSE))
+formals(plan_fit) <- c(formals(cits), list(by = NULL, joins_groups = FALSE, keeps_search = FALSE))
 
-fit_series <- function(series, plan) {
+# `found` is the search, where the choice of lags has run it already.
+fit_series <- function(series, plan, found = NULL) {
   settings <- plan$settings
   tau <- max(plan$lags)
   check_enough_rows(series, tau)
-  found <- run_search(
+  found <- found %||% run_search(
     series, plan$lags, settings, plan$targets, plan$rules, thread_count(plan$threads),
     earlier = decisions_for(plan$earlier, series)
   )

@@ -61,7 +61,7 @@ causal_impact <- function(x, start, targets, ..., tau = NULL, level = 0.95, fals
   plan$series <- series_before(series, is_after, max(plan$lags), targets)
   # A step's date is a row, and the rows after one trial's end are the next trial's.
   if (max(series$trial) > 1) plan$settings$nuisance <- setdiff(plan$settings$nuisance, "steps")
-  if (is.null(tau)) plan$lags <- choose_lags(plan)
+  if (is.null(tau)) plan <- with_chosen_lags(plan)
   roles <- impact_roles(fit_series(plan$series, plan), targets)
   series <- with_controls(series, roles)
   names <- series$variables[targets]

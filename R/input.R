@@ -161,8 +161,8 @@ name_trials <- function(labels, frame) {
 
 # Tells the user now, and keeps the sentence for print().
 add_note <- function(frame, kind, sentence, ..., env = parent.frame()) {
-  inform(kind, sentence, ..., env = env)
-  frame$notes <- c(frame$notes, cli::ansi_strip(format_lines(sentence, env)))
+  text <- inform(kind, sentence, ..., env = env)
+  frame$notes <- c(frame$notes, cli::ansi_strip(sub("\n\\* .*|\n$", "", text)))
   frame
 }
 

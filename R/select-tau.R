@@ -52,44 +52,63 @@ default_max_tau <- function(series, test) {
   max(1L, lags[affordable])
 }
 
-tau_evidence <- function(series, max_tau, settings, targets, threads, rules = NULL) {
+# A search without drivers or same-step edges proposes lags. Those may stand in for a driver, so where the whole search
+# finds one, it must confirm them. With `keeps`, the result holds that search as `found`, if a fit would run the same.
+tau_evidence <- function(series, max_tau, settings, targets, threads, rules = NULL, keeps = FALSE) {
   test <- test_table[[settings$test, "chooses_tau"]]
-  settings[c("test", "search", "alpha", "adjust", "threshold")] <- list(test, "stepwise", 0.05, "BH", NA_real_)
+  keeps <- keeps && test == settings$test && settings$search == "stepwise" && is.na(settings$threshold) &&
+    is.null(rules$forbidden) && is.null(rules$required)
+  if (!keeps) {
+    settings[c("test", "search", "alpha", "adjust", "threshold")] <- list(test, "stepwise", 0.05, "BH", NA_real_)
+    rules <- rules["order"]
+  }
   short <- max_tau %||% default_max_tau(series, test)
   check_enough_rows(series, short)
-  found <- run_search(series, seq_len(short), settings, targets, rules, threads, is_final = FALSE)
+  quick <- replace(settings, c("hidden", "concurrent"), list(0L, FALSE))
+  found <- run_search(series, seq_len(short), quick, targets, NULL, threads, is_final = FALSE)
+  evidence <- lag_evidence(found, series, seq_len(short), short, short)
   reach <- if (is.null(max_tau)) delay_reach(series, short) else short
   long <- if (reach > short) long_delays(series, found, short, reach, threads)
-  evidence <- lag_evidence(found, series, seq_len(short), short)
   if (length(long)) {
-    found <- run_search(series, c(seq_len(short), long), settings, targets, rules, threads, is_final = FALSE)
-    beyond <- lag_evidence(found, series, long, reach)
-    # Without a delay that holds, the first search had more windows.
-    if (any(beyond$edges > 0)) evidence <- lag_evidence(found, series, seq_len(short), short)
-    evidence <- stack_tables(list(evidence, beyond))
+    found <- run_search(series, c(clear_lags(evidence, short), long), quick, targets, NULL, threads, is_final = FALSE)
+    evidence <- stack_tables(list(evidence, lag_evidence(found, series, long, reach, short)))
   }
+  proposed <- lags <- clear_lags(evidence, short)
+  found <- if (length(lags) > 1 && !identical(settings$hidden, 0L)) {
+    run_search(series, lags, settings, targets, rules, threads, is_final = keeps)
+  }
+  if (!is.null(found$drivers)) {
+    evidence[match(lags, evidence$lag), ] <- lag_evidence(found, series, lags, ifelse(lags > short, reach, short), short)
+    lags <- clear_lags(evidence, short)
+  }
+  choice <- list(tau = max(lags), lags = lags, reach = as.integer(reach), evidence = evidence)
+  if (keeps && identical(lags, proposed)) choice$found <- found
+  structure(choice, class = "cits_tau")
+}
+
+clear_lags <- function(evidence, short) {
   clear <- evidence$lag[evidence$edges > 0]
-  lags <- c(seq_len(max(1L, clear[clear <= short])), clear[clear > short])
-  structure(list(tau = max(lags), lags = lags, reach = as.integer(reach), evidence = evidence), class = "cits_tau")
+  c(seq_len(max(1L, clear[clear <= short])), clear[clear > short])
 }
 
 # Each of `lags` is one of `tried` that could have shown an edge.
-lag_evidence <- function(found, series, lags, tried) {
+lag_evidence <- function(found, series, lags, tried, short) {
   candidates <- found$candidates
   cells <- which(candidates$p_value <= clear_evidence)
   ends <- candidate_ends(candidates, cells)
   terms <- found$model$terms
   # An order can overshoot by a lag or two by chance.
-  outlasts <- terms$lag > max(lags) + 2 | term_kinds[terms$kind] == "running mean"
-  counts <- ends$from != ends$to | lags[1] == 1 & !ends$to %in% which(series$usable)[terms$target[outlasts]]
+  kind <- term_kinds[terms$kind]
+  outlasts <- kind == "measured" & terms$index == terms$target & terms$lag > short + 2 | kind == "running mean"
+  counts <- ends$from != ends$to | ends$lag <= short & !ends$to %in% which(series$usable)[terms$target[outlasts]]
   # The lags of a block act together, so its last has the evidence of the pair.
   depth <- over_pairs(found$pair_depth, series$usable, candidates$targets)
   blocks <- which(depth > 0 & candidates$pair_p <= clear_evidence)
   per_lag <- length(series$variables) * length(candidates$targets)
-  adjusted <- lapply(lags, function(lag) {
+  adjusted <- Map(function(lag, tried) {
     p <- c(candidates$p_value[cells[counts & ends$lag == lag]], candidates$pair_p[blocks[depth[blocks] == lag]] / tried)
     pmin(1, tried * stats::p.adjust(p, "BH", max(per_lag, length(p))))
-  })
+  }, lags, tried)
   list2DF(list(
     lag = lags, edges = vapply(adjusted, function(p) sum(p < clear_evidence), 0L), p_value = vapply(adjusted, min, 0, 1)
   ))
@@ -117,18 +136,21 @@ long_delays <- function(series, found, short, reach, threads) {
   sort(utils::head(unique(peaks$lag[clear[order(-score[clear])]]), max_long_delays))
 }
 
-choose_lags <- function(plan) {
+# Gives the plan its `lags`. With `keeps`, it may also get what a search of them `found`.
+with_chosen_lags <- function(plan, keeps = FALSE) {
   rules <- plan$rules
-  choice <- tau_evidence(plan$series, NULL, plan$settings, plan$targets, thread_count(plan$threads), rules["order"])
-  lags <- sort(unique(c(choice$lags, rules$required$lag[which(rules$required$lag > 0)])))
+  choice <- tau_evidence(plan$series, NULL, plan$settings, plan$targets, thread_count(plan$threads), rules, keeps)
+  lags <- plan$lags <- sort(unique(c(choice$lags, rules$required$lag[which(rules$required$lag > 0)])))
+  plan$found <- choice$found
   tau <- max(lags)
   short <- sum(choice$evidence$lag == seq_along(choice$evidence$lag))
+  # No markup here: cli takes longer to style it than a small fit takes.
   inform(
-    "tau", "Using {.code tau = {tau}}, chosen from lags up to {choice$reach}. {.fn select_tau} shows why.",
+    "tau", sprintf("Using `tau = %d`, chosen from lags up to %d. `select_tau()` shows why.", tau, choice$reach),
     i = if (length(lags) < tau) "Only lag{?s} {as.character(lags)} {?is/are} searched.",
-    i = if (short %in% choice$lags) "Every lag up to {short} was needed: a larger {.arg tau} may find more."
+    i = if (short %in% choice$lags) sprintf("Every lag up to %d was needed: a larger `tau` may find more.", short)
   )
-  lags
+  plan
 }
 
 #' @export

@@ -96,8 +96,8 @@ note_open_links <- function(fit, moved) {
   pairs <- paste(open$from, "--", open$to)[open$from %in% moved | open$to %in% moved]
   if (length(pairs)) {
     add_note(
-      list(), "open", "The result spans both directions of the open same-step link{?s} {.field {pairs}}.",
-      i = "If you know which comes first within a step, fit again with {.arg order}."
+      list(), "open", "The result spans both directions of the open same-step link{?s} {pairs}.",
+      i = "If you know which comes first within a step, fit again with `order`."
     )$notes
   }
 }
@@ -105,7 +105,7 @@ note_open_links <- function(fit, moved) {
 note_drawn_drivers <- function() {
   add_note(
     list(), "drivers", "A hidden driver fits about as well as some edges, so the intervals span both readings.",
-    i = "If you know that no common cause is missing, fit again with {.code hidden = 0}."
+    i = "If you know that no common cause is missing, fit again with `hidden = 0`."
   )$notes
 }
 

@@ -91,7 +91,7 @@ plan_stored <- function(fit, arguments, is_same_tau) {
   plan$lags <- if (is_same_tau) {
     setdiff(fit$candidates$lags, 0L)
   } else if (is.null(arguments[["tau"]])) {
-    choose_lags(plan)
+    with_chosen_lags(plan)$lags
   } else {
     seq_len(check_count(arguments[["tau"]], name = "tau"))
   }

@@ -90,7 +90,9 @@ typedef struct {
   /* A quick test without calibration. Where it is absent, `test` serves. Evidence weaker than
    * `least` may come back as 0. */
   evidence (*screen)(void *worker, int candidate, double least);
-  /* The same, also given another node outside the condition. */
+  /* Whether a member passes `bar` beyond doubt, where that is quicker to tell than its evidence. */
+  bool (*is_clear_member)(void *worker, int member, double bar);
+  /* A screen that is also given another node outside the condition. */
   evidence (*screen_beside)(void *worker, int candidate, int other, double least);
   /* A depth-first walk over subsets of `pool`, on data without gaps. A step keeps `size` - 1 nodes
    * and adds pool[next], which comes after them; size 0 is the empty set. Evidence stronger than

@@ -11,6 +11,8 @@ static const double CALIBRATED_ABOVE_DF = 4;
 static const double MOST_RAISED = 1.1;
 /* Under many curves, a random walk seems to return at a rate of up to this many times 1 / n. */
 static const double WALK_REVERSION = 30;
+/* A member's main terms decide alone where they pass its bar by this much. */
+static const double CLEAR_MARGIN = 1;
 /* Of a member's features, the later ones explain little of another node's. */
 enum { SCREENED_TERMS = 5 };
 
@@ -38,6 +40,7 @@ typedef struct {
   screen_layer layer[2];      /* of the present values, and of the past: few steps need both */
   int (*place)[MAX_FEATURES]; /* per node, among its layer's tracked columns */
   double (*gram)[MAX_FEATURES][MAX_FEATURES]; /* per node, over the windows */
+  bool *has_gram;
 } hsic_worker;
 
 static void *prepare(const problem *task) {
@@ -85,6 +88,7 @@ static void *new_worker(const problem *task, const void *prepared) {
   self->reduced = kernel_model_new(task, prepared, false);
   self->place = job_allocate(work, task->n_nodes, sizeof *self->place);
   self->gram = job_allocate(work, task->n_nodes, sizeof *self->gram);
+  self->has_gram = NEW(work, bool, task->n_nodes);
   allocate_layer(self, false);
   allocate_layer(self, true);
   return self;
@@ -100,6 +104,8 @@ static void set_condition(void *worker, const condition *given) {
   const condition_overlap overlap = track_condition(&self->last, self->task, given);
   const int kept = overlap.controls == given->n_controls ? overlap.members : -1;
   if (!overlap.has_same_windows) condition_windows(given, self->task, &self->windows);
+  if (!overlap.has_same_windows && self->has_gram)
+    memset(self->has_gram, 0, self->task->n_nodes * sizeof(bool));
   self->given = given;
   for (screen_layer *layer = self->layer; layer < self->layer + 2; layer++) {
     layer->projected = smaller(layer->projected, kept);
@@ -114,18 +120,21 @@ static void set_condition(void *worker, const condition *given) {
 }
 
 /* Features are orthonormal over all rows, which gives their plain sums. */
-static void fill_grams(hsic_worker *self, bool is_past) {
-  for (int i = 0; i < self->task->n_nodes; i++) {
-    const node at = self->task->nodes[i];
-    if ((at.lag > 0) != is_past) continue;
-    for (int a = 0; a < self->features[at.column].count; a++)
-      for (int b = 0; b <= a; b++) {
-        const double *one = feature_view(self->features, at, a),
-                     *other = feature_view(self->features, at, b);
-        self->gram[i][a][b] =
-            sample_product(&self->windows, one, other, a == b ? self->features[at.column].rows : 0);
-      }
+static void fill_gram(hsic_worker *self, int candidate) {
+  const node at = self->task->nodes[candidate];
+  const feature_set *set = &self->features[at.column];
+  const double *view[MAX_FEATURES];
+  for (int a = 0; a < set->count; a++) view[a] = feature_view(self->features, at, a);
+  self->has_gram[candidate] = true;
+  if (!is_nearly_whole(&self->windows)) {
+    cross_windows(&self->windows, (columns){view, set->count}, (columns){view, set->count},
+                  self->gram[candidate][0], MAX_FEATURES);
+    return;
   }
+  for (int a = 0; a < set->count; a++)
+    for (int b = 0; b <= a; b++)
+      self->gram[candidate][a][b] =
+          sample_product(&self->windows, view[a], view[b], a == b ? set->rows : 0);
 }
 
 /* Only the first `tracked` columns get their loadings. */
@@ -163,7 +172,6 @@ static void project(hsic_worker *self, bool is_past) {
   screen_layer *layer = &self->layer[is_past];
   const condition *given = self->given;
   if (layer->projected < 0) {
-    fill_grams(self, is_past);
     truncate_basis(layer, 0);
     for (int j = 0; j < given->n_controls; j++)
       layer->basis[layer->n_basis++] = self->full.fit.column[j];
@@ -205,6 +213,7 @@ static evidence screen_outsider(hsic_worker *self, int candidate) {
   const int conditions =
       layer->projected ? layer->member_end[layer->projected - 1] : self->given->n_controls;
   kernel_cross pair = start_cross(self, &self->full, candidate);
+  if (!self->has_gram[candidate]) fill_gram(self, candidate);
   for (int a = 0; a < pair.features; a++)
     memcpy(pair.gram[a], self->gram[candidate][a], (a + 1) * sizeof(double));
   for (int j = 0; j < conditions; j++) {
@@ -303,6 +312,17 @@ static evidence evaluate(hsic_worker *self, int candidate, bool is_calibrated) {
   return combine_components(parts);
 }
 
+/* Most members stand out by their main terms, which spares them a model of their own. */
+static bool is_clear_member(void *worker, int member, double bar) {
+  hsic_worker *self = worker;
+  const main_shares found = main_term_shares(&self->full, member);
+  const double freedom = self->windows.count * self->task->data->free_share - self->full.rank;
+  const component parts[COMPONENTS] = {
+      [LINEAR] = {.df = 1, .statistic = freedom * found.line},
+      [NONLINEAR] = {.df = found.n_curves, .statistic = freedom * found.curves}};
+  return combine_components(parts).strength > bar + CLEAR_MARGIN;
+}
+
 static evidence screen(void *worker, int candidate, double least) {
   (void)least;
   hsic_worker *self = worker;
@@ -342,4 +362,5 @@ const ci_test hsic_test = {.name = "hsic",
                            .deviance = deviance,
                            .residual = residual,
                            .both_ways = combine_directions,
-                           .screen = screen};
+                           .screen = screen,
+                           .is_clear_member = is_clear_member};

@@ -33,6 +33,8 @@ kernel_model kernel_model_new(const problem *task, const feature_set *features, 
   if (!is_full) return self;
   self.terms = NEW(work, model_term, capacity);
   self.keep = NEW(work, bool, capacity);
+  self.inverse =
+      (triangle){NEW(work, double, (size_t)MAX_FEATURES *padded(capacity)), padded(capacity)};
   double *products = NEW(work, double, (size_t)PRODUCT_COLUMNS * task->data->length);
   for (int i = 0; i < PRODUCT_COLUMNS; i++)
     self.product[i] = products + (size_t)i * task->data->length;
@@ -109,7 +111,9 @@ static void add_member_terms(kernel_model *self, const condition *given, int win
   if (given->n_members == 0) return;
   const int budget =
       (int)(windows / (self->task->plain ? WINDOWS_PER_PLAIN_TERM : WINDOWS_PER_TERM));
-  const int affordable = smaller(MAX_MAIN_TERMS, windows / 3) / given->n_members;
+  const int affordable =
+      smaller(self->task->plain ? MAX_MAIN_TERMS : MAX_SEARCH_MAIN_TERMS, windows / 3) /
+      given->n_members;
   const int each =
       larger(1, smaller(affordable, larger(LEAST_MAIN_TERMS, budget / given->n_members)));
   for (int i = 0; i < given->n_members; i++) {
@@ -294,6 +298,34 @@ void fit_full_model(kernel_model *self, const condition *given, const sample *wi
 void change_target(kernel_model *self, const condition *given, const sample *windows) {
   self->fit.size = self->n_terms;
   add_probes(self, given, windows, self->n_terms, NOBODY);
+}
+
+main_shares main_term_shares(kernel_model *self, int member) {
+  const triangle factor = self->fit.factor;
+  const double *target = triangle_row(factor, self->conditions);
+  const int size = self->n_terms;
+  /* The inverse's columns span what is left of the terms, given all the others. The line goes last,
+   * which frees it from its own curves. */
+  double cross[(MAX_FEATURES + 1) * (MAX_FEATURES + 1)];
+  const triangle own = {cross, MAX_FEATURES + 1};
+  int count = 0;
+  for (int j = self->main_terms - 1; j >= 0; j--) {
+    if (self->terms[j].factors != 1 || self->terms[j].member[0] != member) continue;
+    double *column = memset(triangle_row(self->inverse, count), 0, j * sizeof(double));
+    cholesky_inverse_column(factor, size, j, column);
+    for (int k = 0; k <= count; k++)
+      triangle_row(own, count)[k] = dot_product(column, triangle_row(self->inverse, k), size);
+    cholesky_row(own, count++);
+  }
+  double *last = triangle_row(own, count);
+  for (int k = 0; k < count; k++)
+    last[k] = dot_product(target, triangle_row(self->inverse, k), size);
+  cholesky_solve(own, count, last);
+  const double whole = dot_product(last, last, count) +
+                       dot_product(target + size, target + size, self->conditions + 1 - size);
+  if (count == 0 || !(whole > 0)) return (main_shares){0, 0, 0};
+  return (main_shares){pow(last[count - 1], 2) / whole, dot_product(last, last, count - 1) / whole,
+                       count - 1};
 }
 
 void fit_reduced_model(kernel_model *self, kernel_model *full, const condition *given, int member) {

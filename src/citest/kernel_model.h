@@ -10,6 +10,7 @@ enum {
   MAX_PRODUCTS = 84,
   MAX_SEARCH_PRODUCTS = 24,
   MAX_MAIN_TERMS = 192,
+  MAX_SEARCH_MAIN_TERMS = 96,
   RECENT_SPREADS = 3,
   SPREAD_CONTROLS = RECENT_SPREADS + 1,
   DRIVEN_CURVES = 4
@@ -38,6 +39,7 @@ typedef struct {
   int n_terms;
   double *product[PRODUCT_COLUMNS];
   bool *keep;
+  triangle inverse;          /* room for one member's columns of the factor's inverse */
   int main_terms, unchanged; /* leading columns that are no products, and as they were last time */
 } kernel_model;
 
@@ -57,6 +59,15 @@ static inline bool has_probe(const kernel_model *self, int which) {
   const int column = self->probe_column[which];
   return column >= 0 && triangle_row(self->fit.factor, column)[column] > 0;
 }
+
+/* The shares of the target that a member's line and its curves explain, given the other terms. */
+typedef struct {
+  double line, curves;
+  int n_curves;
+} main_shares;
+
+/* It reads no data. */
+main_shares main_term_shares(kernel_model *self, int member);
 
 /* The full model without one member. It borrows the full model's columns. */
 void fit_reduced_model(kernel_model *self, kernel_model *full, const condition *given, int member);

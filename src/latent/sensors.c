@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "linalg/gram.h"
-#include "linalg/small.h"
 
 /* The step of the finite differences, and a change in the covariance that is far below it. */
 static const double NUDGE = 1e-6, SETTLED = 1e-12;
@@ -14,7 +13,10 @@ typedef double state_matrix[MAX_SENSOR_STATE][MAX_SENSOR_STATE];
 /* The state is x[t], x[t - 1] and so on, as far back as a weight reaches. */
 typedef struct {
   int variables, size;
-  state_matrix weight, shocks, covariance, gain;
+  state_matrix shocks, covariance, gain;
+  /* Most weights are 0, so each variable lists its others. */
+  int weights[MAX_SENSOR_STATE], source[MAX_SENSOR_STATE][MAX_SENSOR_STATE];
+  state_matrix weight;
   double noise[MAX_SENSOR_STATE], mean[MAX_SENSOR_STATE], variance[MAX_SENSOR_STATE];
 } sensor_filter;
 
@@ -28,8 +30,10 @@ static void read_parameters(const sensor_readings *data, const double *parameter
         if (layer == 0) {
           if (from <= to) self->shocks[from][to] = self->shocks[to][from] = value;
         } else if (layer <= data->lags) {
-          self->weight[to][(layer - 1) * p + from] = value;
-          if (value != 0) self->size = larger(self->size, layer * p);
+          if (value == 0) continue;
+          self->source[to][self->weights[to]] = (layer - 1) * p + from;
+          self->weight[to][self->weights[to]++] = value;
+          self->size = larger(self->size, layer * p);
         } else if (from == to) {
           self->noise[to] = value;
         }
@@ -46,8 +50,14 @@ static void restart(sensor_filter *self) {
 static void advance(const sensor_filter *self, double *state) {
   double next[MAX_SENSOR_STATE];
   const int p = self->variables;
-  for (int j = 0; j < p; j++) next[j] = small_dot(self->weight[j], state, self->size);
-  for (int i = self->size - 1; i >= 0; i--) state[i] = i < p ? next[i] : state[i - p];
+  for (int j = 0; j < p; j++) {
+    double sum = 0;
+    for (int i = 0; i < self->weights[j]; i++)
+      sum += self->weight[j][i] * state[self->source[j][i]];
+    next[j] = sum;
+  }
+  memmove(state + p, state, (self->size - p) * sizeof(double));
+  for (int j = 0; j < p; j++) state[j] = next[j];
 }
 
 static void advance_covariance(sensor_filter *self) {

@@ -17,8 +17,10 @@ TARGET static inline double NAME(total)(const VECTOR *v) {
 }
 
 /* Twelve running sums, three columns of b and one of a fill the sixteen registers of AVX2. */
-TARGET static inline void NAME(tile)(const double *packed, const double *const *b, int length,
-                                     double out[TILE_A][TILE_B]) {
+TARGET static inline __attribute__((always_inline)) void NAME(tile)(const double *packed,
+                                                                    const double *const *b,
+                                                                    int height, int length,
+                                                                    double out[TILE_A][TILE_B]) {
   VECTOR sum[TILE_A][TILE_B] = {{{0}}};
   for (int t = 0; t < length; t += LANES) {
     const VECTOR b0 = LOAD(b[0] + t), b1 = LOAD(b[1] + t), b2 = LOAD(b[2] + t);
@@ -26,7 +28,7 @@ TARGET static inline void NAME(tile)(const double *packed, const double *const *
     UNROLL
     for (int j = TILE_B; j < 2 * TILE_B; j++) __builtin_prefetch(b[j] + t, 0, 2);
     UNROLL
-    for (int i = 0; i < TILE_A; i++) {
+    for (int i = 0; i < height; i++) {
       VECTOR a = LOAD(packed + (size_t)t * TILE_A + (size_t)i * LANES);
       KEEP_IN_REGISTER(a);
       sum[i][0] += a * b0;
@@ -35,16 +37,16 @@ TARGET static inline void NAME(tile)(const double *packed, const double *const *
     }
   }
   UNROLL
-  for (int i = 0; i < TILE_A; i++) {
+  for (int i = 0; i < height; i++) {
     UNROLL
     for (int j = 0; j < TILE_B; j++) out[i][j] = NAME(total)(&sum[i][j]);
   }
 }
 
 /* Interleaves weighted columns of a. Past the last column it repeats that one. */
-TARGET static inline void NAME(pack)(const product *task, int first, int begin, int length,
-                                     double *packed) {
-  for (int i = 0; i < TILE_A; i++) {
+TARGET static inline void NAME(pack)(const product *task, int first, int height, int begin,
+                                     int length, double *packed) {
+  for (int i = 0; i < (height == TILE_A - 1 ? TILE_A : height); i++) {
     const double *from = task->a.column[smaller(first + i, task->a.count - 1)] + begin;
     for (int t = 0; t < length; t += LANES) {
       VECTOR value = LOAD(from + t);
@@ -61,12 +63,18 @@ TARGET static void NAME(cross_panel)(const product *task, int begin, int length,
     const int height = smaller(TILE_A, task->a.count - i);
     const int b_end =
         task->lower_only ? smaller(task->b.count - task->a.count + i + height, end) : end;
-    if (b_end > first) NAME(pack)(task, i, begin, length, packed);
+    if (b_end > first) NAME(pack)(task, i, height, begin, length, packed);
     for (int j = first; j < b_end; j += TILE_B) {
       const double *b[2 * TILE_B]; /* this tile's columns, and the next one's */
       double sums[TILE_A][TILE_B];
       for (int k = 0; k < 2 * TILE_B; k++) b[k] = task->b.column[smaller(j + k, b_end - 1)] + begin;
-      NAME(tile)(packed, b, length, sums);
+      /* With a constant height, the sums stay in registers. */
+      if (height > 2)
+        NAME(tile)(packed, b, TILE_A, length, sums);
+      else if (height == 2)
+        NAME(tile)(packed, b, 2, length, sums);
+      else
+        NAME(tile)(packed, b, 1, length, sums);
       for (int row = 0; row < height; row++)
         for (int k = 0; k < smaller(TILE_B, b_end - j); k++)
           task->out[(i + row) * task->stride + j + k] += sums[row][k];
@@ -140,9 +148,15 @@ TARGET static double NAME(dot)(const double *a, const double *b, int length) {
 
 TARGET static double NAME(weighted_dot)(const double *a, const double *b, const double *weight,
                                         int length) {
-  VECTOR sum = {0};
-  for (int t = 0; t < length; t += LANES) sum += LOAD(a + t) * LOAD(weight + t) * LOAD(b + t);
-  return NAME(total)(&sum);
+  VECTOR even = {0}, odd = {0};
+  int t = 0;
+  for (; t + 2 * LANES <= length; t += 2 * LANES) {
+    even += LOAD(a + t) * LOAD(weight + t) * LOAD(b + t);
+    odd += LOAD(a + t + LANES) * LOAD(weight + t + LANES) * LOAD(b + t + LANES);
+  }
+  if (t < length) even += LOAD(a + t) * LOAD(weight + t) * LOAD(b + t);
+  even += odd;
+  return NAME(total)(&even);
 }
 
 TARGET static void NAME(add_sizes)(const double *values, double scale, int length, double *sum,

@@ -278,6 +278,21 @@ local_search *local_search_new(const search *owner, const neighbour_list *near,
   return self;
 }
 
+/* A test that reads the data at every step starts from the target's lagged parents. The same-step
+ * members go last, so that it can keep its work on the others. */
+static void start_from_lags(const local_search *self, boundary *set, int target) {
+  const int count = self->near[target].count;
+  for (int i = count; i < set->n_offers && set->given.n_members < set->room; i++)
+    if (!set->offers[i].is_member &&
+        holds_member(&self->owner->model[target], set->offers[i].candidate))
+      add_member(set, i);
+  for (int i = 0; i < count; i++) {
+    if (!set->offers[i].is_member) continue;
+    remove_member(set, 0);
+    add_member(set, i);
+  }
+}
+
 local_score score_locally(const local_search *self, int worker, int target,
                           same_step_choice choice) {
   const search *owner = self->owner;
@@ -308,6 +323,7 @@ local_score score_locally(const local_search *self, int worker, int target,
   set->given.depth = self->depth;
   set->given.shocks.count = 0;
   clear_members(set);
+  if (set->test->residual) start_from_lags(self, set, target);
   apply_condition(set);
   grow_and_shrink(set);
   local_score score = {member_prices(owner, set, self->price), 0};

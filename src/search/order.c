@@ -299,6 +299,14 @@ static void group_task(void *context, int group, int worker) {
   }
 }
 
+/* A test that reads the data keeps much of its work while the target stays the same. */
+static void all_subsets_task(void *context, int target, int worker) {
+  const ordering *self = context;
+  const int count = self->near[target].count;
+  for (uint32_t k = 0; count > 0 && count < MAX_EXACT_IF_COSTLY && k < UINT32_C(1) << count; k++)
+    if (!job_stopped(self->owner->work)) cost_given(self, worker, target, k);
+}
+
 static void adopt_task(void *context, int target, int worker) {
   const ordering *self = context;
   if (self->near[target].count == 0) return;
@@ -373,8 +381,13 @@ static order_result order_links(const search *owner, bool may_be_rough) {
   const double each = self.local->is_linear || !owner->prepared
                           ? 2e4
                           : 50 * owner->test->cost * owner->task.data->length;
+  if (owner->test->residual)
+    job_run(work, "Order", variables, each * links, all_subsets_task, &self);
   job_run(work, "Order", groups, 4 * each * links, group_task, &self);
-  job_run(work, "Order", variables, each * links, adopt_task, &self);
+  /* The search that follows such a test's order finds the same parents. Only rules need them now.
+   */
+  if (!owner->test->residual || owner->request->rules)
+    job_run(work, "Order", variables, each * links, adopt_task, &self);
   return result;
 }
 

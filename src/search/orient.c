@@ -81,14 +81,16 @@ static readings read_link(const orienting *self, const local_search *local, int 
                           same_step_link link, bool counts_colliders) {
   const bool has_shape = local->problem[link.from].has_shape && local->problem[link.to].has_shape;
   double *const *residual = has_shape ? self->residual + (size_t)3 * worker : NULL;
+  /* One end after the other, since a test keeps much of its work for the same target. */
   const local_score tail = score_end(self, local, worker, link, link.from, WITHOUT_LINK,
-                                     counts_colliders, has_shape ? residual[0] : NULL),
-                    head = score_end(self, local, worker, link, link.to, WITHOUT_LINK,
+                                     counts_colliders, has_shape ? residual[0] : NULL);
+  const local_score turned =
+      score_end(self, local, worker, link, link.from, AS_VALUE, counts_colliders, NULL);
+  const local_score head = score_end(self, local, worker, link, link.to, WITHOUT_LINK,
                                      counts_colliders, has_shape ? residual[1] : NULL);
   readings found = {.value = both(tail, score_end(self, local, worker, link, link.to, AS_VALUE,
                                                   counts_colliders, NULL)),
-                    .backward = both(head, score_end(self, local, worker, link, link.from, AS_VALUE,
-                                                     counts_colliders, NULL)),
+                    .backward = both(head, turned),
                     .shared = {INFINITY, 0}};
   found.forward = found.value;
   found.gain = tail.cost + head.cost - fmin(found.value.cost, found.backward.cost);

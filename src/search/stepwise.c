@@ -130,7 +130,9 @@ static bool drop_weakest(boundary *self) {
   double least = INFINITY;
   for (int i = 0; i < self->given.n_members && least > 0; i++) {
     const double bar = self->offers[self->member_offer[i]].bar;
-    if (bar == FIXED_MEMBER) continue;
+    if (bar == FIXED_MEMBER || (self->test->is_clear_member &&
+                                self->test->is_clear_member(self->worker, self->members[i], bar)))
+      continue;
     const double strength = screen_with(self->test, self->worker, self->members[i], 0).strength;
     if (strength >= fmin(bar, least)) continue;
     weakest = i;

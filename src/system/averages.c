@@ -5,20 +5,26 @@
 
 /* Each batch of rows also runs under one draw of the weights. Counts and categories need more rows,
  * since their draws differ between the runs. */
-enum { BATCHES = 48, ROWS = 32, DRAWN_ROWS = 192 };
+enum { BATCHES = 48, ROWS = 32, DRAWN_ROWS = 96 };
+/* So many moves share one run without a move. */
+enum { GROUP = 8 };
 enum { BASE, MOVED, HELD, RUNS };
+enum { LAST, FIRST, DRAWN, READINGS };
+
+/* One move under one reading. */
+typedef struct {
+  move by;
+  paths *run[RUNS];
+  step_plan plan;
+  double *with, *without; /* [step, outcome] */
+} moved_runs;
 
 typedef struct {
-  paths *run[RUNS];
+  paths *unmoved, *room[2 * GROUP][RUNS];
   int *row, *start;
   double **drawn;
   bool *leads;
-  /* [step, outcome]: a batch's means with and without the move, the same under its draw, and their
-   * sums. */
-  double *with[3], *without[3], *total[4], *squares;
 } average_worker;
-
-enum { LAST, FIRST, DRAWN };
 
 typedef struct {
   job *work;
@@ -27,9 +33,17 @@ typedef struct {
   const noise_source *noise;
   const int *usable; /* the rows with a whole past */
   int n_usable, lanes;
-  effect_table out;
+  int first_move, n_moves; /* of the present group */
+  size_t cells;            /* steps times outcomes */
+  double *means;           /* [cell, with or without, reading, move of the group, batch] */
   average_worker *workers;
 } averaging;
+
+static double *means_of(const averaging *self, int batch, int which, int reading) {
+  return self->means +
+         (((size_t)batch * smaller(GROUP, self->request->n_moves) + which) * READINGS + reading) *
+             2 * self->cells;
+}
 
 static double *now_of(const paths *run, int column) {
   const dynamic_system *system = run->system;
@@ -39,10 +53,10 @@ static double *now_of(const paths *run, int column) {
                                  0});
 }
 
-static void follow_base(average_worker *own, int which, int column, move by) {
-  double *set = set_next(own->run[which], column);
-  const double *base = now_of(own->run[BASE], column);
-  for (int i = 0; i < own->run[BASE]->lanes; i++)
+static void follow_base(const moved_runs *self, int which, int column, move by) {
+  double *set = set_next(self->run[which], column);
+  const double *base = now_of(self->run[BASE], column);
+  for (int i = 0; i < self->run[BASE]->lanes; i++)
     set[i] = isnan(by.before) ? base[i] + by.after : by.after;
 }
 
@@ -52,50 +66,28 @@ static double mean_outcome(const paths *run, outcome which) {
   return sum / run->lanes;
 }
 
-static void step_runs(const averaging *self, average_worker *own, move by, bool is_moved,
-                      const step_plan *plan) {
-  const effect_request *request = self->request;
-  const size_t noise_bytes =
-      (size_t)(request->system->variables + request->system->model->drivers) * self->lanes *
-      sizeof(double);
-  for (int i = 0; is_moved && !isnan(by.before) && i < self->lanes; i++)
-    set_next(own->run[BASE], by.column)[i] = by.before;
-  step_paths(own->run[BASE], plan);
-  for (int which = MOVED; which < (request->n_mediators > 0 ? RUNS : HELD); which++) {
-    memcpy(own->run[which]->noise, own->run[BASE]->noise, noise_bytes);
-    if (is_moved) follow_base(own, which, by.column, by);
+/* The unmoved paths have taken this step already. */
+static void step_runs(const effect_request *request, const moved_runs *self, int step) {
+  const paths *unmoved = self->plan.like;
+  const bool is_moved = step == 0 || request->is_sustained;
+  for (int which = BASE; which < RUNS; which++) {
+    paths *run = self->run[which];
+    if (!run || run == unmoved) continue;
+    for (int i = 0; is_moved && which == BASE && i < run->lanes; i++)
+      set_next(run, self->by.column)[i] = self->by.before;
+    if (is_moved && which != BASE) follow_base(self, which, self->by.column, self->by);
     for (int k = 0; which == HELD && k < request->n_mediators; k++)
-      follow_base(own, which, request->mediator[k], (move){0, NAN, 0});
-    step_paths(own->run[which], plan);
+      follow_base(self, which, request->mediator[k], (move){0, NAN, 0});
+    step_paths(run, &self->plan);
   }
-}
-
-static void run_batch(const averaging *self, average_worker *own, move by, int batch, int reading) {
-  const effect_request *request = self->request;
-  const step_plan plan = {self->data, own->row, true,
-                          reading == FIRST ? request->shared.slope : NULL, own->leads};
-  stream random = stream_new(1, batch), weights = stream_new(2, batch);
-  if (reading == DRAWN)
-    draw_weights(own->run[BASE], &weights, own->drawn);
-  else
-    restore_weights(own->run[BASE]);
-  for (int which = 0; which < (request->n_mediators > 0 ? RUNS : HELD); which++) {
-    own->run[which]->weight = own->run[BASE]->weight;
-    start_paths(own->run[which], self->data, own->start);
-  }
-  for (int t = 0; t < request->steps && !job_stopped(self->work); t++) {
-    for (int i = 0; i < self->lanes; i++) own->row[i] = own->start[i] + t;
-    draw_noise(own->run[BASE], self->noise, own->row, &random);
-    step_runs(self, own, by, t == 0 || request->is_sustained, &plan);
-    for (int k = 0; k < request->n_outcomes; k++) {
-      const size_t cell = (size_t)k * request->steps + t;
-      const bool adds = request->is_cumulative && t > 0;
-      own->with[reading][cell] = mean_outcome(own->run[MOVED], request->outcomes[k]) +
-                                 (adds ? own->with[reading][cell - 1] : 0);
-      own->without[reading][cell] =
-          mean_outcome(own->run[request->n_mediators > 0 ? HELD : BASE], request->outcomes[k]) +
-          (adds ? own->without[reading][cell - 1] : 0);
-    }
+  for (int k = 0; k < request->n_outcomes; k++) {
+    const size_t cell = (size_t)k * request->steps + step;
+    const bool adds = request->is_cumulative && step > 0;
+    self->with[cell] =
+        mean_outcome(self->run[MOVED], request->outcomes[k]) + (adds ? self->with[cell - 1] : 0);
+    self->without[cell] =
+        mean_outcome(self->run[self->run[HELD] ? HELD : BASE], request->outcomes[k]) +
+        (adds ? self->without[cell - 1] : 0);
   }
 }
 
@@ -110,41 +102,78 @@ static bool shares_shocks(const effect_request *request, int column) {
   return false;
 }
 
-static void move_task(void *context, int task, int worker) {
+static moved_runs start_runs(const averaging *self, const average_worker *own, int batch, int which,
+                             int reading) {
+  const effect_request *request = self->request;
+  const int variables = request->system->variables;
+  const move by = request->moves[self->first_move + which];
+  bool *leads = own->leads + (size_t)which * variables;
+  for (int j = 0; j < variables; j++) leads[j] = j == by.column;
+  double *means = means_of(self, batch, which, reading);
+  moved_runs runs = {by,
+                     .plan = {self->data, own->row, true,
+                              reading == FIRST ? request->shared.slope : NULL, leads, own->unmoved},
+                     .with = means, .without = means + self->cells};
+  for (int k = 0; k < RUNS; k++) {
+    runs.run[k] =
+        k == BASE && isnan(by.before) ? own->unmoved : own->room[2 * which + (reading == FIRST)][k];
+    if (runs.run[k] && runs.run[k] != own->unmoved) follow_paths(runs.run[k], own->unmoved);
+  }
+  return runs;
+}
+
+static void batch_task(void *context, int task, int worker) {
   const averaging *self = context;
   const effect_request *request = self->request;
-  average_worker *own = &self->workers[worker];
-  const move by = request->moves[task];
-  const size_t cells = (size_t)request->steps * request->n_outcomes, first = task * cells;
-  const int other = shares_shocks(request, by.column) ? FIRST : LAST;
-  double *variance = self->out.variance + first;
-  for (int j = 0; j < request->system->variables; j++) own->leads[j] = j == by.column;
-  for (int k = 0; k < 4; k++) memset(own->total[k], 0, cells * sizeof(double));
-  memset(own->squares, 0, cells * sizeof(double));
-  for (int batch = 0; batch < BATCHES; batch++) {
-    for (int i = 0; i < self->lanes; i++)
-      own->start[i] = self->usable[(int)((i * BATCHES + batch + 0.5) / (BATCHES * self->lanes) *
-                                         self->n_usable)];
-    for (int reading = LAST; reading <= DRAWN; reading++)
-      if (reading != FIRST || other == FIRST) run_batch(self, own, by, batch, reading);
-    for (size_t cell = 0; cell < cells; cell++) {
-      const double effect = contrast(request, own->with[LAST][cell], own->without[LAST][cell]);
-      const double parts[] = {own->with[LAST][cell], own->without[LAST][cell],
-                              own->with[other][cell], own->without[other][cell]};
-      for (int k = 0; k < 4; k++) own->total[k][cell] += parts[k] / BATCHES;
-      own->squares[cell] += effect * effect / BATCHES;
-      variance[cell] +=
-          pow(contrast(request, own->with[DRAWN][cell], own->without[DRAWN][cell]) - effect, 2) /
-          BATCHES;
-    }
+  const average_worker *own = &self->workers[worker];
+  const int batch = task / 2, is_drawn = task % 2;
+  stream random = stream_new(1, batch), weights = stream_new(2, batch);
+  if (is_drawn)
+    draw_weights(own->unmoved, &weights, own->drawn);
+  else
+    restore_weights(own->unmoved);
+  for (int i = 0; i < self->lanes; i++)
+    own->start[i] =
+        self->usable[(int)((i * BATCHES + batch + 0.5) / (BATCHES * self->lanes) * self->n_usable)];
+  start_paths(own->unmoved, self->data, own->start);
+  moved_runs runs[2 * GROUP];
+  int count = 0;
+  for (int which = 0; which < self->n_moves; which++) {
+    runs[count++] = start_runs(self, own, batch, which, is_drawn ? DRAWN : LAST);
+    if (!is_drawn && shares_shocks(request, request->moves[self->first_move + which].column))
+      runs[count++] = start_runs(self, own, batch, which, FIRST);
   }
-  /* The rows are a sample too. */
+  for (int t = 0; t < request->steps && !job_stopped(self->work); t++) {
+    for (int i = 0; i < self->lanes; i++) own->row[i] = own->start[i] + t;
+    draw_noise(own->unmoved, self->noise, own->row, &random);
+    step_paths(own->unmoved, &(step_plan){self->data, own->row, true, NULL, NULL, NULL});
+    for (int k = 0; k < count; k++) step_runs(request, &runs[k], t);
+  }
+}
+
+static void pool_batches(const averaging *self, int which, effect_table out) {
+  const effect_request *request = self->request;
+  const size_t cells = self->cells, first = (self->first_move + which) * cells;
+  const int other =
+      shares_shocks(request, request->moves[self->first_move + which].column) ? FIRST : LAST;
   for (size_t cell = 0; cell < cells; cell++) {
-    const double effect = self->out.last[first + cell] =
-        contrast(request, own->total[0][cell], own->total[1][cell]);
-    self->out.first[first + cell] = contrast(request, own->total[2][cell], own->total[3][cell]);
-    variance[cell] += fmax(own->squares[cell] - effect * effect, 0) *
-                      fmax(1.0 / BATCHES, (double)self->lanes / self->n_usable);
+    double total[4] = {0}, squares = 0, variance = 0;
+    for (int batch = 0; batch < BATCHES; batch++) {
+      const double *last = means_of(self, batch, which, LAST) + cell,
+                   *led = means_of(self, batch, which, other) + cell,
+                   *drawn = means_of(self, batch, which, DRAWN) + cell;
+      const double effect = contrast(request, last[0], last[cells]),
+                   parts[] = {last[0], last[cells], led[0], led[cells]};
+      for (int k = 0; k < 4; k++) total[k] += parts[k] / BATCHES;
+      squares += effect * effect / BATCHES;
+      variance += pow(contrast(request, drawn[0], drawn[cells]) - effect, 2) / BATCHES;
+    }
+    const double effect = out.last[first + cell] = contrast(request, total[0], total[1]);
+    out.first[first + cell] = contrast(request, total[2], total[3]);
+    /* The rows are a sample too. */
+    out.variance[first + cell] +=
+        variance + fmax(squares - effect * effect, 0) *
+                       fmax(1.0 / BATCHES, (double)self->lanes / self->n_usable);
   }
 }
 
@@ -157,33 +186,41 @@ static void list_usable(job *work, averaging *self) {
   self->usable = usable;
 }
 
+static average_worker average_worker_new(const averaging *self) {
+  job *work = self->work;
+  const effect_request *request = self->request;
+  const dynamic_system *system = request->system;
+  average_worker own = {paths_new(work, system, DRAWS, self->lanes),
+                        .row = NEW(work, int, self->lanes), .start = NEW(work, int, self->lanes),
+                        .drawn = weight_room(work, system),
+                        .leads = NEW(work, bool, (size_t)GROUP * system->variables)};
+  bool is_needed[RUNS] = {false, true, request->n_mediators > 0};
+  for (int i = 0; i < request->n_moves; i++) is_needed[BASE] |= !isnan(request->moves[i].before);
+  for (int i = 0; i < 2 * smaller(GROUP, request->n_moves); i++)
+    for (int k = 0; k < RUNS; k++)
+      if (is_needed[k]) own.room[i][k] = paths_new(work, system, DRAWS, self->lanes);
+  return own;
+}
+
 void averaged_effects(job *work, const effect_request *request, const recording *data,
                       const noise_source *noise, effect_table out) {
   const dynamic_system *system = request->system;
-  const size_t cells = (size_t)request->steps * request->n_outcomes;
   averaging self = {work,
                     request,
                     data,
                     noise,
                     .lanes = ROWS,
-                    .out = out,
+                    .cells = (size_t)request->steps * request->n_outcomes,
                     .workers = NEW(work, average_worker, work->threads)};
+  self.means =
+      NEW(work, double, self.cells * 2 * READINGS * smaller(GROUP, request->n_moves) * BATCHES);
   for (int j = 0; j < system->variables; j++)
     if (system->model->families[j].kind != NORMAL) self.lanes = DRAWN_ROWS;
   list_usable(work, &self);
-  for (average_worker *own = self.workers; own < self.workers + work->threads; own++) {
-    *own = (average_worker){.row = NEW(work, int, self.lanes),
-                            .start = NEW(work, int, self.lanes),
-                            .drawn = weight_room(work, system),
-                            .leads = NEW(work, bool, system->variables),
-                            .squares = NEW(work, double, cells)};
-    for (int k = 0; k < RUNS; k++) {
-      own->run[k] = paths_new(work, system, DRAWS, self.lanes);
-      own->with[k] = NEW(work, double, cells);
-      own->without[k] = NEW(work, double, cells);
-    }
-    for (int k = 0; k < 4; k++) own->total[k] = NEW(work, double, cells);
+  for (int i = 0; i < work->threads; i++) self.workers[i] = average_worker_new(&self);
+  for (; self.first_move < request->n_moves; self.first_move += GROUP) {
+    self.n_moves = smaller(GROUP, request->n_moves - self.first_move);
+    job_run(work, "Effects", 2 * BATCHES, 1e6 * self.n_moves * request->steps, batch_task, &self);
+    for (int which = 0; which < self.n_moves; which++) pool_batches(&self, which, out);
   }
-  job_run(work, "Effects", request->n_moves, 1e6 * request->n_moves * request->steps, move_task,
-          &self);
 }

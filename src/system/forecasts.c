@@ -23,7 +23,7 @@ static void step_to(paths *ahead, const forecast_request *request, int row, cons
   set_known(ahead, request->data, row);
   step_paths(ahead, &(step_plan){ahead->kind == DEVIATIONS ? NULL : request->data, rows,
                                  row < request->known,
-                                 row < request->known ? NULL : request->slopes, everyone});
+                                 row < request->known ? NULL : request->slopes, everyone, NULL});
 }
 
 static void start_at(paths *ahead, const recording *data, int row) {

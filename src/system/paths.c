@@ -35,7 +35,7 @@ paths *paths_new(job *work, const dynamic_system *system, path_kind kind, int la
   self->reader.is_straight = kind == DEVIATIONS;
   size_t steps = 0;
   for (int k = 0; k < system->nodes; k++) steps += system->reach[k] + 1;
-  double *room = NEW(work, double, steps *lanes);
+  double *room = NEW(work, double, self->cells = steps * lanes);
   for (int k = 0; k < system->nodes; room += (size_t)(system->reach[k++] + 1) * lanes)
     self->ring[k] = room;
   restore_weights(self);
@@ -47,14 +47,19 @@ void restore_weights(paths *self) {
     self->weight[e] = self->system->equations[e].weight;
 }
 
-static double known_value(const recording *from, int column, int row) {
+static double carried_value(const recording *from, int column, int row) {
   const double *values = from->column[column];
-  row = larger(smaller(row, from->raw->rows - 1), 0);
   for (int t = row; t >= larger(row - CARRIED_ROWS, 0); t--)
     if (!isnan(values[t])) return values[t];
   if (column >= from->system->variables) return 0;
   const family *kind = &from->system->model->families[column];
   return kind->kind == CATEGORY ? kind->level[0] : from->system->model->centre[column];
+}
+
+static inline double known_value(const recording *from, int column, int row) {
+  row = larger(smaller(row, from->raw->rows - 1), 0);
+  const double value = from->column[column][row];
+  return isnan(value) ? carried_value(from, column, row) : value;
 }
 
 void start_paths(paths *self, const recording *from, const int *row) {
@@ -66,6 +71,13 @@ void start_paths(paths *self, const recording *from, const int *row) {
       for (int i = 0; i < self->lanes; i++)
         values[i] = from ? known_value(from, k, row[i] - 1 - lag) : 0;
     }
+}
+
+void follow_paths(paths *self, const paths *from) {
+  self->now = from->now;
+  self->weight = from->weight;
+  self->noise = from->noise;
+  memcpy(self->ring[0], from->ring[0], from->cells * sizeof(double));
 }
 
 double *set_next(paths *self, int column) {
@@ -80,7 +92,9 @@ static void read_inputs(const paths *self, const step_plan *plan) {
   for (int k = node_of_role(system, GROUPED, 0); k < system->nodes; k++) {
     if (system->reach[k] < 0) continue;
     double *values = path_values(self, (node){k, 0});
-    for (int i = 0; i < self->lanes; i++)
+    if (plan->like)
+      memcpy(values, path_values(plan->like, (node){k, 0}), self->lanes * sizeof(double));
+    for (int i = 0; !plan->like && i < self->lanes; i++)
       values[i] = plan->inputs ? known_value(plan->inputs, k, plan->row[i]) : 0;
     const int column = system->variables + k - system->first_covariate;
     if (k < system->first_covariate || k >= system->first_driver || !self->is_set[column]) continue;

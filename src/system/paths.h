@@ -18,6 +18,7 @@ typedef struct {
   int lanes, now;
   bool skips_weak;       /* only the joint terms and the drivers are run */
   double **ring;         /* per node: its latest steps */
+  size_t cells;          /* of all rings, which are contiguous */
   const double **weight; /* per equation */
   double *noise;         /* per variable and then per driver, for the next step */
   double *set;           /* per variable and then per covariate: values for the next step, or NaN */
@@ -43,6 +44,9 @@ static inline double *lanes_of(const paths *self, double *table_of, int entry) {
 /* Each path takes over from the rows before its `row`. Without a recording, all is 0. */
 void start_paths(paths *self, const recording *from, const int *row);
 
+/* Copies the steps so far of like paths, and shares their weights and noise from now on. */
+void follow_paths(paths *self, const paths *from);
+
 /* Sets a variable or a covariate in the next step only. Returns its values, to be filled. */
 double *set_next(paths *self, int column);
 
@@ -54,6 +58,7 @@ typedef struct {
   /* NULL, or [to, from]: how a variable moves with the surprise of one that is set, and `leads`. */
   const double *slopes;
   const bool *leads;
+  const paths *like; /* NULL, or paths that have read the same inputs for this step */
 } step_plan;
 
 /* Afterwards nothing is set, and the noise is as it was. */
