@@ -172,7 +172,7 @@ double drivers_excess(const driver_fit *self) {
   return excess;
 }
 
-void fit_drivers(job *work, driver_fit *self, double tolerance) {
+void fit_drivers(job *work, driver_fit *self, double tolerance, driver_race race) {
   const int variables = self->model.variables;
   const double operations =
       6.0 * (state_size(&self->model) + 2) * variables * self->shocks.data->length;
@@ -191,7 +191,8 @@ void fit_drivers(job *work, driver_fit *self, double tolerance) {
     double deviance = drivers_excess(self);
     for (int j = 0; j < variables; j++)
       deviance += self->shocks.windows[j].count * log(self->model.noise[j]);
-    const bool has_settled = !(deviance < last - tolerance);
+    const double gap = race.gap ? race.gap(race.context, self) : 0;
+    const bool has_settled = !(deviance < last - fmax(tolerance, gap / MAX_ROUNDS));
     if (has_settled && !self->is_new) return;
     self->is_new &= !has_settled && round < smaller(INSTANT_ROUNDS, rounds / 2);
     last = deviance;

@@ -38,8 +38,14 @@ driver_fit *driver_fit_new(job *work, shock_table shocks, const driver_start *st
 /* From another start of the same size. */
 void restart_drivers(driver_fit *self, const driver_start *start);
 
-/* Runs until the deviance falls by less than `tolerance` in a round. */
-void fit_drivers(job *work, driver_fit *self, double tolerance);
+/* How far a fit lags behind the best model. Without `gap`, it has no rival. */
+typedef struct {
+  double (*gap)(const void *context, const driver_fit *fit);
+  const void *context;
+} driver_race;
+
+/* Runs until the deviance falls by less than `tolerance` in a round, or too slowly to catch up. */
+void fit_drivers(job *work, driver_fit *self, double tolerance, driver_race race);
 
 /* Adds the noises' part to the states' deviance of each row. The shocks must be as the fit left
  * them. */

@@ -6,7 +6,7 @@
 #include "linalg/small.h"
 
 enum { CHUNK_ROWS = 2048 };
-static const double STEADY = 1e-10;
+static const double STEADY = 1e-7;
 
 /* What a row's update needs of the covariances, laid out in `covariances`. Of the state's m
  * entries, the first m - k are carried to the next row, where they are the last. */

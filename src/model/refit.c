@@ -41,7 +41,7 @@ void refit_drivers(job *work, const search_request *request, prepared_series *pr
                                    &(covariance_room){0});
   const problem task = problem_for_models(work, request, data, model);
   for (int j = 0; j < variables; j++) add_equation(&task, &prepared->terms, &model[j], j, fit);
-  fit_drivers(work, fit, LEAST_GAIN);
+  fit_drivers(work, fit, LEAST_GAIN, (driver_race){0});
   for (int j = 0; j < variables; j++) leave_one_out(&fit->model, &fit->shocks, &fit->states, j);
   show_drivers(work, prepared, fit);
 }

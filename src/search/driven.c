@@ -107,32 +107,48 @@ static double early_excess(const driver_fit *fit, int variable, int depth) {
   return excess;
 }
 
-double refit_and_score(const chooser *self, driver_fit *fit) {
+static double score_drivers(const chooser *self, const driver_fit *fit) {
   const search *linear = self->linear;
-  job *work = linear->work;
   const int variables = linear->request->variables, k = fit->model.drivers,
             m = state_size(&fit->model);
-  const double rows = linear->task.data->raw.rows;
-  for (int j = 0; j < variables; j++)
-    fit->equation[j] =
-        regression_new(work, linear->model[j].n_terms + linear->model[j].n_members + m + 1);
-  for_targets(linear, "Hidden drivers", 0.1, equation_task, &(equation_work){self, fit});
-  fit_drivers(work, fit, fmax(LEAST_GAIN, LEAST_GAIN_PER_SHOCK * rows * variables));
-  double prices = (k * k + m - 2 * k) * log(rows), deviance = 0, wanted = 0, counted = 0;
+  const double price = parameter_price(linear->task.data->raw.rows);
+  double prices = (k * k + m - 2 * k) * price, deviance = 0, wanted = 0, counted = 0;
   for (int j = 0; j < variables; j++) {
     deviance += reference_windows(linear, j) * log(fit->model.noise[j]);
-    const int depth = linear->prepared->own_past[j].order;
-    if (depth > linear->model[j].depth) deviance -= early_excess(fit, j, depth);
     prices += linear->model[j].prices;
     wanted += reference_windows(linear, j);
     counted += self->windows[j].count;
   }
   /* A loading that is not worth its price counts as zero. */
-  for (int i = 0; i < m * variables; i++) prices += fmin(fit->evidence[i], log(rows));
+  for (int i = 0; i < m * variables; i++) prices += fmin(fit->evidence[i], price);
+  return deviance + drivers_excess(fit) * wanted / fmax(counted, 1) + prices;
+}
+
+static double gap_to_best(const void *context, const driver_fit *fit) {
+  const chooser *self = context;
+  return score_drivers(self, fit) - self->to_beat;
+}
+
+double refit_and_score(const chooser *self, driver_fit *fit) {
+  const search *linear = self->linear;
+  const int variables = linear->request->variables;
+  for (int j = 0; j < variables; j++)
+    fit->equation[j] =
+        regression_new(linear->work, linear->model[j].n_terms + linear->model[j].n_members +
+                                         state_size(&fit->model) + 1);
+  for_targets(linear, "Hidden drivers", 0.1, equation_task, &(equation_work){self, fit});
+  const double shocks = (double)linear->task.data->raw.rows * variables;
+  fit_drivers(linear->work, fit, fmax(LEAST_GAIN, LEAST_GAIN_PER_SHOCK * shocks),
+              (driver_race){gap_to_best, self});
+  double score = score_drivers(self, fit);
+  for (int j = 0; j < variables; j++) {
+    const int depth = linear->prepared->own_past[j].order;
+    if (depth > linear->model[j].depth) score -= early_excess(fit, j, depth);
+  }
   complete_row_deviances(fit);
   for_targets(linear, "Hidden drivers", 0.1, driven_task, fit);
   publish_drivers(self, fit);
-  return deviance + drivers_excess(fit) * wanted / fmax(counted, 1) + prices;
+  return score;
 }
 
 driver_fit *start_drivers(chooser *self, driver_start start, int space) {
@@ -150,7 +166,8 @@ driver_start one_more(const chooser *self, const driver_fit *fewer) {
 }
 
 driver_fit *attach_drivers(search *linear, nuisance_search *terms, int drivers) {
-  chooser self = {linear, terms, .finder = factor_finder_new(linear->work, linear->task.data)};
+  chooser self = {linear, terms, .finder = factor_finder_new(linear->work, linear->task.data),
+                  .to_beat = INFINITY};
   const series *data = linear->task.data;
   driver_fit *fit = NULL;
   double **values = NEW(linear->work, double *, data->raw.variables);

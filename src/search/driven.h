@@ -19,7 +19,7 @@ typedef struct {
   double **shocks[2]; /* the best fit's, and those of the one being tried */
   covariance_room room;
   target_model *before;
-
+  double to_beat; /* the best score so far, or INFINITY where a fit is wanted whatever it scores */
 } chooser;
 
 static inline int count_of(const driver_fit *fit) { return fit ? fit->model.drivers : 0; }

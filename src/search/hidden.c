@@ -134,6 +134,7 @@ static structure try_delays(chooser *self, structure best, const driver_fit *con
   for (int lags = 2; lags <= smaller(larger(linear->request->tau, 2), LONGEST_DELAY); lags++) {
     const int most = smaller(count_of(best.fit), MAX_STATE / (lags + 1));
     for (int k = keeps_count ? count : (count + lags - 1) / lags; k <= most; k++) {
+      self->to_beat = best.score;
       const structure tried =
           fit_structure(self, best_lead(self, fits[k], lags, free_space(self, best)));
       const bool has_won = is_better(tried, best);
@@ -155,6 +156,7 @@ static structure choose_drivers(chooser *self, structure best, int wanted) {
   const driver_fit *fits[MAX_DRIVERS + 1] = {NULL};
   do {
     if (losses == 0) best = remember_structure(self, best);
+    if (wanted < 0) self->to_beat = best.score;
     const int edges = cross_edges(linear, NULL, INT_MAX);
     last = last.fit ? fit_structure(self, start_drivers(self, one_more(self, last.fit),
                                                         free_space(self, best)))
@@ -251,12 +253,13 @@ static structure hold_contest(chooser *self, structure none, int wanted, structu
   }
 
   linear->bars = usual;
+  self->to_beat = INFINITY;
   if (!best.is_rough) resume_with_terms(self->terms, EARLIER_IN_ORDER);
   return best;
 }
 
 structure_choice search_structure(search *linear, nuisance_search *terms, int wanted) {
-  chooser self = {.linear = linear, .terms = terms};
+  chooser self = {.linear = linear, .terms = terms, .to_beat = INFINITY};
   const int variables = linear->request->variables;
   const bool may_have_drivers = wanted > 0 || (wanted < 0 && variables > 1);
 

@@ -55,15 +55,22 @@ void strip_models(const search *linear) {
   }
 }
 
+/* Members can swap places for ever, without gain. */
+static bool has_stalled(const chooser *self, double before, double after) {
+  return before - after < fmax(DECISIVE_GAIN, (after - self->to_beat) / MAX_ALTERNATIONS);
+}
+
 /* A search needs drivers that were fitted in its own order. With a link the other way round, their
  * part in a variable would hold that variable's value. */
 static structure alternate(chooser *self, structure found) {
   const search *linear = self->linear;
   for (int round = 1;; round++) {
     copy_models(linear, self->before, linear->model);
+    const double before = round > 1 ? found.score : INFINITY;
     found.score = refit_and_score(self, found.fit);
     resume_with_terms(self->terms, EARLIER_IN_ORDER);
-    if (found.is_rough || round == MAX_ALTERNATIONS) return found;
+    if (found.is_rough || round == MAX_ALTERNATIONS || has_stalled(self, before, found.score))
+      return found;
     if (cross_edges(linear, NULL, 0) > 0) search_order(linear, false);
     if (has_same_members(self)) return found;
   }
@@ -72,14 +79,15 @@ static structure alternate(chooser *self, structure found) {
 /* The first fit has no cross edges, since those found so far stand in for the missing driver. */
 structure fit_structure(chooser *self, driver_fit *fit) {
   const search *linear = self->linear;
-  structure found = {fit, .score = 0};
+  structure found = {fit, .score = INFINITY};
   const int drivers = count_of(found.fit);
   strip_models(linear);
   for (int round = 0; round < MAX_ALTERNATIONS; round++) {
     copy_models(linear, self->before, linear->model);
+    const double before = found.score;
     found.score = refit_and_score(self, found.fit);
     search_with_known_terms(self->terms, drivers);
-    if (has_same_members(self)) break;
+    if (has_same_members(self) || has_stalled(self, before, found.score)) break;
   }
   take_hint(self, self->terms->residual, drivers);
 
