@@ -74,9 +74,12 @@ tau_evidence <- function(series, max_tau, settings, targets, threads, rules = NU
     evidence <- stack_tables(list(evidence, lag_evidence(found, series, long, reach, short)))
   }
   proposed <- lags <- clear_lags(evidence, short)
-  found <- if (length(lags) > 1 && !identical(settings$hidden, 0L)) {
-    run_search(series, lags, settings, targets, rules, threads, is_final = keeps)
-  }
+  whole_search <- function(series) run_search(series, lags, settings, targets, rules, threads, is_final = keeps)
+  may_have_drivers <- length(lags) > 1 && !identical(settings$hidden, 0L)
+  # Groups are fitted apart, and one of them is much quicker to search than all.
+  part <- if (may_have_drivers) largest_group(series, max(lags))
+  if (!is.null(part)) may_have_drivers <- !is.null(whole_search(part)$drivers)
+  found <- if (may_have_drivers) whole_search(series)
   if (!is.null(found$drivers)) {
     evidence[match(lags, evidence$lag), ] <- lag_evidence(found, series, lags, ifelse(lags > short, reach, short), short)
     lags <- clear_lags(evidence, short)
@@ -84,6 +87,20 @@ tau_evidence <- function(series, max_tau, settings, targets, threads, rules = NU
   choice <- list(tau = max(lags), lags = lags, reach = as.integer(reach), evidence = evidence)
   if (keeps && identical(lags, proposed)) choice$found <- found
   structure(choice, class = "cits_tau")
+}
+
+# NULL without groups, or where that one could not be fitted.
+largest_group <- function(series, tau) {
+  if (!is.null(series$group)) {
+    part <- series_part(series, which(as.integer(series$group) == which.max(tabulate(series$group))))
+    tryCatch(
+      {
+        check_enough_rows(part, tau)
+        quietly(without_constants(part))
+      },
+      cits_error = function(error) NULL
+    )
+  }
 }
 
 clear_lags <- function(evidence, short) {
