@@ -32,7 +32,7 @@
 #' with freely correlated shocks. See [hidden_drivers()]. In a draw the graph keeps the edges, `print()` and
 #' `fit$doubts` name those that a driver would remove, and the intervals of effects span both readings.
 #'
-#' Six or more series of sparse counts that share a drive, such as spikes, are tested by their coincidences net of that
+#' Series of sparse counts that share a drive, such as spikes, are tested by their coincidences net of that
 #' drive, and the print says so. Such a fit finds no same-step edges. `hidden = 0` turns this off.
 #'
 #' @section Shocks as causes:

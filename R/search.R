@@ -26,7 +26,7 @@ run_search <- function(series, lags, settings, targets, rules, threads, graph = 
     graph = graph, user_test = settings$user_test, lags = lags, targets = place[targets[usable[targets]]],
     rules = grid[usable, , usable, drop = FALSE], rank = order(order(names, method = "radix")), select = select,
     drivers = if (!is.na(settings$hidden)) settings$hidden else if (seeks_drivers) -1L else 0L,
-    earlier = earlier,
+    earlier = earlier, quick = settings$quick,
     family = if (is_final) family_codes(settings$family, series),
     nominal = which(as.logical(series$nominal[usable]))
   ), if (is.null(graph)) clock_request(series, settings$nuisance))

@@ -64,7 +64,7 @@ tau_evidence <- function(series, max_tau, settings, targets, threads, rules = NU
   }
   short <- max_tau %||% default_max_tau(series, test)
   check_enough_rows(series, short)
-  quick <- replace(settings, c("hidden", "concurrent"), list(0L, FALSE))
+  quick <- replace(settings, c("quick", "concurrent"), list(TRUE, FALSE))
   found <- run_search(series, seq_len(short), quick, targets, NULL, threads, is_final = FALSE)
   evidence <- lag_evidence(found, series, seq_len(short), short, short)
   reach <- if (is.null(max_tau)) delay_reach(series, short) else short

@@ -8,7 +8,8 @@
 
 static fit_plan read_plan(job *work, SEXP arguments, const table *raw, SEXP result) {
   fit_plan plan = {.clock = read_preparation(work, arguments),
-                   .drivers = get_int(arguments, "drivers")};
+                   .drivers = get_int(arguments, "drivers"),
+                   .is_quick = has_field(arguments, "quick")};
   const int groupings = plan.clock.seasons.count + 1;
   plan.clock.is_absorbed = put_flags(result, "absorbed", groupings);
   if (!has_field(arguments, "earlier")) return plan;

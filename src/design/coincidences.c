@@ -5,11 +5,12 @@
 #include "linalg/ranks.h"
 #include "regression.h"
 
-/* Fewer variables have too few pairs to give each of them two factors. */
-enum { FEWEST_VARIABLES = 6 };
 /* Outlying pairs, which are the edges, are first clipped and at last left out. */
-enum { CLIPPED_ROUNDS = 16, ROUNDS = 22 };
-static const double OUTLYING_SCORE = 2.5;
+enum { PLAIN_ROUNDS = 2, POOLED_ROUNDS = 12, CLIPPED_ROUNDS = 22, ROUNDS = 28 };
+/* The factors' gamma priors, as counts: a unit's differs from the others' by about a third, and
+ * from lag to lag by a tenth. Free factors would take up the edges of a few units. */
+static const double UNIT_PRIOR = 10, LAG_PRIOR = 100;
+static const double CLIPPED_SCORE = 1.5, OUTLYING_SCORE = 2.5;
 /* The median of an absolute normal score, which smaller counts are too coarse to show. */
 static const double MEDIAN_SIZE = 0.6745, INFORMATIVE_COUNT = 4;
 static const double MOST_OCCUPIED = 0.1, LEAST_COUNT = 1e-3;
@@ -21,6 +22,13 @@ static const double MOST_MISFIT = 2;
 /* A variable that leads the rest far more than it follows them is a recorded hub. */
 static const double MOST_LOPSIDED = 2;
 
+/* Each has the sources' entries, then the targets'. */
+typedef struct lag_factors {
+  double *factor, *prior;
+  double *found, *expected; /* the sums of their pairs' coincidences */
+  double level;             /* the root of the factor that all pairs share */
+} lag_factors;
+
 typedef struct {
   coincidence_table *pairs;
   const prepared_series *prepared;
@@ -28,8 +36,10 @@ typedef struct {
   double *total;        /* per variable */
   double *explained;    /* per node: its coordinates on the covariates' nodes */
   int outside;          /* the covariates' nodes */
-  double *factors;      /* per lag: the sources', the targets', and room for their sums */
-  double *sizes;        /* per thread: room for the pairs' scores */
+  struct lag_factors *lag;
+  double *unit; /* per variable: its factor at all lags */
+  int round;
+  double *sizes; /* per thread: room for the pairs' scores */
 } counting;
 
 /* The signed root of the Poisson deviance. */
@@ -104,12 +114,12 @@ static double by_covariates(const counting *self, node source, int target) {
                      self->outside);
 }
 
-static void set_driven(const counting *self, int lag, const double *leads, const double *follows) {
+static void set_driven(const counting *self, int lag, const double *factor) {
   const int variables = self->pairs->variables;
   for (int i = 0; i < variables; i++)
     for (int j = 0; j < variables; j++) {
       coincidence *cell = coincidence_at(self->pairs, (node){i, lag}, j);
-      const double driven = chance(self, i, j) * leads[i] * follows[j];
+      const double driven = chance(self, i, j) * factor[i] * factor[variables + j];
       cell->excess += cell->driven - driven;
       cell->driven = driven;
     }
@@ -125,39 +135,72 @@ static void limit_hubs(double *factor, int variables) {
   }
 }
 
-/* One step of iterative proportional fitting, for both margins at once, and of the scale. */
-static void refit_factors(const counting *self, int lag, int worker, bool clips, double *factor) {
+/* Sums the margins of one lag, and estimates its scale. */
+static void margin_task(void *context, int lag, int worker) {
+  const counting *self = context;
   coincidence_table *pairs = self->pairs;
   const int variables = pairs->variables;
-  double *found = factor + 2 * variables, *expected = factor + 4 * variables;
+  double *found = self->lag[lag].found, *expected = self->lag[lag].expected;
   double *sizes = self->sizes + (size_t)worker * variables * variables;
+  set_driven(self, lag, self->lag[lag].factor);
   int informative = 0;
-  for (int k = 0; k < 2 * variables; k++) found[k] = expected[k] = 1;
+  for (int k = 0; k < 2 * variables; k++) found[k] = expected[k] = 0;
   for (int i = 0; i < variables; i++)
     for (int j = 0; j < variables; j++) {
       if (i == j) continue;
       const node source = {i, lag};
       const coincidence *cell = coincidence_at(pairs, source, j);
       const double excess = cell->excess - by_covariates(self, source, j);
-      const double size = fabs(poisson_score(pairs, source, j, excess)),
-                   score = size / pairs->scale[lag];
-      if (score > OUTLYING_SCORE && !clips) continue;
+      const double size = fabs(poisson_score(pairs, source, j, excess));
+      if (self->round >= CLIPPED_ROUNDS && size > OUTLYING_SCORE * pairs->scale[lag]) continue;
       if (cell->driven >= INFORMATIVE_COUNT * pairs->clump[i] * pairs->clump[j])
         sizes[informative++] = size;
-      const double kept =
-          fmax(cell->driven + excess * OUTLYING_SCORE / fmax(score, OUTLYING_SCORE), 0);
+      const double most =
+          self->round >= PLAIN_ROUNDS && self->round < CLIPPED_ROUNDS ? CLIPPED_SCORE : INFINITY;
+      const double kept = fmax(cell->driven + (size > most ? excess * most / size : excess), 0);
       found[i] += kept;
       found[variables + j] += kept;
       expected[i] += cell->driven;
       expected[variables + j] += cell->driven;
     }
-  if (informative > variables) {
-    sort_values(sizes, informative);
-    pairs->scale[lag] = fmax(sizes[informative / 2] / MEDIAN_SIZE, 1);
+  if (informative <= variables) return;
+  sort_values(sizes, informative);
+  /* The median must be two standard errors above the null's. */
+  const bool is_wide = sizes[larger(informative / 2 - (int)sqrt(informative), 0)] > MEDIAN_SIZE;
+  pairs->scale[lag] = is_wide ? sizes[informative / 2] / MEDIAN_SIZE : 1;
+}
+
+/* A step of iterative proportional fitting, with one factor per lag and one per unit. */
+static void refit_pooled(const counting *self, int lags) {
+  const int variables = self->pairs->variables;
+  for (lag_factors *own = self->lag; own < self->lag + lags; own++) {
+    double found = 1, expected = 1;
+    for (int k = 0; k < variables; k++) {
+      found += own->found[k];
+      expected += own->expected[k];
+    }
+    own->level *= sqrt(found / expected);
+    for (int k = 0; k < 2 * variables; k++) own->expected[k] *= found / expected;
   }
-  for (int k = 0; k < 2 * variables; k++) factor[k] *= sqrt(found[k] / expected[k]);
-  limit_hubs(factor, variables);
-  set_driven(self, lag, factor, factor + variables);
+  for (int j = 0; j < variables; j++) {
+    double found = UNIT_PRIOR, expected = UNIT_PRIOR * self->unit[j];
+    for (const lag_factors *own = self->lag; own < self->lag + lags; own++) {
+      found += own->found[j] + own->found[variables + j];
+      expected += own->expected[j] + own->expected[variables + j];
+    }
+    self->unit[j] *= found / expected;
+    for (const lag_factors *own = self->lag; own < self->lag + lags; own++)
+      for (int k = j; k < 2 * variables; k += variables)
+        own->factor[k] = own->prior[k] = own->level * self->unit[j];
+  }
+}
+
+/* The same for one lag's own factors, on both margins at once. */
+static void refit_lag(const lag_factors *own, int variables) {
+  for (int k = 0; k < 2 * variables; k++)
+    own->factor[k] *= sqrt((own->found[k] + LAG_PRIOR) /
+                           (own->expected[k] + LAG_PRIOR * own->factor[k] / own->prior[k]));
+  limit_hubs(own->factor, variables);
 }
 
 /* At lag 1, since a recorded hub makes its children coincide within a step. */
@@ -175,9 +218,9 @@ static bool shows_drive(const counting *self) {
          surplus > CLEAR_DRIVE * sqrt(variance);
 }
 
-static void lag_task(void *context, int lag, int worker) {
-  const counting *self = context;
+static void without_drive(const counting *self, int lag) {
   const int variables = self->pairs->variables;
+  for (int k = 0; k < 2 * variables; k++) self->lag[lag].factor[k] = 1;
   for (int i = 0; i < variables; i++)
     for (int j = 0; j < variables; j++) {
       const node source = {i, lag};
@@ -186,18 +229,26 @@ static void lag_task(void *context, int lag, int worker) {
                         covariance(self->prepared->known, source, j)};
     }
   self->pairs->scale[lag] = 1;
-  double *factor = self->factors + (size_t)6 * lag * variables;
-  for (int k = 0; k < 2 * variables; k++) factor[k] = 1;
-  for (int round = 0; round < ROUNDS; round++)
-    refit_factors(self, lag, worker, round < CLIPPED_ROUNDS, factor);
 }
 
-static void without_drive(const counting *self, int lag) {
-  const int variables = self->pairs->variables;
-  double *factor = self->factors + (size_t)6 * lag * variables;
-  for (int k = 0; k < variables; k++) factor[k] = 1;
-  set_driven(self, lag, factor, factor);
-  self->pairs->scale[lag] = 1;
+static void fit_drive(job *work, counting *self, int lags) {
+  const int variables = self->pairs->variables, sides = 2 * variables;
+  self->lag = NEW(work, lag_factors, lags);
+  self->unit = NEW(work, double, variables);
+  self->sizes = NEW(work, double, (size_t)work->threads *variables *variables);
+  for (int j = 0; j < variables; j++) self->unit[j] = 1;
+  for (int lag = 0; lag < lags; lag++) {
+    self->lag[lag] = (lag_factors){NEW(work, double, sides), NEW(work, double, sides),
+                                   NEW(work, double, sides), NEW(work, double, sides), 1};
+    without_drive(self, lag);
+  }
+  for (int round = 0; round <= ROUNDS; round++) {
+    self->round = round;
+    job_run(work, "Coincidences", lags, 100.0 * lags * variables * variables, margin_task, self);
+    if (round < POOLED_ROUNDS) refit_pooled(self, lags);
+    for (int lag = 0; round >= POOLED_ROUNDS && round < ROUNDS && lag < lags; lag++)
+      refit_lag(&self->lag[lag], variables);
+  }
 }
 
 const coincidence_table *find_coincidences(job *work, const prepared_series *prepared) {
@@ -206,17 +257,14 @@ const coincidence_table *find_coincidences(job *work, const prepared_series *pre
   coincidence_table *pairs = NEW(work, coincidence_table, 1);
   *pairs = (coincidence_table){variables, .clump = NEW(work, double, variables)};
   counting self = {pairs, prepared, prepared->known, .total = NEW(work, double, variables)};
-  if (variables < FEWEST_VARIABLES || !are_sparse_counts(&data->raw, self.total, pairs->clump))
-    return NULL;
+  if (!are_sparse_counts(&data->raw, self.total, pairs->clump)) return NULL;
   if (prepared->terms.absorbed.count > 0)
     self.plain = moments_new(work, series_new(work, &data->raw, data->tau));
   const size_t cells = (size_t)lags * variables * variables;
   pairs->cell = NEW(work, coincidence, cells);
   pairs->scale = NEW(work, double, lags);
-  self.factors = NEW(work, double, (size_t)6 * lags * variables);
-  self.sizes = NEW(work, double, (size_t)work->threads *variables *variables);
   explain_by_covariates(work, &self);
-  job_run(work, "Coincidences", lags, 100.0 * ROUNDS * (double)cells, lag_task, &self);
+  fit_drive(work, &self, lags);
   pairs->has_drive = fmax(pairs->scale[0], pairs->scale[1]) <= MOST_MISFIT;
   if (pairs->has_drive) return shows_drive(&self) ? pairs : NULL;
   for (int lag = 0; lag < lags; lag++) without_drive(&self, lag);

@@ -26,6 +26,7 @@ typedef struct {
   job *work;
   const search_request *request;
   const fit_plan *plan;
+  int drivers; /* whose courses are wanted, or CHOOSE_DRIVERS */
   search *linear;
   nuisance_search *terms;
   fit_result result;
@@ -103,14 +104,14 @@ static search *chosen_search(fitting *self) {
 static bool needs_linear_structure(fitting *self, search *other) {
   const series *data = self->result.prepared->data;
   const bool is_partial = other->n_active < self->request->n_targets;
-  if (!other->test->residual || is_partial || self->plan->drivers > 0) return true;
+  if (!other->test->residual || is_partial || self->drivers > 0) return true;
   target_model *before = models_new(other, data->raw.variables);
   copy_models(other, before, other->model);
   other->residual = series_vectors(self->work, data, data->raw.variables);
   for (int j = 0; j < data->raw.variables; j++)
     memcpy(other->residual[j], self->terms->residual[j], data->length * sizeof(double));
   search_parents(other, NO_SAME_STEP);
-  if (self->plan->drivers == 0) return false;
+  if (self->drivers == 0) return false;
   const factor_finder finder = factor_finder_new(self->work, data);
   const bool has_hint =
       leading_factor(self->work, &finder, other->residual, 0).loaded >= FEWEST_LOADED;
@@ -195,17 +196,17 @@ static void search_counts(fitting *self, const coincidence_table *counted) {
   counts->active = self->linear->active;
   counts->n_active = self->linear->n_active;
   finish_other(self, counts);
-  if (counted->has_drive || self->plan->drivers > 0)
+  if (counted->has_drive ? self->drivers != 0 : self->drivers > 0)
     self->result.structure.drivers =
-        attach_drivers(self->linear, self->terms, larger(self->plan->drivers, 1));
+        attach_drivers(self->linear, self->terms, larger(self->drivers, 1));
   self->result.is_counted = counted->has_drive;
 }
 
 /* A hidden driver that is not normal shows in the products of its children. So drivers are sought
  * without products, and those come back from `lines` only if there is none. */
 static structure_choice choose_structure(fitting *self, structure lines) {
-  const bool had_products = lines.model && self->plan->drivers != 0 && drop_products(self->terms);
-  const structure_choice found = search_structure(self->linear, self->terms, self->plan->drivers);
+  const bool had_products = lines.model && self->drivers != 0 && drop_products(self->terms);
+  const structure_choice found = search_structure(self->linear, self->terms, self->drivers);
   if (!had_products || found.drivers) return found;
   restore_structure(&(chooser){.linear = self->linear, .terms = self->terms}, lines);
   return search_structure(self->linear, self->terms, 0);
@@ -214,9 +215,10 @@ static structure_choice choose_structure(fitting *self, structure lines) {
 static void search_data(fitting *self) {
   start_linear(self, &self->plan->clock);
   const bool is_asked = !self->request->test->is_linear;
-  const coincidence_table *counted = is_asked || self->plan->drivers == 0
-                                         ? NULL
-                                         : find_coincidences(self->work, self->result.prepared);
+  const coincidence_table *counted =
+      is_asked || self->plan->drivers == 0 || most_drivers(self->request->variables) == 0
+          ? NULL
+          : find_coincidences(self->work, self->result.prepared);
   if (counted) {
     search_counts(self, counted);
     return;
@@ -248,7 +250,10 @@ static void search_data(fitting *self) {
 }
 
 fit_result fit_stepwise(job *work, const search_request *request, const fit_plan *plan) {
-  fitting self = {.work = work, .request = request, .plan = plan};
+  fitting self = {.work = work,
+                  .request = request,
+                  .plan = plan,
+                  .drivers = plan->is_quick ? 0 : plan->drivers};
   if (!request->raw) {
     finish_other(&self, search_new(work, request, NULL, request->test, NULL));
     return self.result;

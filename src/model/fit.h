@@ -7,7 +7,8 @@
 
 typedef struct {
   preparation clock;
-  int drivers; /* or CHOOSE_DRIVERS */
+  int drivers;   /* or CHOOSE_DRIVERS */
+  bool is_quick; /* no driver's course is fitted, whatever `drivers` says */
   /* Where the clock is decided: each target's clock terms, in the order of the targets. */
   const term *terms;
   const int *term_target;
@@ -22,7 +23,6 @@ typedef struct {
   link_list links;
   const target_model *linked; /* the models that the same-step candidates were tested in */
   bool is_counted;
-
 } fit_result;
 
 fit_result fit_stepwise(job *work, const search_request *request, const fit_plan *plan);

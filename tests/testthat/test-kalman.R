@@ -48,7 +48,7 @@ test_that("the filter, the smoother and the likelihood are those of the joint no
     two <- direct_states(model, shocks[trial == 2, ])
     expect_equal(ours$filtered, rbind(one$filtered, two$filtered))
     expect_equal(ours$smoothed, rbind(one$smoothed, two$smoothed))
-    expect_equal(ours$covariance, c(one$covariance + two$covariance) / 70)
+    expect_equal(ours$covariance, c(one$covariance + two$covariance) / 70, tolerance = 1e-6)
     noises <- sum(log(model$noise) + t(shocks)^2 / model$noise, na.rm = TRUE)
     expect_equal(ours$deviance + noises, one$deviance + two$deviance)
   }

@@ -106,3 +106,18 @@ test_that("cascades among many sparse counts are not put down to a drive", {
   true <- paste0("V", links[, 1], " V", links[, 2], " 1")
   expect_gt(mean(true %in% cross_keys(cits(x, 2))), 0.9)
 })
+
+test_that("a few units keep their synapses under a drive, and gain none", {
+  for (units in 4:6) {
+    set.seed(units)
+    x <- with_synapse(with_synapse(bursting_units(40000, units, 1.2), 1, 2), 3, 4)
+    fit <- cits(x, 2, alpha = 0.01)
+    expect_true(fit$model$is_counted)
+    expect_identical(cross_keys(fit), c("V1 V2 1", "V3 V4 1"))
+  }
+})
+
+test_that("the lags of spikes are chosen net of their drive", {
+  set.seed(1)
+  expect_identical(select_tau(with_synapse(bursting_units(40000, 8, 1.2), 1, 2))$tau, 1L)
+})
