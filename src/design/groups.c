@@ -140,14 +140,14 @@ static group_work start_work(job *work, const series *data, grouping by) {
   return self;
 }
 
-bool shows_grouping(job *work, const series *data, grouping by, bool is_season) {
+bool shows_grouping(job *work, const series *data, grouping by) {
   const int variables = data->raw.variables;
   group_work self = start_work(work, data, by);
   job_run(work, "Group means", variables, 24.0 * data->length * variables, evidence_task, &self);
   bool is_clear = false;
   for (int j = 0; j < variables; j++) {
     if (!(self.within_df[j] > 0)) continue;
-    if (is_season && self.share_left[j] < TIMER_SHARE) return false;
+    if (self.share_left[j] < TIMER_SHARE) return false;
     is_clear |= f_upper_tail(self.f_ratio[j], by.n_levels - 1, self.within_df[j]) <
                 FALSE_ALARM_RATE / variables;
   }

@@ -17,7 +17,7 @@ typedef struct {
 
 /* Whether some variable clearly follows the grouping. A season that fixes a variable, as a timer
  * does, never counts: absorbing it would hide that variable's effects. */
-bool shows_grouping(job *work, const series *data, grouping by, bool is_season);
+bool shows_grouping(job *work, const series *data, grouping by);
 
 /* Subtracts the group means from every column, which keeps the linear relations between them. */
 void absorb_grouping(job *work, series *data, grouping by);

@@ -135,6 +135,8 @@ static void choose_order(memory_worker *own, const series *data, int variable, m
   double best = INFINITY, strict_best = INFINITY;
   int best_order = 1;
   bool is_long = false;
+  /* In a trial that is not longer than its horizon, a running mean would be a second baseline. */
+  const bool may_drift = !data->is_panel || data->raw.rows > 2.0 * MEAN_HORIZON * data->trials;
   const double windows = own->windows.count * data->free_share, least = COLLINEAR_SHARE * left;
   const double price = own_lag_price(data, windows);
   for (int i = 0; i < own->fit.size; i++) cholesky_row(own->fit.factor, i);
@@ -143,7 +145,7 @@ static void choose_order(memory_worker *own, const series *data, int variable, m
     mean_left -= mean[j] * mean[j];
     cross -= mean[j] * last[j];
     const int order = j + 1 - FIXED_TERMS;
-    for (int drifts = 0; order > 0 && drifts <= (!data->is_panel && mean_left > least); drifts++) {
+    for (int drifts = 0; order > 0 && drifts <= (may_drift && mean_left > least); drifts++) {
       const double squares = fmax(drifts ? left - cross * cross / mean_left : left, least);
       const double score = windows * log(squares) + price * (order + drifts);
       const double strict = score + (log(windows) - LAG_PRICE) * (order + drifts);
@@ -154,7 +156,7 @@ static void choose_order(memory_worker *own, const series *data, int variable, m
     }
   }
   if (is_long) chosen->order = larger(best_order, data->tau);
-  chosen->drifts = is_long && !data->is_panel;
+  chosen->drifts = is_long && may_drift;
   chosen->is_smooth = is_long && fades_quickly(&own->fit, best_order, windows);
 }
 

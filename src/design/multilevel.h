@@ -1,4 +1,4 @@
-/* A working model of short trials: an autoregression about baselines that are jointly normal across
+/* A working model of trials: an autoregression about baselines that are jointly normal across
  * the columns. Each unbroken run of windows starts from rows with a free covariance, which may also
  * depend on the baselines. EM fits it on sums over the trials, so only the start reads the rows. */
 #ifndef CITS_MULTILEVEL_H

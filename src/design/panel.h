@@ -1,15 +1,10 @@
-/* Many short trials with their own baselines. A short trial's mean holds its own later shocks, so
+/* Trials with their own baselines. A trial's mean holds its own later shocks, so
  * absorbing it biases every lag (Nickell 1981). The baselines are random effects instead, and each
  * trial keeps the level that its own shocks gave it. */
 #ifndef CITS_PANEL_H
 #define CITS_PANEL_H
 
 #include "groups.h"
-
-/* Nickell's bias is about 2 sqrt(trials / length) standard errors. */
-static inline bool has_short_trials(const series *data) {
-  return 4.0 * data->trials * data->trials > data->raw.rows;
-}
 
 /* Leaves the columns as they would be without their baselines. Unless it `is_decided`, they must
  * first be found to have some. Returns whether they were removed. */

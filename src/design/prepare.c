@@ -7,15 +7,6 @@ static void note_absorbed(grouping by, grouping_list *absorbed) {
   absorbed->most_levels = larger(absorbed->most_levels, by.n_levels);
 }
 
-/* As trials grow long, a random baseline's prediction becomes the trial's mean. */
-static bool absorb_baselines(job *work, series *data, grouping trials, bool is_decided) {
-  if (!is_decided && (data->trials < 2 || data->trials > data->raw.rows / 3)) return false;
-  if (has_short_trials(data)) return remove_baselines(work, data, trials, is_decided);
-  if (!is_decided && !shows_grouping(work, data, trials, false)) return false;
-  absorb_grouping(work, data, trials);
-  return true;
-}
-
 term_source absorb_clock(job *work, series *data, const preparation *plan) {
   if (plan->is_decided) data->span = plan->span;
   for (int degree = 1; degree <= CURVE_DEGREE; degree++) {
@@ -28,14 +19,16 @@ term_source absorb_clock(job *work, series *data, const preparation *plan) {
   for (int i = 0; i < seasons; i++) {
     if (!plan->is_decided)
       plan->is_absorbed[i] =
-          plan->allowed.cycles && shows_grouping(work, data, plan->seasons.group[i], true);
+          plan->allowed.cycles && shows_grouping(work, data, plan->seasons.group[i]);
     if (!plan->is_absorbed[i]) continue;
     absorb_grouping(work, data, plan->seasons.group[i]);
     note_absorbed(plan->seasons.group[i], &source.absorbed);
   }
   const grouping trials = {data->raw.trial, data->trials};
-  const bool is_offered = plan->is_decided ? plan->is_absorbed[seasons] : plan->allowed.baselines;
-  const bool has_baselines = is_offered && absorb_baselines(work, data, trials, plan->is_decided);
+  const bool is_offered = plan->is_decided ? plan->is_absorbed[seasons]
+                                           : plan->allowed.baselines && data->trials > 1 &&
+                                                 data->trials <= data->raw.rows / 3;
+  const bool has_baselines = is_offered && remove_baselines(work, data, trials, plan->is_decided);
   if (!plan->is_decided) plan->is_absorbed[seasons] = has_baselines;
   if (has_baselines) note_absorbed(trials, &source.absorbed);
   return source;
