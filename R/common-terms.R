@@ -190,8 +190,11 @@ estimate_subjects <- function(fits, group, alone = FALSE) {
 subject_inputs <- function(fit) {
   candidates <- fit$candidates
   forbidden <- candidate_ends(candidates, which(candidates$rules == rule_codes[["forbidden"]]))
+  series <- fit$data
+  # The rows count as they did in the subject's own fit, where a glitch has hardly any say.
+  series$chance <- fit$model$row_weights
   list(
-    series = fit$data, model = fit$model[c("terms", "groups", "drivers")],
+    series = series, model = fit$model[c("terms", "groups", "drivers")],
     targets = candidates$targets, forbidden = forbidden
   )
 }

@@ -86,7 +86,13 @@ spanned_effects <- function(fit, query, level) {
   differs <- colSums(matrix(found$differs, ncol = nrow(moves))) > 0
   note <- note_open_links(fit, model$variables[moves$column[differs]])
   if (!is.null(model$rival) && length(fit$data$levels) == 0 && !query$ratio) {
-    found <- span_readings(found, model_effects(model$rival, fit, query, level), share = 0)
+    rival <- model_effects(model$rival, fit, query, level)
+    # The drivers competed with lines, so what the curves add belongs to both readings.
+    if (!is_linear(model)) {
+      curved <- found$estimate - model_effects(linearise(model, fit$data), fit, query, level)$estimate
+      rival[interval_columns[-2]] <- lapply(rival[interval_columns[-2]], `+`, curved)
+    }
+    found <- span_readings(found, rival, share = 0)
     if (any(found$differs)) note <- c(note, note_drawn_drivers())
   }
   if (query$ratio) found[interval_columns[-2]] <- lapply(found[interval_columns[-2]], exp)

@@ -108,3 +108,12 @@ test_that("an edge into a rating has one weight, on the scale of its logits", {
   expect_near(found$weight, 0.8, 3 * found$std_error)
   expect_lt(found$std_error, 0.045)
 })
+
+test_that("a driver that drew does not take a curve out of an effect", {
+  set.seed(1)
+  a <- rnorm(800)
+  fit <- cits(data.frame(a, b = c(0, head(a, -1)^2) + rnorm(800)), 1)
+  fit$model$rival <- linearise(fit$model, fit$data)
+  found <- suppressMessages(effect_curve(fit, "a", "b", at = 2, reference = 0, horizon = 1))
+  expect_equal(c(found$conf_low, found$conf_high), c(4, 4), tolerance = 0.2)
+})

@@ -166,3 +166,14 @@ test_that("windows slide within the trial", {
   expect_error(group_graph(fits), "overlap", class = "cits_error")
   expect_error(cits_rolling(x, 31, tau = 1, trial = "id", within_trial = TRUE), "of a trial", class = "cits_error")
 })
+
+test_that("the baselines of long trials do not pass for a memory that never fades", {
+  set.seed(1)
+  for (memory in c(0.5, 0.95)) {
+    x <- unit_panel(20, 100, memory, 0.1, baselines = matrix(rnorm(60, sd = 5), 20))
+    fit <- cits(x, 2, trial = "id")
+    expect_named(fit$model$groups, "trial")
+    expect_equal(a_on_b(fit)$weight, 0.1, tolerance = 0.3)
+    expect_equal(coef(fit, 1)["c", "c"], memory, tolerance = 0.06)
+  }
+})

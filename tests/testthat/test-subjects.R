@@ -128,3 +128,9 @@ test_that("workers change no result, and no random number is drawn", {
   alone[[3]] <- .Random.seed
   expect_identical(both(), alone)
 })
+
+test_that("a glitch that a subject's fit discounts has no say in the group either", {
+  set.seed(1)
+  glitched <- graph_set(lapply(1:10, function(i) plain(replace(subject(0.4)[, 1:2], 60, 60))))
+  expect_equal(row_of(as.data.frame(group_graph(glitched)), "a", "b")$weight, 0.4, tolerance = 0.15)
+})
