@@ -52,8 +52,8 @@ default_max_tau <- function(series, test) {
   max(1L, lags[affordable])
 }
 
-# A search without drivers or same-step edges proposes lags. Those may stand in for a driver, so where the whole search
-# finds one, it must confirm them. With `keeps`, the result holds that search as `found`, if a fit would run the same.
+# A quick search proposes lags. Those may stand in for a driver or a shock, so where the whole search finds one, it must
+# confirm them. With `keeps`, the result holds that search as `found`, if a fit would run the same.
 tau_evidence <- function(series, max_tau, settings, targets, threads, rules = NULL, keeps = FALSE) {
   test <- test_table[[settings$test, "chooses_tau"]]
   keeps <- keeps && test == settings$test && settings$search == "stepwise" && is.na(settings$threshold) &&
@@ -75,12 +75,11 @@ tau_evidence <- function(series, max_tau, settings, targets, threads, rules = NU
   }
   proposed <- lags <- clear_lags(evidence, short)
   whole_search <- function(series) run_search(series, lags, settings, targets, rules, threads, is_final = keeps)
-  may_have_drivers <- length(lags) > 1 && !identical(settings$hidden, 0L)
   # Groups are fitted apart, and one of them is much quicker to search than all.
-  part <- if (may_have_drivers) largest_group(series, max(lags))
-  if (!is.null(part)) may_have_drivers <- !is.null(whole_search(part)$drivers)
-  found <- if (may_have_drivers) whole_search(series)
-  if (!is.null(found$drivers)) {
+  part <- if (length(lags) > 1) largest_group(series, max(lags))
+  found <- if (length(lags) > 1 && (is.null(part) || !is.null(whole_search(part)$drivers))) whole_search(series)
+  terms <- found$model$terms
+  if (!is.null(found$drivers) || any(term_kinds[terms$kind] == "shock" & terms$lag > 0)) {
     evidence[match(lags, evidence$lag), ] <- lag_evidence(found, series, lags, ifelse(lags > short, reach, short), short)
     lags <- clear_lags(evidence, short)
   }

@@ -1,17 +1,26 @@
 # Seconds per call of every export on a small input, a usual one, and ten times that.
-# An argument picks the rows by a pattern.
+# The first argument picks the rows by a pattern, and the second the kind of data.
 source("bench/common.R")
 pdf(NULL)
+arguments <- replace(c("", "clean"), seq_along(commandArgs(TRUE)), commandArgs(TRUE))
+
+# What each kind adds to a simulated network.
+loaded <- function(x, course) x + outer(course, runif(ncol(x), 0.5, 1))
+kinds <- list(
+  clean = identity,
+  rhythmic = function(x) loaded(x, c(scale(stats::filter(rnorm(nrow(x)), c(1.6, -0.9), "recursive")))),
+  gappy = function(x) replace(x, matrix(runif(prod(dim(x))) < 0.02, nrow(x)), NA),
+  driven = function(x) loaded(x, c(scale(stats::filter(rnorm(nrow(x)), 0.9, "recursive"))))
+)
 
 inputs <- function(n, p) {
   set.seed(1)
   x <- simulate_series("random_var", n, variables = p, tau = 2)
+  x[] <- kinds[[arguments[2]]](x)
   inputs <- list2env(list(
     x = x, n = n, p = p, a = x$X1, b = x$X2, c = x$X3, codes = encode_series(x), group = sort(rep_len(1:4, n)),
     dated = data.frame(date = format(as.Date("1800-01-01") + seq_len(n)), x),
-    gappy = replace(
-      as.matrix(x), runif(n * p) < 0.02, NA
-    ), spikes = runif(n * p, 0, n / 100), unit = sample(p, n * p, TRUE)
+    spikes = runif(n * p, 0, n / 100), unit = sample(p, n * p, TRUE)
   ), parent = globalenv())
   evalq(envir = inputs, {
     delayedAssign("fit", cits(x, 2))
@@ -25,7 +34,7 @@ inputs <- function(n, p) {
 }
 
 calls <- expression(
-  cits(x, 2), cits(x), cits(x, 2, "fisher_z"), cits(dated, 2), cits(gappy, 2), cits(x, 2, "hsic"),
+  cits(x, 2), cits(x), cits(x, 2, "fisher_z"), cits(dated, 2), cits(x, 2, "hsic"),
   cits(codes, 2, "g2"), hidden_drivers(fit), residuals(fit), confint(fit),
   cits(x[1:4], 1, search = "exhaustive"), select_tau(x), cits_oracle(as.matrix(fit)), ci_test(a, b, c),
   ci_test(a, b, c, "hsic"), ci_test(codes$X1, codes$X2, codes$X3, "g2"), hsic_statistic(
@@ -44,13 +53,13 @@ calls <- expression(
   graph_set(fit, fit), consensus_graph(set), compare_graphs(set), separating_set(fit, 1, 1, 2),
   as.data.frame(fit, all = TRUE), as.matrix(fit, weighted = TRUE), coef(fit), glance(fit), capture.output(summary(fit)),
   change_points(fit), cits_regimes(x, 2, tau = 2), causal_impact(x, n - 20, 1, tau = 2),
-  causal_effect(fit), effect_curve(fit, 1, 2), predict(fit, horizon = 10), simulate(fit), update(fit),
+  causal_effect(fit), effect_curve(fit, 1, 2), predict(fit, horizon = 10), simulate(fit), update(fit), update(fit, x = x),
   variance_decomposition(fit), historical_decomposition(fit, variables = 1), spectral_influence(fit),
   root_causes(fit, simulate(fit, n = 50)),
   igraph::as.igraph(fit), plot(fit), plot(fit, "unrolled"), plot(fit, "matrix"), plot(set)
 )
 names(calls) <- substr(vapply(calls, deparse1, ""), 1, 44)
-calls <- calls[grepl(c(commandArgs(TRUE), "")[1], names(calls))]
+calls <- calls[grepl(arguments[1], names(calls))]
 
 sizes <- list(`200x4` = c(200, 4), `2000x20` = c(2000, 20), `20000x20` = c(20000, 20), `2000x200` = c(2000, 200))
 cat("BLAS:", sessionInfo()$BLAS, "\n")

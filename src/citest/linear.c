@@ -28,6 +28,9 @@ linear_model linear_model_new(const problem *task, const moments *known) {
       .key = NEW(work, long long, capacity),
       .spare_key = NEW(work, long long, capacity),
       .control_cross = job_allocate(work, task->plain ? 1 : MAX_TERMS, sizeof *self.control_cross),
+      .left_out = NEW(work, double, (size_t)most_left_out(data) * width),
+      .left_out_row = NEW(work, const double *, most_left_out(data) + 1),
+      .left_out_weight = NEW(work, double, most_left_out(data) + 1),
       .residual = series_vector(work, data),
       .weights = NEW(work, double, capacity + 1),
       .parts = NEW(work, const double *, capacity + 1),
@@ -64,10 +67,44 @@ static bool can_look_up(const linear_model *self, node at) {
   return at.column >= 0 && is_nearly_whole(&self->windows);
 }
 
+static int left_out_count(const sample *windows) {
+  return windows->n_dropped + windows->data->rows.n_glitches;
+}
+
+/* The dropped windows come first, and then the glitches. */
+static int left_out_window(const sample *windows, int which) {
+  return which < windows->n_dropped ? windows->dropped[which]
+                                    : windows->data->rows.glitch[which - windows->n_dropped];
+}
+
+/* Copies what the tracked columns hold in the windows that count less than 1. A row of moments then
+ * loses them by whole vectors. */
+static void gather_left_out(linear_model *self) {
+  const int width = padded(self->task->n_nodes + 1), count = left_out_count(&self->windows);
+  for (int k = 0; k < count; k++) {
+    double *row = self->left_out + (size_t)k * width;
+    const int t = left_out_window(&self->windows, k);
+    for (int i = 0; i <= self->task->n_nodes; i++) row[i] = self->tracked[i][t];
+    self->left_out_row[k] = row;
+  }
+}
+
 static void look_up_row(const linear_model *self, node at, double *out) {
   const problem *task = self->task;
-  moments_row(self->known, &self->windows, at, task->nodes, task->n_nodes, out);
-  out[task->n_nodes] = moments_within(self->known, &self->windows, at, target_of(self));
+  const sample *windows = &self->windows;
+  const double *view = series_view(task->data, at);
+  const int count = left_out_count(windows);
+  for (int j = 0; j < task->n_nodes; j++) out[j] = moments_total(self->known, at, task->nodes[j]);
+  out[task->n_nodes] = moments_total(self->known, at, target_of(self));
+  for (int k = 0; k < count; k++) {
+    const int t = left_out_window(windows, k);
+    self->left_out_weight[k] =
+        view[t] * (k < windows->n_dropped ? -1 : windows->weight[t] - windows->mask[t]);
+  }
+  self->left_out_row[count] = out;
+  self->left_out_weight[count] = 1;
+  kernels.combine((columns){self->left_out_row, count + 1}, self->left_out_weight, NULL,
+                  padded(task->n_nodes + 1), out);
   for (int i = 0; i < shocks_of(self)->count; i++) {
     const int shock = shocks_of(self)->candidate[i];
     out[shock] = sample_dot(&self->windows, series_view(task->data, at), self->tracked[shock]);
@@ -83,11 +120,13 @@ static void start_windows(linear_model *self, const condition *given) {
     self->tracked[i] = candidate_view(task, &given->shocks, i);
     self->square[i] = linear_cross(self, i, i);
   }
-  if (can_look_up(self, given->target))
+  if (can_look_up(self, given->target)) {
+    gather_left_out(self);
     look_up_row(self, given->target, self->target_row);
-  else
+  } else {
     cross_windows(&self->windows, (columns){self->tracked + last, 1},
                   (columns){self->tracked, last + 1}, self->target_row, 0);
+  }
   self->square[last] = self->target_row[last];
   memset(self->crossed, 0, sizeof self->crossed);
 }

@@ -20,6 +20,9 @@ typedef struct {
   long long *key, *spare_key;
   double (*control_cross)[MAX_TERMS]; /* by slot */
   unsigned crossed[MAX_TERMS];        /* the stamp that each slot's entries are for */
+  double *left_out,
+      *left_out_weight; /* the tracked columns in the windows that count less than 1 */
+  const double **left_out_row;
   double *residual, *weights;
   const double **parts;
   bool has_residual;

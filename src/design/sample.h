@@ -29,13 +29,14 @@ int sample_gather(const sample *self, const double *view, double *out);
 
 void sample_copy(sample *self, const sample *from);
 
+/* Correcting a sum for one row costs about as much as 16 rows of a kernel. */
+static inline int most_left_out(const series *data) { return data->length / 16; }
+
 /* Whether so few rows differ from a weight of 1 that a sum over all rows is worth correcting. */
 static inline bool is_nearly_whole(const sample *self) {
-  /* Correcting for one row costs about this many rows of a kernel. */
-  enum { CORRECTION_COST = 16 };
   const row_weights *rows = &self->data->rows;
   return !rows->follows_spread && !self->data->raw.chance &&
-         self->n_dropped + rows->n_glitches <= self->data->length / CORRECTION_COST;
+         self->n_dropped + rows->n_glitches <= most_left_out(self->data);
 }
 
 static inline double sample_dot(const sample *self, const double *x, const double *y) {

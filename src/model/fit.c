@@ -141,10 +141,9 @@ static void conclude(fitting *self, search *found) {
   copy_models(found, linked, found->model);
   result->linked = linked;
   bool *has_changed = drop_open_links(found, result->links);
-  if (found->test->is_linear) {
-    resume_some(self->terms, HELD_SAME_STEP, has_changed);
+  if (found->test->is_linear) resume_some(self->terms, HELD_SAME_STEP, has_changed);
+  if (found->test->is_linear && !self->plan->is_quick)
     try_lagged_shocks(found, self->terms, has_changed);
-  }
   if (!any_of(has_changed, variables)) return;
   found->is_due = has_changed;
   if (!found->test->is_linear) search_parents(found, HELD_SAME_STEP);

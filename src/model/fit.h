@@ -8,7 +8,7 @@
 typedef struct {
   preparation clock;
   int drivers;   /* or CHOOSE_DRIVERS */
-  bool is_quick; /* no driver's course is fitted, whatever `drivers` says */
+  bool is_quick; /* no driver's course is fitted, and no source is read as its shock */
   /* Where the clock is decided: each target's clock terms, in the order of the targets. */
   const term *terms;
   const int *term_target;
