@@ -28,6 +28,7 @@ linear_model linear_model_new(const problem *task, const moments *known) {
       .key = NEW(work, long long, capacity),
       .spare_key = NEW(work, long long, capacity),
       .control_cross = job_allocate(work, task->plain ? 1 : MAX_TERMS, sizeof *self.control_cross),
+      .kept = {NEW(work, int, data->length), -1, 0},
       .left_out = NEW(work, double, (size_t)most_left_out(data) * width),
       .left_out_row = NEW(work, const double *, most_left_out(data) + 1),
       .left_out_weight = NEW(work, double, most_left_out(data) + 1),
@@ -79,12 +80,12 @@ static int left_out_window(const sample *windows, int which) {
 
 /* Copies what the tracked columns hold in the windows that count less than 1. A row of moments then
  * loses them by whole vectors. */
-static void gather_left_out(linear_model *self) {
+static void gather_left_out(linear_model *self, int first) {
   const int width = padded(self->task->n_nodes + 1), count = left_out_count(&self->windows);
   for (int k = 0; k < count; k++) {
     double *row = self->left_out + (size_t)k * width;
     const int t = left_out_window(&self->windows, k);
-    for (int i = 0; i <= self->task->n_nodes; i++) row[i] = self->tracked[i][t];
+    for (int i = first; i <= self->task->n_nodes; i++) row[i] = self->tracked[i][t];
     self->left_out_row[k] = row;
   }
 }
@@ -111,17 +112,31 @@ static void look_up_row(const linear_model *self, node at, double *out) {
   }
 }
 
+/* Most targets have the same windows, and the nodes' squares and left-out values with them. */
+static bool keeps_nodes(linear_model *self, const condition *given) {
+  const sample *windows = &self->windows;
+  const size_t bytes = windows->n_dropped * sizeof(int);
+  const bool is_same = self->kept.count == windows->n_dropped && given->shocks.count == 0 &&
+                       self->kept.revision == windows->data->revision &&
+                       memcmp(self->kept.dropped, windows->dropped, bytes) == 0;
+  memcpy(self->kept.dropped, windows->dropped, bytes);
+  self->kept.count = given->shocks.count == 0 ? windows->n_dropped : -1;
+  self->kept.revision = windows->data->revision;
+  return is_same;
+}
+
 static void start_windows(linear_model *self, const condition *given) {
   const problem *task = self->task;
   const int last = task->n_nodes;
   condition_windows(given, task, &self->windows);
+  const int first = keeps_nodes(self, given) ? last : 0;
   self->tracked[last] = series_view(task->data, given->target);
-  for (int i = 0; i < last; i++) {
+  for (int i = first; i < last; i++) {
     self->tracked[i] = candidate_view(task, &given->shocks, i);
     self->square[i] = linear_cross(self, i, i);
   }
   if (can_look_up(self, given->target)) {
-    gather_left_out(self);
+    gather_left_out(self, first);
     look_up_row(self, given->target, self->target_row);
   } else {
     cross_windows(&self->windows, (columns){self->tracked + last, 1},

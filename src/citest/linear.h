@@ -23,6 +23,10 @@ typedef struct {
   double *left_out,
       *left_out_weight; /* the tracked columns in the windows that count less than 1 */
   const double **left_out_row;
+  struct {
+    int *dropped, count;
+    unsigned revision;
+  } kept; /* the windows that the nodes' entries are for */
   double *residual, *weights;
   const double **parts;
   bool has_residual;
