@@ -86,6 +86,9 @@ over_variables <- function(arrays, usable, targets = seq_along(usable), grid = N
 
 # The same for a [from, to] matrix.
 over_pairs <- function(values, usable, targets) {
+  if (all(usable) && length(targets) == length(usable)) {
+    return(`dim<-`(values, rep(length(usable), 2)))
+  }
   matrix(over_variables(list(array(values, c(sum(usable), 1, sum(usable)))), usable, targets)[[1]], length(usable))
 }
 

@@ -75,7 +75,8 @@ static void list_problem(local_search *self, int target, const target_model *als
       local->offers[i].older = -1;
       local->offers[i].widening = 1;
       /* An order that the user gave makes the value a cause. */
-      if (is_ruled(owner->request, c - nodes, target)) local->offers[i].bar = NOT_OFFERED;
+      if (self->is_rough || is_ruled(owner->request, c - nodes, target))
+        local->offers[i].bar = NOT_OFFERED;
       continue;
     }
     local->offers[i] = make_offer(owner, target, c, ALL_SAME_STEP);
@@ -130,7 +131,8 @@ static node gram_node(const local_search *self, int worker, int target, int colu
     *view = self->drivers->states.smoothed[state];
     return NO_NODE;
   }
-  if (term_at < 0 && gram->candidate[column] >= self->owner->task.n_nodes) {
+  /* A rough search reads no shocks. Their columns repeat the values, which the moments hold. */
+  if (term_at < 0 && gram->candidate[column] >= self->owner->task.n_nodes && !self->is_rough) {
     *view = shock_view(self->windows.data, self->owner->task.nodes[gram->candidate[column]]);
     return NO_NODE;
   }
@@ -233,7 +235,7 @@ static void fill_grams(local_search *self, int most) {
 }
 
 local_search *local_search_new(const search *owner, const neighbour_list *near,
-                               const target_model *also) {
+                               const target_model *also, bool is_rough) {
   job *work = owner->work;
   const int variables = owner->request->variables, nodes = owner->task.n_nodes + variables;
   local_search *self = NEW(work, local_search, 1);
@@ -242,6 +244,7 @@ local_search *local_search_new(const search *owner, const neighbour_list *near,
                          .problem = NEW(work, local_problem, variables),
                          .workers = NEW(work, local_worker, work->threads),
                          .is_linear = owner->test->is_linear,
+                         .is_rough = is_rough,
                          .price = owner->edge_price};
   if (self->is_linear) {
     self->price = fmax(owner->bars.cross * owner->bars.cross, log(owner->task.data->raw.rows));
@@ -270,7 +273,7 @@ local_search *local_search_new(const search *owner, const neighbour_list *near,
   bool *is_linked = NEW(work, bool, variables);
   for (int j = 0; j < variables; j++)
     for (int i = 0; i < near[j].count; i++) is_linked[near[j].variable[i]] = true;
-  refresh_shocks(owner, is_linked);
+  if (!is_rough) refresh_shocks(owner, is_linked);
   score_skews(self);
   self->windows = sample_new(work, owner->task.data);
   sample_reset(&self->windows, self->depth);

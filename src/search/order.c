@@ -176,7 +176,7 @@ static double cost_of(const ordering *self, int worker, int target, same_step_ch
  */
 static double best_reading(const ordering *self, int worker, int target, same_step_choice *choice) {
   const double as_values = cost_of(self, worker, target, *choice);
-  if (!self->local->is_linear || choice->allowed == 0) return as_values;
+  if (!self->local->is_linear || self->local->is_rough || choice->allowed == 0) return as_values;
   const same_step_choice other = {choice->allowed, 0, choice->allowed};
   const double as_shocks = cost_of(self, worker, target, other);
   if (!(as_shocks < as_values - LEAST_GAIN)) return as_values;
@@ -313,7 +313,8 @@ static void adopt_task(void *context, int target, int worker) {
   same_step_choice choice = {.allowed = earlier_neighbours(self, target)};
   double least = best_reading(self, worker, target, &choice);
   /* Now each may be read in its own way. */
-  for (int i = 0; self->local->is_linear && i < self->near[target].count; i++) {
+  for (int i = 0; self->local->is_linear && !self->local->is_rough && i < self->near[target].count;
+       i++) {
     if (!(choice.allowed >> i & 1) || choice.allowed == UINT32_C(1) << i) continue;
     const same_step_choice other = {choice.allowed, 0, choice.shocks ^ UINT32_C(1) << i};
     const double cost = cost_of(self, worker, target, other);
@@ -376,7 +377,7 @@ static order_result order_links(const search *owner, bool may_be_rough) {
   const int groups = list_groups(&self, order, result.is_linked);
   result.is_rough = may_be_rough && links > DENSE_NEIGHBOURS * self.group_end[groups - 1];
   self.sweeps = result.is_rough ? 0 : MAX_SWEEPS;
-  self.local = local_search_new(owner, self.near, self.blanket);
+  self.local = local_search_new(owner, self.near, self.blanket, result.is_rough);
   self.known = NEW(work, known_cost, (size_t)variables << REMEMBERED_BITS);
   const double each = self.local->is_linear || !owner->prepared
                           ? 2e4

@@ -249,9 +249,9 @@ link_list orient_links(const search *owner, const search *linear) {
         if (self.parents[other].variable[i] != one)
           add_neighbour(&self.near[one], self.parents[other].variable[i]);
     }
-  self.local = local_search_new(owner, self.near, NULL);
+  self.local = local_search_new(owner, self.near, NULL, false);
   if (linear && !owner->test->is_linear && !owner->test->stratifies)
-    self.line = local_search_new(linear, self.near, NULL);
+    self.line = local_search_new(linear, self.near, NULL, false);
   if (linear) self.residual = series_vectors(work, owner->task.data, 3 * work->threads);
 
   job_run(work, "Directions", self.links.count, 2e5 * self.links.count, link_task, &self);
