@@ -152,7 +152,7 @@ From four variables on, a fit adds unrecorded common causes where they clearly b
 with freely correlated shocks. See \code{\link[=hidden_drivers]{hidden_drivers()}}. In a draw the graph keeps the edges, \code{print()} and
 \code{fit$doubts} name those that a driver would remove, and the intervals of effects span both readings.
 
-Six or more series of sparse counts that share a drive, such as spikes, are tested by their coincidences net of that
+Series of sparse counts that share a drive, such as spikes, are tested by their coincidences net of that
 drive, and the print says so. Such a fit finds no same-step edges. \code{hidden = 0} turns this off.
 }
 

@@ -20,8 +20,8 @@ typedef struct {
 
 typedef struct {
   const residual_request *request;
-  double **shape;       /* per variable, SHAPES curves that are orthogonal to its straight line */
-  const double **probe; /* the shapes at each lag, then the targets' residuals */
+  double **shape; /* per variable, SHAPES curves that are orthogonal to its straight line */
+  const double **response; /* the shapes at each lag, then the targets' residuals */
   int n_curves;
   const delay_peak *peak;
   check_worker *workers;
@@ -143,7 +143,7 @@ static void check_curves(const check_work *self, int place, const double *cross,
   for (int i = 0; i < CONFIRMED && best.size[i] > 0; i++) {
     const int at = best.index[i] / SHAPES;
     const node source = {at / request->n_lags, request->lags[at % request->n_lags]};
-    confirm(self, place, self->probe[best.index[i]], source, 0, scratch, found);
+    confirm(self, place, self->response[best.index[i]], source, 0, scratch, found);
   }
   /* Within a step only parents count: a shock is a curved function of its own effects. */
   for (int i = request->first[target]; i < request->first[target + 1]; i++)
@@ -251,8 +251,8 @@ static void targets_task(void *context, int task, int worker) {
             end = smaller(first + TARGETS_PER_TASK, request->targets);
   const size_t stride = self->n_curves + end;
   memset(own->cross, 0, (end - first) * stride * sizeof(double));
-  kernels.cross_products(&(product){.a = {self->probe + self->n_curves + first, end - first},
-                                    .b = {self->probe, (int)stride},
+  kernels.cross_products(&(product){.a = {self->response + self->n_curves + first, end - first},
+                                    .b = {self->response, (int)stride},
                                     .end = request->data->length,
                                     .out = own->cross,
                                     .stride = stride});
@@ -292,18 +292,18 @@ const target_findings *check_residuals(job *work, const residual_request *reques
                      .workers = NEW(work, check_worker, work->threads),
                      .spread_f = NEW(work, double, targets),
                      .out = NEW(work, target_findings, targets)};
-  const size_t probes = (size_t)self.n_curves + targets;
-  self.probe = NEW(work, const double *, probes);
+  const size_t responses = (size_t)self.n_curves + targets;
+  self.response = NEW(work, const double *, responses);
   for (int i = 0; i < self.n_curves; i++) {
     const int at = i / SHAPES;
-    self.probe[i] = self.shape[at / request->n_lags * SHAPES + i % SHAPES] -
-                    request->lags[at % request->n_lags];
+    self.response[i] = self.shape[at / request->n_lags * SHAPES + i % SHAPES] -
+                       request->lags[at % request->n_lags];
   }
-  for (int i = 0; i < targets; i++) self.probe[self.n_curves + i] = residual_of(request, i);
+  for (int i = 0; i < targets; i++) self.response[self.n_curves + i] = residual_of(request, i);
   for (int i = 0; i < work->threads; i++)
     self.workers[i] =
         (check_worker){NEW(work, double, (size_t)2 * data->length),
-                       NEW(work, double, smaller(targets, TARGETS_PER_TASK) * probes)};
+                       NEW(work, double, smaller(targets, TARGETS_PER_TASK) * responses)};
   if (request->scanned > 0) self.peak = screen_other_lags(work, request);
   job_run(work, "Curves", variables, 30.0 * variables * data->length, shape_task, &self);
   job_run(work, "Checks", (targets + TARGETS_PER_TASK - 1) / TARGETS_PER_TASK,

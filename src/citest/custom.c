@@ -73,7 +73,7 @@ static evidence test(void *worker, int candidate) {
   if (self->windows.count < given->n_controls + given->n_members + 3) return UNTESTABLE;
   self->count = 0;
   add_nodes(self, candidate, false);
-  if (task->data->free_share < 1) add_nodes(self, candidate, true);
+  if (task->data->df_share < 1) add_nodes(self, candidate, true);
   for (int i = 1; i < given->n_controls; i++) {
     const node at = given->controls[i].at;
     if (at.column >= 0 && at.column < task->data->raw.variables)

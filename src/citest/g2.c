@@ -58,7 +58,7 @@ static void *new_worker(const problem *task, const void *prepared) {
 static void update_forecast(g2_worker *self, const condition *given) {
   const series *data = self->task->data;
   self->forecast.levels = 0;
-  if (given->n_controls < 2 && data->free_share == 1) return;
+  if (given->n_controls < 2 && data->df_share == 1) return;
   const condition controls_only = {given->target, given->depth, given->controls,
                                    .n_controls = given->n_controls};
   condition_windows(&controls_only, self->task, &self->narrowed);

@@ -16,14 +16,14 @@ static const double CLEAR_MARGIN = 1;
 /* Of a member's features, the later ones explain little of another node's. */
 enum { SCREENED_TERMS = 5 };
 
-/* Screening projects every node's features on the members' main terms, then on the probes. */
+/* Screening projects every node's features on the members' main terms, then on the responses. */
 typedef struct {
   projection onto;
   const double **tracked, **basis;
   int n_tracked, n_basis, first_features;
   bool is_projected;
-  int *member_end;                      /* per member, in the basis */
-  int projected, probe_row[MAX_PROBES]; /* members in the basis; -1 for an absent probe */
+  int *member_end;                            /* per member, in the basis */
+  int projected, response_row[MAX_RESPONSES]; /* members in the basis; -1 for an absent response */
 } screen_layer;
 
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
   sample windows;
   kernel_model full, reduced;
   int reduced_for;
-  double *probe, *source;
+  double *response, *source;
   evidence *member_evidence;  /* per node; a negative strength means not yet known */
   screen_layer layer[2];      /* of the present values, and of the past: few steps need both */
   int (*place)[MAX_FEATURES]; /* per node, among its layer's tracked columns */
@@ -51,7 +51,7 @@ static void allocate_layer(hsic_worker *self, bool is_past) {
   screen_layer *layer = &self->layer[is_past];
   const problem *task = self->task;
   job *work = task->work;
-  const int capacity = task->max_controls + task->max_members + MAX_MAIN_TERMS + MAX_PROBES;
+  const int capacity = task->max_controls + task->max_members + MAX_MAIN_TERMS + MAX_RESPONSES;
   int tracked = 0;
   for (int i = 0; i < task->n_nodes; i++)
     if ((task->nodes[i].lag > 0) == is_past) tracked += self->features[task->nodes[i].column].count;
@@ -59,7 +59,8 @@ static void allocate_layer(hsic_worker *self, bool is_past) {
   layer->tracked = NEW(work, const double *, tracked);
   layer->basis = NEW(work, const double *, capacity);
   layer->member_end = NEW(work, int, task->max_members);
-  /* First features lead, because some probes need only those. Lags of a column share a cache line.
+  /* First features lead, because some responses need only those. Lags of a column share a cache
+   * line.
    */
   for (int k = 0; k < MAX_FEATURES; k++) {
     for (int column = 0; column < series_intercept(task->data).column; column++)
@@ -81,7 +82,7 @@ static void *new_worker(const problem *task, const void *prepared) {
                         .calibration = calibrator_new(work, task->data),
                         .windows = sample_new(work, task->data),
                         .full = kernel_model_new(task, prepared, true),
-                        .probe = series_vector(work, task->data),
+                        .response = series_vector(work, task->data),
                         .source = series_vector(work, task->data),
                         .member_evidence = NEW(work, evidence, task->n_nodes)};
   if (task->plain) return self;
@@ -138,16 +139,16 @@ static void fill_gram(hsic_worker *self, int candidate) {
 }
 
 /* Only the first `tracked` columns get their loadings. */
-static void project_probes(hsic_worker *self, screen_layer *layer, int begin, int end,
-                           int tracked) {
+static void project_responses(hsic_worker *self, screen_layer *layer, int begin, int end,
+                              int tracked) {
   const kernel_model *model = &self->full;
   projection *onto = &layer->onto;
   for (int p = begin; p < end; p++) {
-    const int column = model->probe_column[p];
-    layer->probe_row[p] = has_probe(model, p) ? layer->n_basis : -1;
-    if (has_probe(model, p))
+    const int column = model->response_column[p];
+    layer->response_row[p] = has_response(model, p) ? layer->n_basis : -1;
+    if (has_response(model, p))
       layer->basis[layer->n_basis++] =
-          p == MEAN_PROBE ? model->probe[p] : model->fit.column[column];
+          p == MEAN_RESPONSE ? model->response[p] : model->fit.column[column];
   }
   const columns fresh = {layer->basis + onto->settled, layer->n_basis - onto->settled};
   cross_windows(&self->windows, fresh, (columns){layer->basis, layer->n_basis},
@@ -157,9 +158,9 @@ static void project_probes(hsic_worker *self, screen_layer *layer, int begin, in
   projection_settle(onto, layer->n_basis);
 }
 
-/* The leading probes, which meet every feature of a source. */
-static int broad_probes(const hsic_worker *self, const kernel_model *model) {
-  return is_nominal(&self->task->data->raw, self->given->target.column) ? model->probes
+/* The leading responses, which meet every feature of a source. */
+static int broad_responses(const hsic_worker *self, const kernel_model *model) {
+  return is_nominal(&self->task->data->raw, self->given->target.column) ? model->responses
                                                                         : FIRST_INTERPLAY;
 }
 
@@ -188,20 +189,20 @@ static void project(hsic_worker *self, bool is_past) {
       layer->basis[layer->n_basis++] = feature_view(self->features, at, k);
     layer->member_end[layer->projected] = layer->n_basis;
   }
-  const int broad = broad_probes(self, &self->full);
-  project_probes(self, layer, 0, broad, layer->n_tracked);
-  project_probes(self, layer, broad, self->full.probes, layer->first_features);
+  const int broad = broad_responses(self, &self->full);
+  project_responses(self, layer, 0, broad, layer->n_tracked);
+  project_responses(self, layer, broad, self->full.responses, layer->first_features);
   layer->is_projected = true;
 }
 
 static kernel_cross start_cross(const hsic_worker *self, const kernel_model *model, int candidate) {
   return (kernel_cross){
       .features = self->features[self->task->nodes[candidate].column].count,
-      .probes = model->probes,
+      .responses = model->responses,
       .is_source_nominal = is_nominal(&self->task->data->raw, self->task->nodes[candidate].column),
       .is_target_nominal = is_nominal(&self->task->data->raw, self->given->target.column),
       .least = 1e3 * COLLINEAR_SHARE * self->windows.count,
-      .freedom = self->windows.count * self->task->data->free_share - model->rank};
+      .freedom = self->windows.count * self->task->data->df_share - model->rank};
 }
 
 static evidence screen_outsider(hsic_worker *self, int candidate) {
@@ -222,10 +223,11 @@ static evidence screen_outsider(hsic_worker *self, int candidate) {
     for (int a = 0; a < pair.features; a++)
       for (int b = 0; b <= a; b++) pair.gram[a][b] -= loading[a] * loading[b];
   }
-  for (int p = 0; p < pair.probes; p++) {
-    const int row = layer->probe_row[p];
-    pair.has_probe[p] = row >= 0 && triangle_row(onto->factor, row)[row] > 0;
-    for (int a = 0; row >= 0 && a < (p < broad_probes(self, &self->full) ? pair.features : 1); a++)
+  for (int p = 0; p < pair.responses; p++) {
+    const int row = layer->response_row[p];
+    pair.has_response[p] = row >= 0 && triangle_row(onto->factor, row)[row] > 0;
+    for (int a = 0; row >= 0 && a < (p < broad_responses(self, &self->full) ? pair.features : 1);
+         a++)
       pair.cross[p][a] = onto->loading[row][place[a]];
   }
   component parts[COMPONENTS];
@@ -245,9 +247,9 @@ static kernel_cross cross_with(const hsic_worker *self, kernel_model *model, int
     for (int b = 0; b <= a; b++)
       for (int j = model->conditions; j <= model->size + b; j++)
         pair.gram[a][b] += row[j] * triangle_row(fit->factor, model->size + b)[j];
-    for (int p = 0; p < pair.probes; p++) {
-      pair.has_probe[p] = has_probe(model, p);
-      pair.cross[p][a] = pair.has_probe[p] ? row[model->probe_column[p]] : 0;
+    for (int p = 0; p < pair.responses; p++) {
+      pair.has_response[p] = has_response(model, p);
+      pair.cross[p][a] = pair.has_response[p] ? row[model->response_column[p]] : 0;
     }
   }
   return pair;
@@ -258,17 +260,17 @@ static void calibrate_component(hsic_worker *self, kernel_model *model, const ke
                                 component *part, node at) {
   const series *data = self->task->data;
   regression *fit = &model->fit;
-  double probe[MAX_PROBES], feature[MAX_FEATURES];
-  const double share = strongest_direction(pair, part, probe, feature);
+  double response[MAX_RESPONSES], feature[MAX_FEATURES];
+  const double share = strongest_direction(pair, part, response, feature);
   if (!(share > 0)) return;
-  const bool is_mean = part->end_probe == MEAN_PROBE + 1;
+  const bool is_mean = part->end_response == MEAN_RESPONSE + 1;
   if (is_mean) {
-    memcpy(self->probe, model->probe[MEAN_PROBE], data->length * sizeof(double));
+    memcpy(self->response, model->response[MEAN_RESPONSE], data->length * sizeof(double));
   } else {
     memset(fit->coefficient, 0, fit->size * sizeof(double));
-    for (int p = part->first_probe; p < part->end_probe; p++)
-      fit->coefficient[model->probe_column[p]] = probe[p];
-    regression_vector(fit, model->probe_column[part->end_probe - 1] + 1, self->probe);
+    for (int p = part->first_response; p < part->end_response; p++)
+      fit->coefficient[model->response_column[p]] = response[p];
+    regression_vector(fit, model->response_column[part->end_response - 1] + 1, self->response);
   }
   memset(fit->coefficient, 0, fit->size * sizeof(double));
   for (int a = 0; a < pair->features; a++)
@@ -276,11 +278,11 @@ static void calibrate_component(hsic_worker *self, kernel_model *model, const ke
       fit->coefficient[j] += feature[a] * triangle_row(fit->factor, model->size + a)[j];
   regression_vector(fit, fit->size, self->source);
   standardise_rows(data, self->source);
-  standardise_rows(data, self->probe);
+  standardise_rows(data, self->response);
   const bool is_own = at.column == self->given->target.column;
   contributions score_of = {.windows = &self->windows,
                             .source = self->source,
-                            .target = self->probe,
+                            .target = self->response,
                             .persistence = is_own ? NAN : is_mean * model->persistence,
                             .has_independent_rows = self->task->plain};
   /* Curves fit a walk by chance, and hide how slow both ends are. */
@@ -316,7 +318,7 @@ static evidence evaluate(hsic_worker *self, int candidate, bool is_calibrated) {
 static bool is_clear_member(void *worker, int member, double bar) {
   hsic_worker *self = worker;
   const main_shares found = main_term_shares(&self->full, member);
-  const double freedom = self->windows.count * self->task->data->free_share - self->full.rank;
+  const double freedom = self->windows.count * self->task->data->df_share - self->full.rank;
   const component parts[COMPONENTS] = {
       [LINEAR] = {.df = 1, .statistic = freedom * found.line},
       [NONLINEAR] = {.df = found.n_curves, .statistic = freedom * found.curves}};
@@ -344,9 +346,10 @@ static double deviance(void *worker) {
 
 static const double *residual(void *worker) {
   hsic_worker *self = worker;
-  memcpy(self->probe, self->full.probe[MEAN_PROBE], self->task->data->length * sizeof(double));
-  standardise_rows(self->task->data, self->probe);
-  return self->probe;
+  memcpy(self->response, self->full.response[MEAN_RESPONSE],
+         self->task->data->length * sizeof(double));
+  standardise_rows(self->task->data, self->response);
+  return self->response;
 }
 
 const ci_test hsic_test = {.name = "hsic",

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "design/bells.h"
+#include "design/bounded.h"
 #include "design/memory.h"
 
 enum { NOBODY = -1, LEAST_MAIN_TERMS = 3, DEEPEST_PRODUCT = 8 };
@@ -12,7 +12,7 @@ static const double WINDOWS_PER_TERM = 14, WINDOWS_PER_PLAIN_TERM = 5;
 int kernel_model_capacity(const problem *task) {
   const int main_terms =
       larger(task->max_members, smaller(task->max_members * MAX_FEATURES, MAX_MAIN_TERMS));
-  return task->max_controls + main_terms + PRODUCT_COLUMNS + INDEX_TERMS + MAX_PROBES +
+  return task->max_controls + main_terms + PRODUCT_COLUMNS + INDEX_TERMS + MAX_RESPONSES +
          SPREAD_CONTROLS + DRIVEN_CURVES + MAX_FEATURES + 1;
 }
 
@@ -27,7 +27,7 @@ kernel_model kernel_model_new(const problem *task, const feature_set *features, 
                        .recent = series_vectors(work, task->data, RECENT_SPREADS),
                        .row_spread = series_vector(work, task->data),
                        .scratch = series_vector(work, task->data)};
-  for (int i = 0; i < MAX_PROBES; i++) self.probe[i] = series_vector(work, task->data);
+  for (int i = 0; i < MAX_RESPONSES; i++) self.response[i] = series_vector(work, task->data);
   for (int i = 0; i < INDEX_TERMS; i++) self.index[i] = series_vector(work, task->data);
   for (int i = 0; i < 2; i++) self.driven[i] = series_vector(work, task->data);
   if (!is_full) return self;
@@ -132,8 +132,8 @@ static void add_member_terms(kernel_model *self, const condition *given, int win
     add_bent_products(self, given, products, (windows / 2 - self->fit.size) / INDEX_TERMS);
 }
 
-static void add_probe(kernel_model *self, int which, const double *column) {
-  self->probe_column[which] = self->fit.size;
+static void add_response(kernel_model *self, int which, const double *column) {
+  self->response_column[which] = self->fit.size;
   regression_add(&self->fit, column);
 }
 
@@ -143,14 +143,15 @@ static void restore_rows(const kernel_model *self, double *values) {
   if (data->rows.root) kernels.multiply(values, self->row_spread, data->length, values);
 }
 
-/* Volatility clusters, and any slow source would seem to explain it. So the spread's probe is given
- * its own past, and the spread that the rows' weights assume. */
-static void add_shape_probes(kernel_model *self, const sample *windows, bool has_shape) {
+/* Volatility clusters, and any slow source would seem to explain it. So the spread's response is
+ * given its own past, and the spread that the rows' weights assume. */
+static void add_shape_responses(kernel_model *self, const sample *windows, bool has_shape) {
   const series *data = windows->data;
-  double *spread = self->probe[SPREAD_PROBE], *size = self->scratch;
-  memcpy(size, self->probe[MEAN_PROBE], data->length * sizeof(double));
+  double *spread = self->response[SPREAD_RESPONSE], *size = self->scratch;
+  memcpy(size, self->response[MEAN_RESPONSE], data->length * sizeof(double));
   standardise_rows(data, size);
-  fill_bells(size, windows->mask, data->raw.rows, spread, self->probe[BOUNDED_PROBE]);
+  fill_bounded_curves(size, windows->mask, data->raw.rows, spread,
+                      self->response[BOUNDED_RESPONSE]);
   for (int t = 0; data->rows.root && t < data->raw.rows; t++)
     self->row_spread[t] = 1 / data->rows.root[t];
   if (data->rows.root) regression_add(&self->fit, self->row_spread);
@@ -164,26 +165,27 @@ static void add_shape_probes(kernel_model *self, const sample *windows, bool has
     }
   }
   restore_rows(self, spread);
-  add_probe(self, SPREAD_PROBE, spread);
-  restore_rows(self, self->probe[BOUNDED_PROBE]);
-  if (has_shape) add_probe(self, BOUNDED_PROBE, self->probe[BOUNDED_PROBE]);
+  add_response(self, SPREAD_RESPONSE, spread);
+  restore_rows(self, self->response[BOUNDED_RESPONSE]);
+  if (has_shape) add_response(self, BOUNDED_RESPONSE, self->response[BOUNDED_RESPONSE]);
 }
 
-/* Beyond the last probe, members share one: their interactions lose power, but stay in the test. */
-static void add_interplay_probes(kernel_model *self, const condition *given, int left_out) {
+/* Beyond the last response, members share one: their interactions lose power, but stay in the test.
+ */
+static void add_interplay_responses(kernel_model *self, const condition *given, int left_out) {
   const int length = self->task->data->length;
   for (int i = 0, count = 0; i < given->n_members; i++) {
     const int member = given->members[i];
     if (member == left_out || feature_count(self, member) == 0) continue;
     const bool is_shared = count >= MAX_INTERPLAY;
-    double *probe = self->probe[FIRST_INTERPLAY + count++ % MAX_INTERPLAY];
-    kernels.multiply(self->probe[MEAN_PROBE], member_feature(self, member, 0), length,
-                     is_shared ? self->scratch : probe);
+    double *response = self->response[FIRST_INTERPLAY + count++ % MAX_INTERPLAY];
+    kernels.multiply(self->response[MEAN_RESPONSE], member_feature(self, member, 0), length,
+                     is_shared ? self->scratch : response);
     if (is_shared)
-      kernels.combine((columns){(const double *[]){probe, self->scratch}, 2},
-                      (const double[]){1, 1}, NULL, length, probe);
+      kernels.combine((columns){(const double *[]){response, self->scratch}, 2},
+                      (const double[]){1, 1}, NULL, length, response);
     else
-      add_probe(self, self->probes++, probe);
+      add_response(self, self->responses++, response);
   }
 }
 
@@ -244,41 +246,41 @@ static void add_index_terms(kernel_model *self, const condition *given, const sa
 static void add_driven_curves(kernel_model *self, const condition *given, const sample *windows) {
   for (const control *next = given->controls; next < given->controls + given->n_controls; next++) {
     if (!next->is_driven) continue;
-    fill_bells(next->view, windows->mask, windows->data->raw.rows, self->driven[0],
-               self->driven[1]);
+    fill_bounded_curves(next->view, windows->mask, windows->data->raw.rows, self->driven[0],
+                        self->driven[1]);
     for (int i = 0; i < DRIVEN_CURVES; i++) regression_add(&self->fit, self->driven[i % 2] - i / 2);
   }
 }
 
 /* The first `known` columns are factored already. */
-static void add_probes(kernel_model *self, const condition *given, const sample *windows, int known,
-                       int left_out) {
+static void add_responses(kernel_model *self, const condition *given, const sample *windows,
+                          int known, int left_out) {
   regression *fit = &self->fit;
   const feature_set *target = &self->features[given->target.column];
   const int terms = fit->size;
   add_index_terms(self, given, windows, left_out);
   add_driven_curves(self, given, windows);
   self->conditions = fit->size;
-  self->probes = FIRST_INTERPLAY;
-  for (int i = 0; i < MAX_PROBES; i++) self->probe_column[i] = -1;
+  self->responses = FIRST_INTERPLAY;
+  for (int i = 0; i < MAX_RESPONSES; i++) self->response_column[i] = -1;
   const bool is_category = is_nominal(&windows->data->raw, given->target.column);
-  add_probe(self, MEAN_PROBE,
-            is_category ? target->feature[0] : series_view(windows->data, given->target));
+  add_response(self, MEAN_RESPONSE,
+               is_category ? target->feature[0] : series_view(windows->data, given->target));
   regression_fit(fit, windows, known);
   self->rank = cholesky_rank(fit->factor, self->conditions);
   self->persistence = own_past_coefficients(self, given, terms, left_out);
   self->size = fit->size;
   if (triangle_row(fit->factor, self->conditions)[self->conditions] == 0) return;
 
-  regression_residual(fit, self->conditions, self->conditions, self->probe[MEAN_PROBE]);
+  regression_residual(fit, self->conditions, self->conditions, self->response[MEAN_RESPONSE]);
   if (is_category) {
-    for (self->probes = 1; self->probes < target->count; self->probes++)
-      add_probe(self, self->probes, target->feature[self->probes]);
+    for (self->responses = 1; self->responses < target->count; self->responses++)
+      add_response(self, self->responses, target->feature[self->responses]);
   } else if (target->count > 1) {
     /* With two values, a target has nothing but its mean. */
-    add_shape_probes(self, windows, target->count > 2);
+    add_shape_responses(self, windows, target->count > 2);
   }
-  if (!is_category) add_interplay_probes(self, given, left_out);
+  if (!is_category) add_interplay_responses(self, given, left_out);
   regression_fit(fit, windows, self->size);
 
   self->size = fit->size;
@@ -292,12 +294,12 @@ void fit_full_model(kernel_model *self, const condition *given, const sample *wi
     add_term(self, (model_term){.column = given->controls[i].view});
   add_member_terms(self, given, windows->count);
   self->n_terms = self->fit.size;
-  add_probes(self, given, windows, smaller(self->unchanged, self->main_terms), NOBODY);
+  add_responses(self, given, windows, smaller(self->unchanged, self->main_terms), NOBODY);
 }
 
 void change_target(kernel_model *self, const condition *given, const sample *windows) {
   self->fit.size = self->n_terms;
-  add_probes(self, given, windows, self->n_terms, NOBODY);
+  add_responses(self, given, windows, self->n_terms, NOBODY);
 }
 
 main_shares main_term_shares(kernel_model *self, int member) {
@@ -336,5 +338,5 @@ void fit_reduced_model(kernel_model *self, kernel_model *full, const condition *
   }
   regression_subset(&self->fit, (columns){full->fit.column, full->n_terms}, full->fit.factor,
                     full->keep);
-  add_probes(self, given, full->fit.windows, self->fit.size, member);
+  add_responses(self, given, full->fit.windows, self->fit.size, member);
 }

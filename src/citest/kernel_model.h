@@ -1,4 +1,4 @@
-/* A target's regression on the kernel features of its conditioning set, and the probes made from
+/* A target's regression on the kernel features of its conditioning set, and the responses made from
  * what that leaves. Building them from the residual matters where the fit is nearly exact. */
 #ifndef CITS_KERNEL_MODEL_H
 #define CITS_KERNEL_MODEL_H
@@ -24,16 +24,17 @@ typedef struct {
   const double *column;
 } model_term;
 
-/* Columns: controls, members' terms and index terms (`conditions` in all), the mean probe, the
- * spread probe's own controls, then the other probes. A test appends the source's features. */
+/* Columns: controls, members' terms and index terms (`conditions` in all), the mean response, the
+ * spread response's own controls, then the other responses. A test appends the source's features.
+ */
 typedef struct {
   const problem *task;
   const feature_set *features;
   regression fit, linear;
   int conditions, rank, size;
-  int probes, probe_column[MAX_PROBES]; /* -1 for a probe that the target lacks */
+  int responses, response_column[MAX_RESPONSES]; /* -1 for a response that the target lacks */
   double persistence;
-  double *probe[MAX_PROBES], **recent, *row_spread, *scratch, *index[INDEX_TERMS], *driven[2];
+  double *response[MAX_RESPONSES], **recent, *row_spread, *scratch, *index[INDEX_TERMS], *driven[2];
   /* Of a full model only. */
   model_term *terms;
   int n_terms;
@@ -55,8 +56,8 @@ void fit_full_model(kernel_model *self, const condition *given, const sample *wi
 /* The last full model's terms, for another target on the same windows. */
 void change_target(kernel_model *self, const condition *given, const sample *windows);
 
-static inline bool has_probe(const kernel_model *self, int which) {
-  const int column = self->probe_column[which];
+static inline bool has_response(const kernel_model *self, int which) {
+  const int column = self->response_column[which];
   return column >= 0 && triangle_row(self->fit.factor, column)[column] > 0;
 }
 

@@ -21,7 +21,7 @@ static void normalise(kernel_cross *pair) {
     double *row = pair->gram[f];
     cholesky_row(feature_factor(pair), f);
     if (row[f] * row[f] < pair->least) row[f] = 0;
-    for (int p = 0; p < pair->probes; p++) {
+    for (int p = 0; p < pair->responses; p++) {
       double left = pair->cross[p][f];
       for (int g = 0; g < f; g++) left -= row[g] * pair->cross[p][g];
       pair->cross[p][f] = row[f] > 0 ? left / row[f] : 0;
@@ -29,23 +29,23 @@ static void normalise(kernel_cross *pair) {
   }
 }
 
-static component score(const kernel_cross *pair, int first_probe, int end_probe, int first_feature,
-                       int end_feature) {
-  component part = {first_probe,
-                    smaller(end_probe, pair->probes),
+static component score(const kernel_cross *pair, int first_response, int end_response,
+                       int first_feature, int end_feature) {
+  component part = {first_response,
+                    smaller(end_response, pair->responses),
                     first_feature,
                     smaller(end_feature, pair->features),
                     0,
                     0};
   double share = 0;
-  for (int p = first_probe; p < part.end_probe; p++)
+  for (int p = first_response; p < part.end_response; p++)
     for (int f = first_feature; f < part.end_feature; f++) {
-      part.df += pair->has_probe[p] && pair->gram[f][f] > 0;
+      part.df += pair->has_response[p] && pair->gram[f][f] > 0;
       share += pair->cross[p][f] * pair->cross[p][f];
     }
   /* Bartlett's scaling of the likelihood ratio keeps small samples chi-squared. */
   const int pairs =
-      larger(1, smaller(part.end_probe - first_probe, part.end_feature - first_feature));
+      larger(1, smaller(part.end_response - first_response, part.end_feature - first_feature));
   part.statistic = -fmax(pair->freedom - 0.5 * ((double)part.df / pairs + 2), 0) * pairs *
                    log(fmax(1 - share / pairs, COLLINEAR_SHARE));
   return part;
@@ -58,25 +58,25 @@ bool score_components(kernel_cross *pair, component *parts) {
   const int linear = pair->is_source_nominal ? MAX_FEATURES : 1;
   if (pair->is_target_nominal) {
     memset(parts, 0, COMPONENTS * sizeof(component));
-    parts[LINEAR] = score(pair, 0, MAX_PROBES, 0, linear);
-    parts[NONLINEAR] = score(pair, 0, MAX_PROBES, linear, CATEGORY_FEATURES);
+    parts[LINEAR] = score(pair, 0, MAX_RESPONSES, 0, linear);
+    parts[NONLINEAR] = score(pair, 0, MAX_RESPONSES, linear, CATEGORY_FEATURES);
     return true;
   }
-  parts[LINEAR] = score(pair, MEAN_PROBE, MEAN_PROBE + 1, 0, linear);
-  parts[NONLINEAR] = score(pair, MEAN_PROBE, MEAN_PROBE + 1, linear, MAX_FEATURES);
-  parts[SPREAD] = score(pair, SPREAD_PROBE, SPREAD_PROBE + 1, 0, SPREAD_FEATURES);
-  parts[SHAPE] = score(pair, BOUNDED_PROBE, BOUNDED_PROBE + 1, 0, SHAPE_FEATURES);
-  parts[INTERPLAY] = score(pair, FIRST_INTERPLAY, MAX_PROBES, 0, 1);
+  parts[LINEAR] = score(pair, MEAN_RESPONSE, MEAN_RESPONSE + 1, 0, linear);
+  parts[NONLINEAR] = score(pair, MEAN_RESPONSE, MEAN_RESPONSE + 1, linear, MAX_FEATURES);
+  parts[SPREAD] = score(pair, SPREAD_RESPONSE, SPREAD_RESPONSE + 1, 0, SPREAD_FEATURES);
+  parts[SHAPE] = score(pair, BOUNDED_RESPONSE, BOUNDED_RESPONSE + 1, 0, SHAPE_FEATURES);
+  parts[INTERPLAY] = score(pair, FIRST_INTERPLAY, MAX_RESPONSES, 0, 1);
   return true;
 }
 
-double strongest_direction(const kernel_cross *pair, const component *part, double *probe,
+double strongest_direction(const kernel_cross *pair, const component *part, double *response,
                            double *feature) {
-  memset(probe, 0, MAX_PROBES * sizeof(double));
+  memset(response, 0, MAX_RESPONSES * sizeof(double));
   memset(feature, 0, MAX_FEATURES * sizeof(double));
   const int width = part->end_feature - part->first_feature;
   double total = 0, largest = 0, squares = 0;
-  for (int p = part->first_probe; p < part->end_probe; p++) {
+  for (int p = part->first_response; p < part->end_response; p++) {
     const double *row = pair->cross[p] + part->first_feature, size = dot_product(row, row, width);
     if (size > largest) memcpy(feature + part->first_feature, row, width * sizeof(double));
     largest = fmax(size, largest);
@@ -85,13 +85,13 @@ double strongest_direction(const kernel_cross *pair, const component *part, doub
   /* Where one side has a single dimension, one round is exact. */
   for (int round = 0; round < (width > 1 && largest < total ? POWER_ROUNDS : 1); round++) {
     const double size = sqrt(dot_product(feature, feature, MAX_FEATURES));
-    for (int p = part->first_probe; p < part->end_probe; p++)
-      probe[p] = dot_product(pair->cross[p], feature, pair->features) / size;
-    squares = dot_product(probe, probe, MAX_PROBES);
+    for (int p = part->first_response; p < part->end_response; p++)
+      response[p] = dot_product(pair->cross[p], feature, pair->features) / size;
+    squares = dot_product(response, response, MAX_RESPONSES);
     for (int f = part->first_feature; f < part->end_feature; f++) {
       feature[f] = 0;
-      for (int p = part->first_probe; p < part->end_probe; p++)
-        feature[f] += probe[p] * pair->cross[p][f] / squares;
+      for (int p = part->first_response; p < part->end_response; p++)
+        feature[f] += response[p] * pair->cross[p][f] / squares;
     }
   }
   cholesky_coefficients(feature_factor(pair), pair->features, feature);

@@ -231,7 +231,7 @@ void linear_set_condition(linear_model *self, const condition *given) {
       crosses[j] = self->control_cross[given->controls[i].slot][given->controls[j].slot];
   }
   partial_finish(products, task->n_nodes, self->target_row, self->square,
-                 self->windows.count * task->data->free_share);
+                 self->windows.count * task->data->df_share);
   self->has_residual = false;
 }
 
@@ -413,7 +413,7 @@ evidence linear_test_sum(linear_model *self, const lag_block *block) {
   const double *last = triangle_row(fit->factor, source + 1);
   const double left = fmax(last[source] * last[source] + last[source + 1] * last[source + 1],
                            COLLINEAR_SHARE * self->square[self->task->n_nodes]);
-  const double df = fit->windows->count * data->free_share - cholesky_rank(fit->factor, source);
+  const double df = fit->windows->count * data->df_share - cholesky_rank(fit->factor, source);
   const evidence plain = fisher_z((residual_products){last[source], 1, left, df}, 0);
   if (self->task->plain || isnan(plain.strength)) return plain;
 
@@ -446,7 +446,7 @@ block_products linear_block(linear_model *self, const lag_block *block) {
     cholesky_row(fit->factor, first + i);
   }
   return (block_products){{triangle_row(fit->factor, first) + first, fit->factor.stride},
-                          self->windows.count * self->task->data->free_share -
+                          self->windows.count * self->task->data->df_share -
                               cholesky_rank(fit->factor, first)};
 }
 

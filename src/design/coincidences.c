@@ -48,16 +48,18 @@ static double poisson_score(const coincidence_table *self, node source, int targ
   const double mean = fmax(cell->observed - excess, fmax(cell->driven / 2, LEAST_COUNT));
   const double count = fmax(mean + excess, 0);
   const double half = (count > 0 ? count * log(count / mean) : 0) - (count - mean);
-  return copysign(sqrt(2 * fmax(half, 0) / (self->clump[source.column] * self->clump[target])),
-                  excess);
+  return copysign(
+      sqrt(2 * fmax(half, 0) / (self->dispersion[source.column] * self->dispersion[target])),
+      excess);
 }
 
 double coincidence_score(const coincidence_table *self, node source, int target, double excess) {
   return poisson_score(self, source, target, excess) / self->scale[source.lag];
 }
 
-/* Fills each variable's total and clump. False unless all are counts, and most cells are empty. */
-static bool are_sparse_counts(const table *raw, double *total, double *clump) {
+/* Fills each variable's total and dispersion. False unless all are counts, and most cells are
+ * empty. */
+static bool are_sparse_counts(const table *raw, double *total, double *dispersion) {
   double allowed = MOST_OCCUPIED * raw->rows * raw->variables;
   for (int j = 0; j < raw->variables; j++) {
     double squares = 0;
@@ -68,7 +70,7 @@ static bool are_sparse_counts(const table *raw, double *total, double *clump) {
       squares += *next * *next;
     }
     if (is_nominal(raw, j) || !(total[j] > 0) || !isfinite(squares)) return false;
-    clump[j] = squares / total[j];
+    dispersion[j] = squares / total[j];
   }
   return true;
 }
@@ -153,7 +155,7 @@ static void margin_task(void *context, int lag, int worker) {
       const double excess = cell->excess - by_covariates(self, source, j);
       const double size = fabs(poisson_score(pairs, source, j, excess));
       if (self->round >= CLIPPED_ROUNDS && size > OUTLYING_SCORE * pairs->scale[lag]) continue;
-      if (cell->driven >= INFORMATIVE_COUNT * pairs->clump[i] * pairs->clump[j])
+      if (cell->driven >= INFORMATIVE_COUNT * pairs->dispersion[i] * pairs->dispersion[j])
         sizes[informative++] = size;
       const double most =
           self->round >= PLAIN_ROUNDS && self->round < CLIPPED_ROUNDS ? CLIPPED_SCORE : INFINITY;
@@ -211,7 +213,7 @@ static bool shows_drive(const counting *self) {
     for (int j = 0; j < pairs->variables; j++) {
       const double driven = coincidence_at(pairs, (node){i, 1}, j)->driven;
       surplus += driven - chance(self, i, j);
-      variance += chance(self, i, j) * pairs->clump[i] * pairs->clump[j];
+      variance += chance(self, i, j) * pairs->dispersion[i] * pairs->dispersion[j];
       raised += driven > LEAST_DRIVE * chance(self, i, j);
     }
   return 2 * raised > (double)pairs->variables * pairs->variables &&
@@ -255,9 +257,9 @@ const coincidence_table *find_coincidences(job *work, const prepared_series *pre
   const series *data = prepared->data;
   const int variables = data->raw.variables, lags = data->tau + 1;
   coincidence_table *pairs = NEW(work, coincidence_table, 1);
-  *pairs = (coincidence_table){variables, .clump = NEW(work, double, variables)};
+  *pairs = (coincidence_table){variables, .dispersion = NEW(work, double, variables)};
   counting self = {pairs, prepared, prepared->known, .total = NEW(work, double, variables)};
-  if (!are_sparse_counts(&data->raw, self.total, pairs->clump)) return NULL;
+  if (!are_sparse_counts(&data->raw, self.total, pairs->dispersion)) return NULL;
   if (prepared->terms.absorbed.count > 0)
     self.plain = moments_new(work, series_new(work, &data->raw, data->tau));
   const size_t cells = (size_t)lags * variables * variables;

@@ -16,9 +16,10 @@ typedef struct {
 typedef struct coincidence_table {
   int variables;
   coincidence *cell; /* by lag, then source, then target */
-  double *clump;     /* per variable: its mean square over its mean, which is 1 for single events */
-  double *scale;     /* per lag: the root of the quasi-Poisson dispersion, from the median pair */
-  bool has_drive;    /* otherwise nothing is put down to one */
+  double
+      *dispersion; /* per variable: its mean square over its mean, which is 1 for single events */
+  double *scale;   /* per lag: the root of the quasi-Poisson dispersion, from the median pair */
+  bool has_drive;  /* otherwise nothing is put down to one */
 } coincidence_table;
 
 /* NULL unless the variables are sparse counts, most of whose pairs coincide. */

@@ -158,5 +158,5 @@ void absorb_grouping(job *work, series *data, grouping by) {
   group_work self = start_work(work, data, by);
   job_run(work, "Group means", data->n_columns, 8.0 * data->length * data->n_columns, absorb_task,
           &self);
-  data->free_share *= 1 - (by.n_levels - 1.0) / data->raw.rows;
+  data->df_share *= 1 - (by.n_levels - 1.0) / data->raw.rows;
 }

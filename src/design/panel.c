@@ -106,9 +106,9 @@ bool remove_baselines(job *work, series *data, grouping trials, bool is_decided)
   if (all.count == 0 || !fit_levels(work, &windows, all, is_decided)) return false;
 
   /* The baselines cost an equation one variance, and not a mean per trial. */
-  const double free_share = data->free_share * (1 - 1.0 / rows);
+  const double df_share = data->df_share * (1 - 1.0 / rows);
   absorb_grouping(work, data, trials);
-  data->free_share = free_share;
+  data->df_share = df_share;
   data->is_panel = true;
   for (const int *j = all.column; j < all.column + all.count; j++) {
     keep_recorded(&windows, *j);

@@ -84,7 +84,7 @@ series *series_new(job *work, const table *raw, int tau) {
                    .max_lag = max_lag,
                    .length = padded(raw->rows + max_lag),
                    .trials = raw->trial && raw->rows > 0 ? raw->trial[raw->rows - 1] : 1,
-                   .free_share = 1,
+                   .df_share = 1,
                    .shock = NEW(work, double *, raw->variables)};
   double *values = NEW(work, double, column_stride(self) * self->n_columns);
   for (int j = 0; j < self->n_columns; j++)

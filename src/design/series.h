@@ -52,9 +52,9 @@ typedef struct {
   int tau, max_lag;
   int length; /* of every view: the rows, max_lag more, and padding */
   int trials;
-  double span;       /* the latest time */
-  bool is_panel;     /* see panel.h */
-  double free_share; /* of the degrees of freedom, after removing group means */
+  double span;     /* the latest time */
+  bool is_panel;   /* see panel.h */
+  double df_share; /* of the degrees of freedom, after removing group means */
   row_weights rows;
   /* Per variable: NULL, or what the recorded past leaves of it, which is 0 where that is unknown.
    */

@@ -107,7 +107,7 @@ common_factor leading_factor(job *work, const factor_finder *self, double *const
         factor_of(work, self, self->sums, padded(data->length / STRETCH + 1), stretches, removed);
   }
   const common_factor quick =
-      factor_of(work, self, residual, data->length, data->raw.rows * data->free_share, removed);
+      factor_of(work, self, residual, data->length, data->raw.rows * data->df_share, removed);
 
   return slow.loaded >= FEWEST_LOADED && (quick.loaded < FEWEST_LOADED || slow.gain > quick.gain)
              ? slow

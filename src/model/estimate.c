@@ -118,7 +118,7 @@ static void cross_task(void *context, int target, int worker) {
   posterior *fit = self->equation[target].fit;
   const sample *windows = load_columns(self, worker, target);
   self->out.target[target].windows = windows->count;
-  fit->windows = windows->count * self->task->data->free_share;
+  fit->windows = windows->count * self->task->data->df_share;
   start_priors(self, target);
   if (self->out.families[target].link != IDENTITY)
     fit_link(self, worker, target, windows);

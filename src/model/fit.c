@@ -113,9 +113,9 @@ static bool needs_linear_structure(fitting *self, search *other) {
   search_parents(other, NO_SAME_STEP);
   if (self->drivers == 0) return false;
   const factor_finder finder = factor_finder_new(self->work, data);
-  const bool has_hint =
+  const bool has_factor =
       leading_factor(self->work, &finder, other->residual, 0).loaded >= FEWEST_LOADED;
-  if (!has_hint && !is_dense(other)) return false;
+  if (!has_factor && !is_dense(other)) return false;
   copy_models(other, other->model, before);
   return true;
 }

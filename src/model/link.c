@@ -19,7 +19,7 @@ typedef struct {
 /* Absorbed means belong to the response here, and cannot be taken out of it. */
 static void fill_offset(const link_fit *self, int target) {
   const series_column *column = &self->data->column[target];
-  const bool has_groups = self->kind->link == LOG && self->data->free_share < 1;
+  const bool has_groups = self->kind->link == LOG && self->data->df_share < 1;
   for (int t = 0; t < self->data->raw.rows; t++)
     self->offset[t] =
         has_groups && self->mask[t] > 0

@@ -3,12 +3,12 @@
 /* EM stops where a round gains less than this, or than this much per shock. */
 static const double LEAST_GAIN = 0.3, LEAST_GAIN_PER_SHOCK = 1e-5;
 
-void take_hint(chooser *self, double *const *values, int drivers) {
+void guess_driver(chooser *self, double *const *values, int drivers) {
   const series *data = self->linear->task.data;
-  self->hint = leading_factor(self->linear->work, &self->finder, values, drivers);
+  self->factor = leading_factor(self->linear->work, &self->finder, values, drivers);
   if (!self->guess) self->guess = series_vector(self->linear->work, data);
-  kernels.combine((columns){(const double *const *)values, data->raw.variables}, self->hint.weight,
-                  NULL, data->length, self->guess);
+  kernels.combine((columns){(const double *const *)values, data->raw.variables},
+                  self->factor.weight, NULL, data->length, self->guess);
 }
 
 static void allocate_equations(chooser *self) {
@@ -173,7 +173,7 @@ driver_fit *attach_drivers(search *linear, nuisance_search *terms, int drivers) 
   double **values = NEW(linear->work, double *, data->raw.variables);
   for (int j = 0; j < data->raw.variables; j++) values[j] = data->column[j].values;
   for (int k = 0; k < drivers; k++) {
-    take_hint(&self, values, k);
+    guess_driver(&self, values, k);
     fit = start_drivers(&self, one_more(&self, fit), 0);
     refit_and_score(&self, fit);
   }

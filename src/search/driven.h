@@ -11,7 +11,7 @@ typedef struct {
   search *linear;
   nuisance_search *terms;
   factor_finder finder;
-  common_factor hint; /* of the latest lagged models */
+  common_factor factor; /* of the latest lagged models */
   double *guess;
 
   term_cache *caches; /* per variable */
@@ -29,7 +29,7 @@ void fill_equation(const problem *task, term_cache *cache, const target_model *m
                    const term *terms, int count, int target, driver_fit *fit);
 
 /* Guesses the next driver from a vector per variable. */
-void take_hint(chooser *self, double *const *values, int drivers);
+void guess_driver(chooser *self, double *const *values, int drivers);
 
 /* One driver more than `fewer`, from the guess. */
 driver_start one_more(const chooser *self, const driver_fit *fewer);

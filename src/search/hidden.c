@@ -9,7 +9,7 @@
 #include "structure.h"
 
 enum { MAX_LOSSES = 3, LONGEST_DELAY = 3 };
-/* Drivers that no residual hints at are tried on data of up to this many values. */
+/* Drivers that no residual shows are tried on data of up to this many values. */
 static const double CHEAP_CELLS = 2e5;
 
 /* In standard errors. A smaller lead either way is a draw. */
@@ -24,16 +24,16 @@ static bool is_cheap(const search *linear) {
 }
 
 /* A driver pays for a loading on each of its variables, so it must replace more edges than that. On
- * large data its shocks alone make a web, with half as many links again as a tree. */
+ * large data its shocks alone give half as many links again as a tree has. */
 static bool is_worth_a_driver(const chooser *self) {
   const search *linear = self->linear;
   if (is_cheap(linear) || !has_same_step(linear->request))
-    return cross_edges(linear, self->hint.is_loaded, INT_MAX) >= self->hint.loaded;
-  return 2 * cross_edges(linear, self->hint.is_loaded, 0) >= 3 * self->hint.loaded;
+    return cross_edges(linear, self->factor.is_loaded, INT_MAX) >= self->factor.loaded;
+  return 2 * cross_edges(linear, self->factor.is_loaded, 0) >= 3 * self->factor.loaded;
 }
 
 /* A wandering driver has hardly any innovation to share. It leaves its variables slow terms. */
-static bool has_slow_hint(chooser *self) {
+static bool suggests_slow_driver(chooser *self) {
   const search *linear = self->linear;
   const series *data = linear->task.data;
   const int variables = data->raw.variables;
@@ -48,7 +48,7 @@ static bool has_slow_hint(chooser *self) {
     values[j] = data->column[j].values;
   }
   if (slow <= FEWEST_LOADED || cross_edges(linear, is_slow, INT_MAX) < slow / 2.0) return false;
-  take_hint(self, values, 0);
+  guess_driver(self, values, 0);
   for (int t = data->raw.rows - 1; t > 0; t--)
     self->guess[t] -= STARTING_MEMORY * self->guess[t - 1];
   return true;
@@ -77,12 +77,12 @@ static bool wants_another(chooser *self, int drivers, bool has_won) {
     return drivers == 0 && is_cheap(self->linear) && cross_edges(self->linear, NULL, 0) > 0 &&
            cross_edges(self->linear, NULL, INT_MAX) > cross_edges(self->linear, NULL, 0);
   if (drivers >= most_drivers(variables)) return false;
-  if (self->hint.loaded >= FEWEST_LOADED && is_worth_a_driver(self)) return true;
+  if (self->factor.loaded >= FEWEST_LOADED && is_worth_a_driver(self)) return true;
   /* Edges explain that direction, but may leave another. */
-  if (self->hint.loaded > 0) take_hint(self, self->terms->residual, drivers);
-  if (self->hint.loaded >= FEWEST_LOADED) return true;
+  if (self->factor.loaded > 0) guess_driver(self, self->terms->residual, drivers);
+  if (self->factor.loaded >= FEWEST_LOADED) return true;
   const search *linear = self->linear;
-  if (drivers == 0) return is_cheap(linear) && (has_slow_hint(self) || is_dense(linear));
+  if (drivers == 0) return is_cheap(linear) && (suggests_slow_driver(self) || is_dense(linear));
   /* A second state lets a driver oscillate, or act after a longer delay. It shows in no residual,
    * and the first may not pay without it. */
   if (!has_won && drivers > 1) return false;
@@ -171,10 +171,10 @@ static structure choose_drivers(chooser *self, structure best, int wanted) {
   return may_be_delayed ? try_delays(self, best, fits, wanted > 0) : best;
 }
 
-static bool add_same_step(const chooser *self, bool may_be_rough) {
-  const order_result found = search_order(self->linear, may_be_rough);
+static bool add_same_step(const chooser *self, bool may_be_provisional) {
+  const order_result found = search_order(self->linear, may_be_provisional);
   resume_some(self->terms, EARLIER_IN_ORDER, found.is_linked);
-  return found.is_rough;
+  return found.is_provisional;
 }
 
 /* The variance of the difference between two deviances, from their parts on each row (Vuong
@@ -221,7 +221,7 @@ static structure hold_contest(chooser *self, structure none, int wanted, structu
   const search_bars usual = linear->bars;
   linear->bars.cross = fmax(usual.cross, sqrt(linear->edge_price));
   linear->bars.same_step = fmax(usual.same_step, linear->bars.cross);
-  if (!none.is_rough) resume_with_terms(self->terms, EARLIER_IN_ORDER);
+  if (!none.is_provisional) resume_with_terms(self->terms, EARLIER_IN_ORDER);
   none.score = total_score(self);
   none = remember_structure(self, none);
   structure best = choose_drivers(self, none, wanted);
@@ -254,7 +254,7 @@ static structure hold_contest(chooser *self, structure none, int wanted, structu
 
   linear->bars = usual;
   self->to_beat = INFINITY;
-  if (!best.is_rough) resume_with_terms(self->terms, EARLIER_IN_ORDER);
+  if (!best.is_provisional) resume_with_terms(self->terms, EARLIER_IN_ORDER);
   return best;
 }
 
@@ -266,14 +266,14 @@ structure_choice search_structure(search *linear, nuisance_search *terms, int wa
   if (may_have_drivers) {
 
     self.finder = factor_finder_new(linear->work, linear->task.data);
-    take_hint(&self, terms->residual, 0);
+    guess_driver(&self, terms->residual, 0);
   }
   structure_choice choice = {0};
-  structure best = {.is_rough = add_same_step(&self, may_have_drivers)};
+  structure best = {.is_provisional = add_same_step(&self, may_have_drivers)};
   if (may_have_drivers && wants_more(&self, wanted, NULL, true))
     best = hold_contest(&self, best, wanted, &choice);
   choice.drivers = best.fit;
-  if (!best.is_rough) return choice;
+  if (!best.is_provisional) return choice;
   resume_with_terms(terms, NO_SAME_STEP);
   if (best.fit) {
     search_order(linear, false);

@@ -75,7 +75,7 @@ static void list_problem(local_search *self, int target, const target_model *als
       local->offers[i].older = -1;
       local->offers[i].widening = 1;
       /* An order that the user gave makes the value a cause. */
-      if (self->is_rough || is_ruled(owner->request, c - nodes, target))
+      if (self->is_provisional || is_ruled(owner->request, c - nodes, target))
         local->offers[i].bar = NOT_OFFERED;
       continue;
     }
@@ -131,8 +131,10 @@ static node gram_node(const local_search *self, int worker, int target, int colu
     *view = self->drivers->states.smoothed[state];
     return NO_NODE;
   }
-  /* A rough search reads no shocks. Their columns repeat the values, which the moments hold. */
-  if (term_at < 0 && gram->candidate[column] >= self->owner->task.n_nodes && !self->is_rough) {
+  /* A provisional search reads no shocks. Their columns repeat the values, which the moments hold.
+   */
+  if (term_at < 0 && gram->candidate[column] >= self->owner->task.n_nodes &&
+      !self->is_provisional) {
     *view = shock_view(self->windows.data, self->owner->task.nodes[gram->candidate[column]]);
     return NO_NODE;
   }
@@ -158,7 +160,7 @@ static double shape_gain(const local_search *self, int worker, int target) {
   kernels.combine((columns){own->view, products->size + 1}, own->weights, mask, length,
                   own->residual);
   if (root) kernels.multiply(own->residual, root, length, own->residual);
-  return rough_shape_gain(own->residual, length, kernels.dot(mask, mask, length));
+  return approximate_shape_gain(own->residual, length, kernels.dot(mask, mask, length));
 }
 
 /* The states are the last controls. Their expected products are those of structural EM (Friedman
@@ -193,7 +195,7 @@ static void gram_task(void *context, int target, int worker) {
 
   add_state_covariance(self, gram);
   for (int i = 0; i < count; i++) gram->square[i] = gram->cross[i * stride + i];
-  gram->windows = fmax(self->windows.count * data->free_share, 1);
+  gram->windows = fmax(self->windows.count * data->df_share, 1);
   /* Counts and gaps put a spike into any residual, whichever way the edges run. */
   if (has_few_values(data->raw.column[target], data->raw.rows, FEWEST_SHAPE_VALUES)) return;
   score_locally(self, worker, target, (same_step_choice){0});
@@ -235,7 +237,7 @@ static void fill_grams(local_search *self, int most) {
 }
 
 local_search *local_search_new(const search *owner, const neighbour_list *near,
-                               const target_model *also, bool is_rough) {
+                               const target_model *also, bool is_provisional) {
   job *work = owner->work;
   const int variables = owner->request->variables, nodes = owner->task.n_nodes + variables;
   local_search *self = NEW(work, local_search, 1);
@@ -244,7 +246,7 @@ local_search *local_search_new(const search *owner, const neighbour_list *near,
                          .problem = NEW(work, local_problem, variables),
                          .workers = NEW(work, local_worker, work->threads),
                          .is_linear = owner->test->is_linear,
-                         .is_rough = is_rough,
+                         .is_provisional = is_provisional,
                          .price = owner->edge_price};
   if (self->is_linear) {
     self->price = fmax(owner->bars.cross * owner->bars.cross, log(owner->task.data->raw.rows));
@@ -273,7 +275,7 @@ local_search *local_search_new(const search *owner, const neighbour_list *near,
   bool *is_linked = NEW(work, bool, variables);
   for (int j = 0; j < variables; j++)
     for (int i = 0; i < near[j].count; i++) is_linked[near[j].variable[i]] = true;
-  if (!is_rough) refresh_shocks(owner, is_linked);
+  if (!is_provisional) refresh_shocks(owner, is_linked);
   score_skews(self);
   self->windows = sample_new(work, owner->task.data);
   sample_reset(&self->windows, self->depth);

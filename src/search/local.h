@@ -47,17 +47,17 @@ typedef struct {
   local_problem *problem;
   local_worker *workers;
   const driver_fit *drivers; /* NULL, or those whose states are controls */
-  bool is_linear, is_rough;
+  bool is_linear, is_provisional;
   double price;
   int depth;
   sample windows;        /* the same for every target, or equivalent orders would not tie */
   const double **filled; /* per measured column: its values, with forecasts in its gaps */
 } local_search;
 
-/* A linear search needs the neighbours' shocks, and refreshes them, unless it `is_rough`. `also` is
- * NULL, or further models whose members are candidates too. */
+/* A linear search needs the neighbours' shocks, and refreshes them, unless it `is_provisional`.
+ * `also` is NULL, or further models whose members are candidates too. */
 local_search *local_search_new(const search *owner, const neighbour_list *near,
-                               const target_model *also, bool is_rough);
+                               const target_model *also, bool is_provisional);
 
 typedef struct {
   double cost;  /* the Gaussian deviance and the prices */

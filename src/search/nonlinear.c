@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "citest/fisher_z.h"
-#include "design/bells.h"
+#include "design/bounded.h"
 #include "design/family.h"
 #include "linalg/distributions.h"
 #include "linalg/gram.h"
@@ -17,13 +17,13 @@ enum { FEWEST_ROWS = 512, BLOCK_CELLS = 1 << 20 };
 
 /* A source's features: the first three are orthogonal to the source itself. */
 enum { EVEN, ODD, NARROW, CURVES, BOUNDED = CURVES, FEATURES };
-/* A target's probes, and the features that each meets. */
-enum { MEAN, SPREAD, PROBES };
-static const int MEETS[PROBES][CURVES] = {{EVEN, ODD, NARROW}, {BOUNDED, EVEN}},
-                 FREEDOM[PROBES] = {3, 2};
+/* A target's responses, and the features that each meets. */
+enum { MEAN, SPREAD, RESPONSES };
+static const int MEETS[RESPONSES][CURVES] = {{EVEN, ODD, NARROW}, {BOUNDED, EVEN}},
+                 FREEDOM[RESPONSES] = {3, 2};
 
 typedef struct {
-  int candidate, probe;
+  int candidate, response;
   double statistic;
 } suspect;
 
@@ -32,10 +32,11 @@ typedef struct {
   double *const *residual;
   int rows, length;
   double **feature, **spread; /* [variable][feature], and per variable */
-  double (*unit)[PROBES];     /* per variable: what scales a probe to length 1; 0 if it has none */
-  double **scratch;           /* per worker */
-  suspect (*best)[PROBES];    /* per variable */
-  double bar[PROBES], inflation[PROBES], *strength;
+  double (
+      *unit)[RESPONSES]; /* per variable: what scales a response to length 1; 0 if it has none */
+  double **scratch;      /* per worker */
+  suspect (*best)[RESPONSES]; /* per variable */
+  double bar[RESPONSES], inflation[RESPONSES], *strength;
 } screening;
 
 /* Scales a vector to the mean square 1, without its part along some orthogonal others. */
@@ -59,7 +60,7 @@ static void source_features(const screening *self, int variable, double *recorde
   double **feature = self->feature + (size_t)variable * FEATURES;
   for (int t = 0; t < self->rows; t++) recorded[t] = !isnan(data->raw.column[variable][t]);
   memcpy(line, data->column[variable].values, self->rows * sizeof(double));
-  fill_bells(line, recorded, self->rows, feature[EVEN], feature[ODD]);
+  fill_bounded_curves(line, recorded, self->rows, feature[EVEN], feature[ODD]);
   kernels.multiply(feature[ODD], feature[ODD], self->length, feature[NARROW]);
   memcpy(feature[BOUNDED], feature[ODD], self->rows * sizeof(double));
   const double *basis[] = {recorded, line, feature[EVEN], feature[ODD]};
@@ -79,18 +80,18 @@ static void feature_task(void *context, int variable, int worker) {
   source_features(self, variable, weight, self->scratch[2 * worker + 1]);
   if (self->unit[variable][MEAN] == 0) return;
   for (int t = 0; t < self->rows; t++) weight[t] = residual[t] != 0;
-  fill_bells(residual, weight, self->rows, spread, NULL);
-  /* In skewed noise the bell also follows the mean. */
+  fill_bounded_curves(residual, weight, self->rows, spread, NULL);
+  /* In skewed noise the even curve also follows the mean. */
   orthonormalise(self, spread, (const double *[]){weight, residual}, 2);
   self->unit[variable][SPREAD] = 1 / sqrt(self->rows);
 }
 
 /* Clustered volatility needs no other test. Within a step, any function of a linear child depends
  * on its parent's shock, so only pairs without a linear relation count there. */
-static bool counts(const screening *self, int target, int candidate, int probe) {
+static bool counts(const screening *self, int target, int candidate, int response) {
   const node at = self->linear->task.nodes[candidate];
   if (rule_for(self->linear->request, target, candidate) == FORBIDDEN) return false;
-  return at.column != target || (probe == MEAN && at.lag > 0);
+  return at.column != target || (response == MEAN && at.lag > 0);
 }
 
 static bool are_correlated(const screening *self, int target, int source) {
@@ -109,11 +110,11 @@ static bool is_linearly_related(const screening *self, int target, int source) {
 
 /* Finds each target's strongest candidate, and returns the share of statistics below the median of
  * their null. */
-static double scan_probe(screening *self, int probe) {
+static double scan_response(screening *self, int response) {
   const search *linear = self->linear;
   job *work = linear->work;
   const int variables = linear->request->variables, candidates = candidate_count(linear->request),
-            df = FREEDOM[probe];
+            df = FREEDOM[response];
   const size_t width = (size_t)candidates * df;
   const int block = (int)fmin(variables, fmax(1, BLOCK_CELLS / (double)width));
   const double **view = NEW(work, const double *, width), median = chi_squared_quantile(0.5, df);
@@ -124,13 +125,13 @@ static double scan_probe(screening *self, int probe) {
     for (int k = 0; k < df; k++) {
       const node at = linear->task.nodes[c];
       view[(at.column * df + k) * layers + c / variables] =
-          self->feature[at.column * FEATURES + MEETS[probe][k]] - at.lag;
+          self->feature[at.column * FEATURES + MEETS[response][k]] - at.lag;
     }
   for (int first = 0; first < variables; first += block) {
     const int count = smaller(block, variables - first);
-    double *const *probes = (probe == MEAN ? self->residual : self->spread) + first;
+    double *const *responses = (response == MEAN ? self->residual : self->spread) + first;
     gram_run(work, "Nonlinear effects",
-             (product){{(const double *const *)probes, count},
+             (product){{(const double *const *)responses, count},
                        {view, (int)width},
                        .end = self->length,
                        .out = cross,
@@ -141,16 +142,16 @@ static double scan_probe(screening *self, int probe) {
         double statistic = 0;
         for (int k = 0; k < df; k++)
           statistic += pow(cross[(j - first) * width + (source * df + k) * layers + c / variables] *
-                               self->unit[j][probe],
+                               self->unit[j][response],
                            2);
-        if (statistic == 0 || !counts(self, j, c, probe)) continue;
+        if (statistic == 0 || !counts(self, j, c, response)) continue;
         small += statistic < median;
         all++;
-        if (statistic <= fmax(self->best[j][probe].statistic, self->bar[probe])) continue;
+        if (statistic <= fmax(self->best[j][response].statistic, self->bar[response])) continue;
         /* A parent is found already, and its slope's error shows in the spread of skewed noise. */
-        if (probe == SPREAD && holds_member(&linear->model[j], c)) continue;
+        if (response == SPREAD && holds_member(&linear->model[j], c)) continue;
         if (linear->task.nodes[c].lag > 0 || !is_linearly_related(self, j, source))
-          self->best[j][probe] = (suspect){c, probe, statistic};
+          self->best[j][response] = (suspect){c, response, statistic};
       }
   }
   /* Two standard errors, and one statistic, in favour of the null. */
@@ -163,23 +164,23 @@ static double calibrated_statistic(const screening *self, int worker, int target
   search_worker *own = load_model(linear, worker, target, &linear->model[target], EARLIER_IN_ORDER);
   linear_model *model = fisher_model(own->set.worker);
   const node at = linear->task.nodes[found.candidate];
-  const double *probe = found.probe == MEAN ? self->residual[target] : self->spread[target];
-  const int length = linear->task.data->length, df = smaller(FREEDOM[found.probe], CURVES);
+  const double *response = found.response == MEAN ? self->residual[target] : self->spread[target];
+  const int length = linear->task.data->length, df = smaller(FREEDOM[found.response], CURVES);
   /* A slope that differs between trials moves the spread too, and is no curve. */
-  if (found.probe == SPREAD && linear->task.data->trials > 1 &&
+  if (found.response == SPREAD && linear->task.data->trials > 1 &&
       slope_varies(&model->windows, series_view(linear->task.data, at), self->residual[target]))
     return 0;
   const double *view[CURVES];
   double weights[CURVES];
   for (int k = 0; k < df; k++) {
-    view[k] = self->feature[at.column * FEATURES + MEETS[found.probe][k]] - at.lag;
-    weights[k] = kernels.dot(view[k], probe, self->length);
+    view[k] = self->feature[at.column * FEATURES + MEETS[found.response][k]] - at.lag;
+    weights[k] = kernels.dot(view[k], response, self->length);
   }
   memset(model->source_part, 0, length * sizeof(double));
   memset(model->target_part, 0, length * sizeof(double));
   kernels.combine((columns){view, df}, weights, model->windows.mask, self->length,
                   model->source_part);
-  kernels.multiply(probe, model->windows.mask, self->length, model->target_part);
+  kernels.multiply(response, model->windows.mask, self->length, model->target_part);
   const contributions score_of = {&model->windows, model->source_part, model->target_part,
                                   .persistence = 0};
   const double score = calibrate(&model->calibration, &score_of, sqrt(found.statistic)).score;
@@ -189,9 +190,9 @@ static double calibrated_statistic(const screening *self, int worker, int target
 static void verify_task(void *context, int target, int worker) {
   const screening *self = context;
   self->strength[target] = has_product(&self->linear->model[target]) ? INFINITY : 0;
-  for (int probe = 0; probe < PROBES; probe++) {
-    const suspect found = self->best[target][probe];
-    const double bar = self->bar[probe] * self->inflation[probe];
+  for (int response = 0; response < RESPONSES; response++) {
+    const suspect found = self->best[target][response];
+    const double bar = self->bar[response] * self->inflation[response];
     if (found.statistic > bar)
       self->strength[target] =
           fmax(self->strength[target], calibrated_statistic(self, worker, target, found) / bar);
@@ -215,13 +216,13 @@ nonlinear_evidence screen_nonlinear(const search *linear, double *const *residua
       .strength = NEW(work, double, variables)};
   self.length = padded(self.rows);
   job_run(work, "Nonlinear effects", variables, 60.0 * variables * self.rows, feature_task, &self);
-  for (int probe = 0; probe < PROBES; probe++) {
-    const int df = FREEDOM[probe];
-    self.bar[probe] = chi_squared_quantile(FALSE_ALARM_RATE / PROBES / tests, df);
+  for (int response = 0; response < RESPONSES; response++) {
+    const int df = FREEDOM[response];
+    self.bar[response] = chi_squared_quantile(FALSE_ALARM_RATE / RESPONSES / tests, df);
     /* What raises most statistics, as shared volatility does, is no edge (Devlin and Roeder 1999).
      */
-    const double below = fmin(scan_probe(&self, probe), 0.5);
-    self.inflation[probe] = chi_squared_quantile(0.5, df) / chi_squared_quantile(1 - below, df);
+    const double below = fmin(scan_response(&self, response), 0.5);
+    self.inflation[response] = chi_squared_quantile(0.5, df) / chi_squared_quantile(1 - below, df);
   }
   for_targets(linear, "Nonlinear effects", 0.1, verify_task, &self);
   nonlinear_evidence found = {NEW(work, int, variables), 0, self.rows};

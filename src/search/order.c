@@ -176,7 +176,8 @@ static double cost_of(const ordering *self, int worker, int target, same_step_ch
  */
 static double best_reading(const ordering *self, int worker, int target, same_step_choice *choice) {
   const double as_values = cost_of(self, worker, target, *choice);
-  if (!self->local->is_linear || self->local->is_rough || choice->allowed == 0) return as_values;
+  if (!self->local->is_linear || self->local->is_provisional || choice->allowed == 0)
+    return as_values;
   const same_step_choice other = {choice->allowed, 0, choice->allowed};
   const double as_shocks = cost_of(self, worker, target, other);
   if (!(as_shocks < as_values - LEAST_GAIN)) return as_values;
@@ -313,7 +314,8 @@ static void adopt_task(void *context, int target, int worker) {
   same_step_choice choice = {.allowed = earlier_neighbours(self, target)};
   double least = best_reading(self, worker, target, &choice);
   /* Now each may be read in its own way. */
-  for (int i = 0; self->local->is_linear && !self->local->is_rough && i < self->near[target].count;
+  for (int i = 0;
+       self->local->is_linear && !self->local->is_provisional && i < self->near[target].count;
        i++) {
     if (!(choice.allowed >> i & 1) || choice.allowed == UINT32_C(1) << i) continue;
     const same_step_choice other = {choice.allowed, 0, choice.shocks ^ UINT32_C(1) << i};
@@ -357,7 +359,7 @@ static void follow_rules(const search *owner) {
   }
 }
 
-static order_result order_links(const search *owner, bool may_be_rough) {
+static order_result order_links(const search *owner, bool may_be_provisional) {
   job *work = owner->work;
   const int variables = owner->request->variables;
   ordering self = {.owner = owner,
@@ -375,9 +377,10 @@ static order_result order_links(const search *owner, bool may_be_rough) {
   order_result result = {NEW(work, bool, variables), false};
   list_related(&self, links);
   const int groups = list_groups(&self, order, result.is_linked);
-  result.is_rough = may_be_rough && links > DENSE_NEIGHBOURS * self.group_end[groups - 1];
-  self.sweeps = result.is_rough ? 0 : MAX_SWEEPS;
-  self.local = local_search_new(owner, self.near, self.blanket, result.is_rough);
+  result.is_provisional =
+      may_be_provisional && links > DENSE_NEIGHBOURS * self.group_end[groups - 1];
+  self.sweeps = result.is_provisional ? 0 : MAX_SWEEPS;
+  self.local = local_search_new(owner, self.near, self.blanket, result.is_provisional);
   self.known = NEW(work, known_cost, (size_t)variables << REMEMBERED_BITS);
   const double each = self.local->is_linear || !owner->prepared
                           ? 2e4
@@ -392,9 +395,9 @@ static order_result order_links(const search *owner, bool may_be_rough) {
   return result;
 }
 
-order_result search_order(const search *owner, bool may_be_rough) {
+order_result search_order(const search *owner, bool may_be_provisional) {
   if (!has_same_step(owner->request)) return (order_result){NULL, false};
-  const order_result result = order_links(owner, may_be_rough);
+  const order_result result = order_links(owner, may_be_provisional);
   if (owner->request->rules) follow_rules(owner);
   return result;
 }

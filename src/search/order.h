@@ -6,12 +6,12 @@
 #include "local.h"
 
 typedef struct {
-  bool *is_linked; /* per variable; NULL if none is */
-  bool is_rough;   /* the neighbourhoods were dense, and the order was left as it started */
+  bool *is_linked;     /* per variable; NULL if none is */
+  bool is_provisional; /* the neighbourhoods were dense, and the order was left as it started */
 } order_result;
 
 /* Sets the places, and gives each linked variable the members that suit them. The caller then
- * continues their searches. With `may_be_rough`, a dense graph is not worth the work. */
-order_result search_order(const search *self, bool may_be_rough);
+ * continues their searches. With `may_be_provisional`, a dense graph is not worth the work. */
+order_result search_order(const search *self, bool may_be_provisional);
 
 #endif

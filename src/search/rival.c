@@ -166,7 +166,7 @@ static void cross_all(rival *self) {
                                 : self->residual[i - self->sources];
   sample windows = sample_new(linear->work, data);
   sample_reset(&windows, request->tau);
-  self->windows = fmax(windows.count * data->free_share, 2);
+  self->windows = fmax(windows.count * data->df_share, 2);
   self->cross = triangle_new(linear->work, size);
   gram_run(linear->work, "Full model",
            (product){{view, size},

@@ -267,7 +267,7 @@ search_worker *load_model(const search *self, int worker, int target, const targ
 
 double reference_windows(const search *self, int target) {
   const series *data = self->task.data;
-  return (data->raw.rows - data->column[target].n_missing) * data->free_share;
+  return (data->raw.rows - data->column[target].n_missing) * data->df_share;
 }
 
 double member_prices(const search *self, const boundary *set, double edge_price) {

@@ -6,7 +6,7 @@
 /* In standard deviations, so that ties cannot make the entropy infinite. */
 static const double LEAST_SPACING = 1e-3;
 
-double rough_shape_gain(const double *residual, int length, double rows) {
+double approximate_shape_gain(const double *residual, int length, double rows) {
   const shape_sums sums = kernels.shape(residual, length);
   const double half_turn = FULL_TURN / 2;
   if (!(sums.square > 1e3 * COLLINEAR_SHARE * rows)) return 0;
@@ -43,7 +43,7 @@ double shared_shape_gain(const double *one, const double *other, const double *m
     const double weights[] = {(first ? 1 : -mixing) * sqrt(rows) / size[0],
                               (first ? -mixing : 1) * sqrt(rows) / size[1]};
     kernels.combine((columns){(const double *[]){one, other}, 2}, weights, NULL, length, scratch);
-    gain += rough_shape_gain(scratch, length, rows);
+    gain += approximate_shape_gain(scratch, length, rows);
   }
   return fmax(gain, radial_gain(one, other, mask, length, size, correlation));
 }
@@ -58,7 +58,7 @@ shape_worker shape_worker_new(const problem *task) {
 /* The entropy comes from spacings (Ebrahimi, Pflughoeft and Soofi 1994). */
 static double whole_shape_gain(const shape_worker *self, const double *residual) {
   const int rows = self->windows.count;
-  if (!(rough_shape_gain(residual, self->windows.data->length, rows) > CLEAR_SHAPE)) return 0;
+  if (!(approximate_shape_gain(residual, self->windows.data->length, rows) > CLEAR_SHAPE)) return 0;
   double *sorted = self->sorted, entropy = 0;
   const int count = smaller(sample_gather(&self->windows, residual, sorted), SHAPE_ROWS),
             reach = (int)sqrt(count);

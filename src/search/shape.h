@@ -11,7 +11,7 @@ enum { SHAPE_ROWS = 1 << 14 };
 #define CLEAR_SHAPE 18.0
 
 /* By Hyvarinen's (1998) approximation with |u| and u |u|. */
-double rough_shape_gain(const double *residual, int length, double rows);
+double approximate_shape_gain(const double *residual, int length, double rows);
 
 static inline int shape_length(const series *data) { return smaller(data->length, SHAPE_ROWS); }
 

@@ -69,7 +69,7 @@ static structure alternate(chooser *self, structure found) {
     const double before = round > 1 ? found.score : INFINITY;
     found.score = refit_and_score(self, found.fit);
     resume_with_terms(self->terms, EARLIER_IN_ORDER);
-    if (found.is_rough || round == MAX_ALTERNATIONS || has_stalled(self, before, found.score))
+    if (found.is_provisional || round == MAX_ALTERNATIONS || has_stalled(self, before, found.score))
       return found;
     if (cross_edges(linear, NULL, 0) > 0) search_order(linear, false);
     if (has_same_members(self)) return found;
@@ -89,9 +89,9 @@ structure fit_structure(chooser *self, driver_fit *fit) {
     search_with_known_terms(self->terms, drivers);
     if (has_same_members(self) || has_stalled(self, before, found.score)) break;
   }
-  take_hint(self, self->terms->residual, drivers);
+  guess_driver(self, self->terms->residual, drivers);
 
-  found.is_rough = search_order(linear, true).is_rough;
+  found.is_provisional = search_order(linear, true).is_provisional;
   return has_same_members(self) ? found : alternate(self, found);
 }
 
@@ -107,14 +107,14 @@ void restore_structure(const chooser *self, structure to) {
 structure add_first_driver(chooser *self, structure none) {
   const structure from_empty =
       remember_structure(self, fit_structure(self, start_drivers(self, one_more(self, NULL), 0)));
-  if (none.is_rough) return from_empty;
+  if (none.is_provisional) return from_empty;
   restore_structure(self, none);
   const driver_start start = {1, 1, from_empty.fit->states.smoothed, 0, NULL};
   for (int j = 0; j < self->linear->request->variables; j++)
     add_driver_terms(&self->linear->model[j], j, 1);
   const structure from_full = alternate(self, (structure){.fit = start_drivers(self, start, 1)});
   if (from_full.score < from_empty.score) {
-    take_hint(self, self->terms->residual, 1);
+    guess_driver(self, self->terms->residual, 1);
     return from_full;
   }
   restore_structure(self, from_empty);

@@ -10,7 +10,7 @@ typedef struct {
   target_model *model;
   int *place;
   double score;
-  bool is_rough;
+  bool is_provisional;
 } structure;
 
 /* `among` is NULL for all variables. */

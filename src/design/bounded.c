@@ -1,4 +1,4 @@
-#include "bells.h"
+#include "bounded.h"
 
 #include <math.h>
 
@@ -6,8 +6,8 @@
 
 /* In mean absolute values. */
 static const double BELL_WIDTH = 4, OUTLIER_CAP = 3;
-/* The bell's mean for Gaussian values. */
-static const double BELL_CENTRE = 0.85;
+/* The even curve's mean for Gaussian values. */
+static const double EVEN_CENTRE = 0.85;
 
 /* A mean absolute value that outliers cannot move much. */
 static double typical_size(const double *values, const double *weight, int rows) {
@@ -22,13 +22,13 @@ static double typical_size(const double *values, const double *weight, int rows)
   return size;
 }
 
-void fill_bells(const double *values, const double *weight, int rows, double *bell,
-                double *bounded) {
+void fill_bounded_curves(const double *values, const double *weight, int rows, double *even,
+                         double *bounded) {
   const double size = typical_size(values, weight, rows),
                scale = size > 0 ? 1 / (BELL_WIDTH * size) : 0;
   for (int t = 0; t < rows; t++) {
     const double u = scale * values[t], root = 1 / (1 + u * u);
-    bell[t] = weight[t] * (root * root - BELL_CENTRE);
+    even[t] = weight[t] * (root * root - EVEN_CENTRE);
     if (bounded) bounded[t] = u * root * root;
   }
 }

@@ -1,0 +1,10 @@
+/* Bounded functions of a centred column, which show its spread and shape whatever its tails are. */
+#ifndef CITS_BOUNDED_H
+#define CITS_BOUNDED_H
+
+/* `even` is near a Gaussian kernel's first feature, and roughly centred, so that a row without
+ * weight reads as an ordinary one. `bounded` is the column times it; it may be NULL. */
+void fill_bounded_curves(const double *values, const double *weight, int rows, double *even,
+                         double *bounded);
+
+#endif
