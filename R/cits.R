@@ -60,7 +60,7 @@
 #' | `"trend"` | A polynomial in time, up to a cubic |
 #' | `"cycles"` | Sinusoids; means by calendar season, by time in the trial, or by a date that trials share |
 #' | `"steps"` | Shifts in level |
-#' | `"baselines"` | A level for each trial, which in short trials is a random effect. See [between_subjects()]. |
+#' | `"baselines"` | A level for each trial, as a random effect. See [between_subjects()]. |
 #' | `"memory"` | A variable's own lags beyond `tau`, up to 32, and its running mean |
 #'
 #' @section The exhaustive search:

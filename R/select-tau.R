@@ -1,7 +1,8 @@
 #' Choose the lags
 #'
 #' Runs the stepwise search over all lags up to `max_tau`, and picks the deepest lag with clear evidence of an edge.
-#' Unlike an information criterion, it sees one edge among many variables.
+#' Unlike an information criterion, it sees one edge among many variables. This first search has no hidden drivers,
+#' shocks or same-step edges. Where the whole search of the proposed lags has a driver or a shock, its evidence counts.
 #'
 #' A lag's p-value combines those of its candidates by Simes' method, and is multiplied by the number of lags. Below
 #' 0.01 is clear evidence. The self edges of a variable whose own memory outlasts `max_tau` do not count, because
