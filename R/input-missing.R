@@ -23,22 +23,28 @@ check_missing <- function(missing) {
   }
 }
 
-# The rows that hold a code. With `missing = NULL`, a code must be one that the rest of the column rules out.
-coded_rows <- function(values, name, missing) {
-  if (!is.null(missing)) {
-    return(which(code_digits(values) %in% code_digits(as.double(missing[looks_numeric(missing)]))))
-  }
+# The rows whose fill value the rest of the column rules out for `certain`, and the `doubtful` ones.
+fill_rows <- function(values) {
   rows <- which(is_fill_value(values))
   rest <- values[-rows]
   rest <- rest[is.finite(rest)]
   if (length(rest) == 0 || min(rest) == max(rest)) {
-    return(integer())
+    return(list(certain = integer(), doubtful = integer()))
   }
   codes <- values[rows]
   size <- abs(codes) / max(abs(rest))
   far <- size > 2 & pmax(min(rest) - codes, codes - max(rest)) > max(rest) - min(rest)
   certain <- far & size > 10 | codes < 0 & (far | min(rest) >= 0)
-  doubtful <- rows[far & !certain & codes %in% codes[duplicated(codes)]][1]
+  list(certain = rows[certain], doubtful = rows[far & !certain & codes %in% codes[duplicated(codes)]])
+}
+
+# The rows that hold one of the `missing` codes, or without any, a fill value.
+coded_rows <- function(values, name, missing) {
+  if (!is.null(missing)) {
+    return(which(code_digits(values) %in% code_digits(as.double(missing[looks_numeric(missing)]))))
+  }
+  rows <- fill_rows(values)
+  doubtful <- rows$doubtful[1]
   if (!is.na(doubtful)) {
     abort(
       "missing", "Column {.field {name}} holds {.val {values[doubtful]}} in row {doubtful} and others, well above
@@ -46,7 +52,7 @@ coded_rows <- function(values, name, missing) {
       i = "Name the codes in {.arg missing}, or pass {.code missing = NA} if there are none."
     )
   }
-  rows[certain]
+  rows$certain
 }
 
 # One variable with NA for its codes. Text that then holds only numbers becomes numbers.

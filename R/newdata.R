@@ -49,7 +49,7 @@ read_newdata <- function(newdata, fit, depth) {
   covariates <- setdiff(fit$model$covariates, names(columns))
   lacking <- setdiff(c(fit$model$variables, covariate_names(covariates)), names(columns))
   if (length(lacking)) abort("column", "{.arg newdata} has no column {.field {lacking}}.")
-  if (length(unique(frame$trial %||% columns[setdiff("trial", fit$variables)][[1]])) > 1) {
+  if (length(unique(frame$trial %||% if (!"trial" %in% fit$variables) columns[["trial"]])) > 1) {
     abort("argument", "{.arg newdata} holds several trials.", i = "Pass one at a time.")
   }
   rows <- nrow(frame$values)
@@ -59,12 +59,30 @@ read_newdata <- function(newdata, fit, depth) {
   index <- newdata_index(frame, c(fit$variables, fit$model$covariates, covariate_names(covariates)), series$index)
   sorted <- order(index %||% seq_len(rows))
   recent <- coded_columns(lapply(columns, `[`, sorted), fit, rows, "newdata")
+  recent$values <- mask_new_values(recent$values, series$values, fit$model$variables)
+  if (length(fit$model$covariates)) {
+    recent$covariates <- mask_new_values(recent$covariates, series$covariates, fit$model$covariates)
+  }
   recent$index <- index[sorted]
   is_new_trial <- max(series$trial) > 1
   recent$time <- if (is.null(index)) undated_times(recent$values, fit) else clock_times(recent$index, series)
   if (is_new_trial) recent$time <- recent$time - recent$time[1]
   recent[c("trial", "source_row")] <- list(rep(as.integer(!is_new_trial), rows), sorted)
   place_on_clock(recent, series)
+}
+
+# Fill values are judged beside the fit's own, `known`, since a few new rows rule nothing out. Those it kept are data.
+mask_new_values <- function(values, known, names) {
+  counts <- numeric()
+  for (j in unique(col(values)[is_fill_value(values)])) {
+    rows <- fill_rows(c(values[, j], known[, j]))$certain
+    rows <- rows[rows <= nrow(values)]
+    rows <- rows[!values[rows, j] %in% known[, j]]
+    values[rows, j] <- NA
+    counts[names[j]] <- length(rows)
+  }
+  note_masked(list(), counts)
+  values
 }
 
 # The times of `frame`, where the fit has times of their kind. A plain number must be in a column that rises.

@@ -144,3 +144,21 @@ test_that("beyond the data, only the straight part of a trend goes on", {
   expect_match(describe_terms(fit$model, 1, fit$data)$a, "cubic", all = FALSE)
   expect_near(diff(predict(fit, horizon = 400)$estimate[20:400], differences = 2), 0, 1e-4)
 })
+
+test_that("fill values in new data are missing, unless the fit kept them", {
+  set.seed(1)
+  x <- data.frame(a = ar_series(300, 0.7), b = rnorm(300), dose = rnorm(300))
+  ending <- function(value, name = "a") replace(x[1:10, ], name, list(c(x[1:9, name], value)))
+  ahead <- function(fit, newdata) quietly(predict(fit, newdata, horizon = 1))$estimate
+  fit <- cits(x, 1, covariates = "dose")
+  expect_message(predict(fit, ending(-999), horizon = 1), "1 value of a", class = "cits_message_missing")
+  for (name in c("a", "dose")) expect_equal(ahead(fit, ending(-999, name)), ahead(fit, ending(NA, name)))
+  expect_identical(c(mask_new_values(cbind(c(-999, 1)), cbind(c(-999, 0, 2)), "a")), c(-999, 1))
+})
+
+test_that("a variable named trial does not divide new data", {
+  set.seed(1)
+  x <- data.frame(a = ar_series(200, 0.7), trial = rnorm(200))
+  fit <- cits(x, 1)
+  expect_equal(predict(fit, utils::tail(x), horizon = 1)$estimate, predict(fit, horizon = 1)$estimate)
+})
