@@ -47,10 +47,10 @@ is_measured <- function(column, name) {
     counter_kind(as.double(column), name) %in% c("none", "monotone")
 }
 
-encode_values <- function(values, name, symbols = 4, method = "quantile", breaks = NULL) {
+encode_values <- function(values, name, symbols, method = "quantile", breaks = NULL) {
   values <- as.double(values)
   if (any(is.infinite(values))) abort_infinite(values, name)
-  if (method == "quantile" || sum(!is.na(values)) < 2) {
+  if (method == "quantile" || method != "breaks" && sum(!is.na(values)) < 2) {
     return(run_core(C_quantile_codes, values = values, symbols = symbols))
   }
   breaks <- switch(method,

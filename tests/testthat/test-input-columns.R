@@ -156,3 +156,7 @@ test_that("integers with many values are measurements", {
   expect_equal(mutual_information(codes, codes, symbols = 30), log2(30))
   expect_message(mutual_information(codes, d$a), class = "cits_message_symbols")
 })
+
+test_that("a single value is cut at the given breaks", {
+  expect_identical(encode_series(c(5, NA), breaks = c(0, 3)), c(3L, NA))
+})
