@@ -20,6 +20,10 @@ check_level <- function(value, name = deparse(substitute(value))) {
   as.double(value)
 }
 
+check_share <- function(value, name = deparse(substitute(value))) {
+  if (!is_number(value) || value < 0 || value > 1) abort_argument(name, "from 0 to 1", value)
+}
+
 check_positive <- function(value, name = deparse(substitute(value))) {
   if (!is_number(value) || value <= 0) abort_argument(name, "a positive number", value)
   as.double(value)

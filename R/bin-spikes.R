@@ -24,9 +24,7 @@
 #' @export
 bin_spikes <- function(time, unit, width, trials = NULL, smooth = NULL, min_active = 0) {
   width <- check_positive(width)
-  if (!is_number(min_active) || min_active < 0 || min_active > 1) abort_argument(
-    "min_active", "from 0 to 1", min_active
-  )
+  check_share(min_active)
   time <- plain_column(time)
   unit <- plain_column(unit)
   check_spikes(time, unit)
@@ -42,9 +40,9 @@ bin_spikes <- function(time, unit, width, trials = NULL, smooth = NULL, min_acti
   )
   stimulus <- as.character(windows$table[["stimulus"]] %||% rep(1, length(windows$bins)))
   share <- rowsum(matrix(binned$active, length(stimulus)), stimulus) / c(rowsum(windows$bins, stimulus))
-  if (all(share == 0)) abort(
-    "spikes", "No spike lies inside a trial.", i = "Are {.arg time} and {.arg trials} in the same unit?"
-  )
+  if (all(share == 0)) {
+    abort("spikes", "No spike lies inside a trial.", i = "Are {.arg time} and {.arg trials} in the same unit?")
+  }
   active <- colSums(share >= min_active) > 0
   if (!any(active)) abort("spikes", "No unit spikes in {min_active} of the bins. The most is {signif(max(share), 2)}.")
   columns <- c(
@@ -65,10 +63,11 @@ check_spikes <- function(time, unit) {
 
 # Numbers inside labels sort as numbers, so n2 comes before n10.
 unit_factor <- function(unit) {
-  labels <- unique(unit)
+  given <- unique(unit)
+  labels <- unique(trimmed(given))
   text <- if (is.numeric(labels)) format(labels, scientific = FALSE, trim = TRUE, digits = 15) else as_text(labels)
   sorted <- order(sub("[0-9]+$", "", text), nchar(text), text, method = "radix")
-  structure(match(unit, labels[sorted]), levels = text[sorted], class = "factor")
+  structure(match(trimmed(given), labels[sorted])[match(unit, given)], levels = text[sorted], class = "factor")
 }
 
 whole_bins <- function(start, end, width) {
@@ -85,21 +84,47 @@ whole_recording <- function(time, width) {
   list(start = 0, bins = whole_bins(0, max(time), width) + 1)
 }
 
+window_names <- list(
+  start = c("start", "start_time", "onset"), end = c("end", "stop", "stop_time", "end_time", "offset")
+)
+
+# The columns that have a role are known in any case, and spaces around a label mean nothing.
+trial_table <- function(trials) {
+  if (!is.matrix(trials) && !is.list(trials)) abort_argument("trials", "a table with a row per trial", trials)
+  table <- as.data.frame(trials)
+  lower <- tolower(as_text(names(table)))
+  has_role <- lower %in% c(unlist(window_names), "trial", "stimulus") & !lower %in% names(table)
+  names(table)[has_role] <- lower[has_role]
+  table[] <- lapply(table, trimmed)
+  table
+}
+
+trimmed <- function(labels) if (is.character(labels)) trimws(as_text(labels)) else labels
+
+# Two columns need no names, unless those say that they are something else.
+window_column <- function(table, side) {
+  is_pair <- length(table) == 2 && !any(is_named(as_text(names(table)), "^(trial|duration)$"))
+  by_place <- if (is_pair) names(table)[match(side, names(window_names))]
+  name <- c(intersect(window_names[[side]], names(table)), by_place)[1]
+  if (is.na(name)) {
+    abort("argument", "{.arg trials} has no column {.field {side}}.", i = "Its columns are {.val {names(table)}}.")
+  }
+  column <- plain_column(table[[name]])
+  if (is.character(column)) abort_text(column, name)
+  if (!is.numeric(column)) abort("argument", "{.field {name}} in {.arg trials} must hold numbers.")
+  column
+}
+
 trial_windows <- function(trials, width) {
-  table <- if (is.matrix(trials) || is.list(trials)) as.data.frame(trials)
-  column <- function(names, position) {
-    plain_column(table[[c(intersect(names, names(table)), if (length(table) == 2) names(table)[position], "")[1]]])
-  }
-  start <- column(c("start", "start_time", "onset"), 1)
-  end <- column(c("end", "stop", "stop_time", "end_time", "offset"), 2)
-  if (!is.numeric(start) || !is.numeric(end) || length(start) == 0) {
-    abort_argument("trials", "a table with numeric columns `start` and `end`", trials)
-  }
+  table <- trial_table(trials)
+  if (nrow(table) == 0) abort("argument", "{.arg trials} has no rows.")
+  start <- window_column(table, "start")
+  end <- window_column(table, "end")
   bins <- whole_bins(start, end, width)
   row <- which(!is.finite(bins) | bins < 1)[1]
-  if (!is.na(row)) abort(
-    "spikes", "Row {row} of {.arg trials} runs from {start[row]} to {end[row]}, which holds no whole bin."
-  )
+  if (!is.na(row)) {
+    abort("spikes", "Row {row} of {.arg trials} runs from {start[row]} to {end[row]}, which holds no whole bin.")
+  }
   if (is.null(table[["trial"]]) || anyDuplicated(table$trial) || anyNA(table$trial)) table$trial <- seq_along(start)
   list(start = as.double(start), bins = bins, table = table)
 }
@@ -108,8 +133,8 @@ smoothing_kernel <- function(smooth, width) {
   if (is.null(smooth)) {
     return(1)
   }
-  spread <- check_positive(smooth) / width
-  if (spread > 1000) abort("limit", "{.arg smooth} spans over 1,000 bins.", i = "Give it in the unit of {.arg time}.")
-  weights <- stats::dnorm(seq(-ceiling(4 * spread), ceiling(4 * spread)), sd = spread)
+  sd <- check_positive(smooth) / width
+  if (sd > 1000) abort("limit", "{.arg smooth} spans over 1,000 bins.", i = "Give it in the unit of {.arg time}.")
+  weights <- stats::dnorm(seq(-ceiling(4 * sd), ceiling(4 * sd)), sd = sd)
   weights / sum(weights)
 }

@@ -154,7 +154,7 @@ edge_frequencies <- function(edges, variables, count) {
 #' @rdname graph_set
 #' @export
 consensus_graph <- function(x, share = 0.5) {
-  if (!is_number(share) || share < 0 || share > 1) abort_argument("share", "from 0 to 1", share)
+  check_share(share)
   if (inherits(x, "cits_bootstrap")) {
     variables <- x$fit$variables
     tau <- x$fit$tau

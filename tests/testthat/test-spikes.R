@@ -121,3 +121,12 @@ test_that("the lags of spikes are chosen net of their drive", {
   set.seed(1)
   expect_identical(select_tau(with_synapse(bursting_units(40000, 8, 1.2), 1, 2))$tau, 1L)
 })
+
+test_that("trials are read in any case and without stray spaces, and a duration is no end", {
+  trials <- data.frame(TRIAL = c(7, 8), START = c(0, 2), End = c(2, 3), Stimulus = c("dots", " dots "))
+  counts <- bin_spikes(c(0.5, 1.5, 2.5), c("n1", "n1 ", "n1"), 1, trials)
+  expect_identical(lapply(counts, as.double), list(trial = c(7, 7, 8), n1 = c(1, 1, 1)))
+  expect_identical(attr(counts, "trials")$stimulus, c("dots", "dots"))
+  expect_cits_error(bin_spikes(2, "n1", 1, data.frame(onset = 1, duration = 5)), "argument", "no column end")
+  expect_cits_error(bin_spikes(2, "n1", 1, data.frame(start = "1,5", end = 5)), "text", "decimal comma")
+})
