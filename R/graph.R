@@ -10,7 +10,7 @@
 #'
 #' An edge at lag 0 acts within one time step. Where the data cannot tell either direction from shocks that merely
 #' correlate, it is an open link: two mirrored rows with `directed = FALSE`. Each has the slope of the one shock on the
-#' other, and the link is in no equation.
+#' other. The link is in no equation, so a pair that also has lagged edges takes its rolled weight from those alone.
 #'
 #' A [cits()] fit may have these further tables:
 #'
@@ -106,13 +106,15 @@ graph_from_array <- function(graph, name) {
   if (!is_square || !is_plain_number(graph) || anyNA(graph)) {
     abort_argument(name, "a [from, to] matrix or a [from, to, lag] array of numbers", graph)
   }
+  variables <- column_names(colnames(graph) %||% rownames(graph), size[1])
+  sources <- if (setequal(rownames(graph), variables)) match(rownames(graph), variables) else seq_along(variables)
   cells <- which(graph != 0)
   place <- arrayInd(cells, size[1:3])
   # coef() names its lags, which may start at 0.
   lags <- if (length(size) == 4 && all(grepl("^[0-9]{1,6}$", dimnames(graph)[[3]] %||% ""))) dimnames(graph)[[3]]
   lags <- as.integer(lags %||% seq_len(size[3]))
-  edges <- list(from = place[, 1], to = place[, 2], lag = lags[place[, 3]], weight = graph[cells])
-  new_graph("Given", column_names(colnames(graph) %||% rownames(graph), size[1]), max(lags), edges)
+  edges <- list(from = sources[place[, 1]], to = place[, 2], lag = lags[place[, 3]], weight = graph[cells])
+  new_graph("Given", variables, max(lags), edges)
 }
 
 # The running sum of an edge's weights over its lags, at its largest: the most that holding the source changes.
@@ -122,7 +124,7 @@ rolled_weight <- function(weights) {
 }
 
 # One row per pair of variables, with its lags as text, its rolled weight and its least p-value. It has a direction
-# unless it is an open link alone.
+# unless it is an open link alone. An open link is in no equation, so it adds nothing to the weight of lagged edges.
 rolled_edges <- function(graph, roll = rolled_weight) {
   edges <- graph$edges
   pair <- match(edges$from, graph$variables) * length(graph$variables) + match(edges$to, graph$variables)
@@ -132,10 +134,12 @@ rolled_edges <- function(graph, roll = rolled_weight) {
   per_pair <- function(values, f, alone = values) {
     replace(alone[first], match(unique(pair[several]), pair[first]), unlist(lapply(split(values[several], groups), f)))
   }
+  is_counted <- edges$directed | !pair %in% pair[edges$directed]
+  rolled <- function(weights) per_pair(seq_along(pair), function(rows) roll(weights[rows[is_counted[rows]]]), weights)
   list2DF(list(
     from = edges$from[first], to = edges$to[first],
     lags = per_pair(edges$lag, function(lags) paste(lags, collapse = ","), as.character(edges$lag)),
-    weight = per_pair(edges$weight, roll), standardised = per_pair(edges$standardised, roll),
+    weight = rolled(edges$weight), standardised = rolled(edges$standardised),
     p_adjusted = per_pair(edges$p_adjusted, min), directed = per_pair(edges$directed, any)
   ))
 }

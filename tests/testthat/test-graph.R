@@ -112,3 +112,14 @@ test_that("separating_set explains absent edges only", {
   expect_message(expect_null(separating_set(fit, "a", "b", 1)), "is in the graph")
   expect_cits_error(separating_set(fit, "a", "b", 3), "argument", "lag")
 })
+
+test_that("an open link adds nothing to the rolled weight of lagged edges", {
+  edges <- list(from = c(1, 2, 1), to = c(2, 1, 2), lag = c(0, 0, 1), weight = c(0.9, 0.4, -0.3))
+  graph <- new_graph("Given", c("a", "b"), 1, edges)
+  for (weighted in list(TRUE, "mean")) expect_equal(c(as.matrix(graph, weighted = weighted)), c(0, 0.4, -0.3, 0))
+})
+
+test_that("the rows of a given matrix are matched to its columns by name", {
+  given <- matrix(c(1, 0, 0, 0), 2, dimnames = list(c("a", "b"), c("b", "a")))
+  expect_identical(edge_labels(as_graph(given, "truth")$edges), "a -> b")
+})
