@@ -24,6 +24,7 @@ plot_matrix <- function(variables, edges, groups, labels, driven = NULL) {
   ggplot2::ggplot(edges, ggplot2::aes(.data$x, .data$y)) +
     matrix_cells(edges, side, side) +
     driver_cells(driven, shown, drivers) +
+    sign_change_marks(edges, side) +
     same_step_marks(edges, min(2, 40 / rows)) +
     ggplot2::geom_hline(yintercept = c(borders, if (rows > count) count + 0.5), colour = "grey50", linewidth = 0.3) +
     ggplot2::geom_vline(xintercept = borders, colour = "grey50", linewidth = 0.3) +
@@ -45,7 +46,30 @@ plot_matrix <- function(variables, edges, groups, labels, driven = NULL) {
 driver_cells <- function(driven, variables, drivers) {
   cells <- driven[driven$to %in% variables, ]
   at <- complex(real = match(cells$to, variables), imaginary = length(variables) + match(cells$from, drivers))
-  shape_layer(at, 0.42 * circle(4), edge_colours[["hidden driver"]])
+  if (length(at) == 0) {
+    return(NULL)
+  }
+  cell <- rep(seq_along(at), each = 4)
+  corners <- as_points(at[cell] + 0.42 * circle(4), cell = cell, kind = driver_kinds(cells$weight)[cell])
+  list(
+    ggplot2::geom_polygon(
+      ggplot2::aes(group = .data$cell, colour = .data$kind), corners,
+      fill = edge_colours[corners$kind], key_glyph = "path"
+    ),
+    kind_scale(ggplot2::scale_colour_manual, corners$kind)
+  )
+}
+
+sign_change_marks <- function(edges, side) {
+  marks <- edges[edges$kind == "changes sign", ]
+  if (nrow(marks) == 0) {
+    return(NULL)
+  }
+  slash <- ggplot2::aes(
+    .data$x - side / 2, .data$y + side / 2,
+    xend = .data$x + side / 2, yend = .data$y - side / 2, linetype = .data$kind
+  )
+  list(ggplot2::geom_segment(slash, marks, colour = "grey30", linewidth = 0.3), ggplot2::labs(linetype = NULL))
 }
 
 same_step_marks <- function(edges, size) {
@@ -54,7 +78,7 @@ same_step_marks <- function(edges, size) {
     return(NULL)
   }
   marks <- edges[is_now, ]
-  marks$timing <- ifelse(marks$directed, "same step", "open link")
+  marks$timing <- ifelse(marks$is_open %||% !marks$directed, "open link", "same step")
   list(
     ggplot2::geom_point(ggplot2::aes(shape = .data$timing), marks, size = size, stroke = size / 4, fill = "white"),
     ggplot2::scale_shape_manual(
@@ -75,12 +99,13 @@ matrix_cells <- function(edges, width = 1, height = 1) {
   if (all(is.na(weight))) {
     return(list(tiles("kind"), kind_scale(ggplot2::scale_fill_manual, edges$kind)))
   }
-  # Self edges and a few extremes would wash out the rest.
+  # Self edges and a few extremes would wash out the rest. The colours jump at 0, so the least weight shows its sign.
   cross <- weight[edges$from != edges$to]
   top <- max(stats::quantile(if (all(is.na(cross))) weight else cross, 0.95, type = 1, na.rm = TRUE), 1e-300)
   list(tiles(column), ggplot2::scale_fill_gradientn(
     name = weight_titles[[column]], guide = ggplot2::guide_colourbar(order = 1),
-    colours = c(colours[["vermilion"]], "#F5CFB0", "#B3D5E8", colours[["blue"]]), values = c(0, 0.499, 0.501, 1),
+    colours = c(colours[["vermilion"]], "#F5CFB0", "#B3D5E8", colours[["blue"]]),
+    values = c(0, 0.5 - 1e-9, 0.5 + 1e-9, 1),
     limits = c(-top, top), oob = function(weight, range) pmin(pmax(weight, range[1]), range[2])
   ))
 }

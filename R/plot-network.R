@@ -39,8 +39,8 @@ plot_network <- function(graph, edges, layout, groups, labels, loops) {
 
 # Open links are rolled by themselves, or a lagged edge of the same pair would lend them its direction.
 network_edges <- function(graph) {
-  parts <- split(graph$edges, factor(graph$edges$directed, c(FALSE, TRUE)))
-  stack_tables(lapply(parts, function(edges) rolled_edges(replace(graph, "edges", list(edges)))))
+  edges <- unrolled_edges(graph)
+  stack_tables(lapply(split(edges, factor(edges$directed, c(FALSE, TRUE))), signed_pairs, graph = graph))
 }
 
 memory_note <- function(memories) {
@@ -71,8 +71,10 @@ lag_labels <- function(curve, edges, shown, height, nodes, radius) {
     at <- c(at, places[order(-vapply(places, gap, 0), abs(seq_along(places) - 14))[1]])
   }
   style <- text_style(lag_ranges(edges$lags[shown]), height, most = 8 * height)
+  # A box with round corners. An ellipse would let a slanting shaft run into the digits.
+  box <- function(part) sign(part(circle(24))) * sqrt(abs(part(circle(24))))
   list(
-    under = shape_layer(at, outer(Re(circle(16)), 0.42 * style$widths) + 0.55i * height * Im(circle(16)), "white"),
+    under = shape_layer(at, outer(box(Re), 0.42 * style$widths) + 0.55i * height * box(Im), "white"),
     text = text_layer(at, style, colour = "grey25")
   )
 }

@@ -14,12 +14,12 @@ autoplot.cits_graph_set <- function(object, groups = NULL, labels = NULL, # noli
   variables <- set_variables(object)
   shown <- utils::head(object, max_panels)
   panels <- factor(seq_along(shown), labels = make.unique(printable(names(shown))))
-  edges <- signed_edges(stack_graphs(shown, rolled_edges))
+  edges <- stack_graphs(shown, matrix_edges)
   edges$group <- panels[edges$graph]
   labels <- if (is.null(labels)) length(variables) * sqrt(length(shown)) <= 45 else check_flag(labels)
   notes <- c(
     if (length(object) > max_panels) paste("The first", max_panels, "of", length(object), "graphs."),
-    if (!all(edges$directed)) "An open link fills both of its cells."
+    if (any(edges$is_open)) "An open link fills both of its cells."
   )
   plot_matrix(variables, edges, variable_groups(groups, variables), labels) +
     ggplot2::geom_blank(ggplot2::aes(1, 1), data.frame(group = panels), inherit.aes = FALSE) +
@@ -52,7 +52,7 @@ autoplot.cits_rolling <- function(object, edges = 30, ..., type = "time") { # no
   check_set(object)
   windows <- attr(object, "windows")
   middle <- (as.double(windows$start) + as.double(windows$end)) / 2
-  cells <- signed_edges(stack_graphs(object, rolled_edges))
+  cells <- stack_graphs(object, matrix_edges)
   cells <- cells[cells$from != cells$to & is_listed_once(cells, set_variables(object)), ]
   label <- link_labels(cells)
   common <- utils::head(names(sort(-table(label))), check_count(edges))

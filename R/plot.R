@@ -9,11 +9,17 @@
 #' * `"matrix"`: a heat map of the rolled standardised weights, with sources as rows. The colours saturate at the
 #'   95th percentile of the cross edges' absolute weights. It is the clearest view of a large graph.
 #'
-#' A same-step edge is dashed in the network, an arc beside the present in the unrolled view, and a dot in the matrix.
-#' An open link has no arrowhead, or is an empty dot.
-#' A hidden driver is a diamond, with an edge to each variable that it clearly reaches, at its strongest lag. The edge
-#' is darker where that loading is negative.
-#' Graphs without standardised weights show their plain weights.
+#' | | Network | Unrolled | Matrix |
+#' |---|---|---|---|
+#' | Same-step edge | Dashed, or lag 0 in its label | An arc beside the present | A dot |
+#' | Open link | No arrowhead | No arrowhead | An empty dot |
+#' | Edge that changes sign over its lags | Grey | A colour per lag | A slash |
+#' | Hidden driver | A diamond | A diamond | A row of diamonds |
+#'
+#' An edge changes sign where the running sum of its weights swings a third of its largest size to the other side:
+#' see [causal_effect()] for its course. An open link's strength is the correlation of its two shocks. A hidden driver
+#' has an edge to each variable that it clearly reaches, at its strongest lag, which is darker where the loading is
+#' negative. Graphs without standardised weights show their plain weights.
 #'
 #' In the first two views the names shrink with the figure, so that they stay apart at any size.
 #'
@@ -53,7 +59,7 @@ autoplot.cits_graph <- function(object, type = c("network", "unrolled", "matrix"
   if (!is.null(layout) && type != "network") warn("argument", "{.arg layout} applies to the network view alone.")
   groups <- variable_groups(groups, object$variables)
   edges <- if (is.null(truth)) {
-    signed_edges(switch(type, network = network_edges(object), unrolled = object$edges, matrix = rolled_edges(object)))
+    switch(type, network = network_edges, unrolled = unrolled_edges, matrix = matrix_edges)(object)
   } else {
     compare_edges(object, as_truth(truth, object), by_lag = type == "unrolled")
   }
@@ -73,7 +79,7 @@ colours <- c(
 )
 
 edge_colours <- c(
-  positive = colours[["blue"]], negative = colours[["vermilion"]], edge = "grey30",
+  positive = colours[["blue"]], negative = colours[["vermilion"]], `changes sign` = "grey45", edge = "grey30",
   found = "grey60", false = colours[["vermilion"]], missed = colours[["blue"]], `hidden driver` = "#DDA5C4",
   `hidden driver, negative` = "#7B4F9D"
 )
@@ -86,10 +92,47 @@ kind_scale <- function(scale, kinds) {
   scale(NULL, values = edge_colours, limits = shown, guide = if (all(kinds == "edge")) "none" else key)
 }
 
-signed_edges <- function(edges) {
-  edges$kind <- ifelse(is.na(edges$weight), "edge", ifelse(edges$weight < 0, "negative", "positive"))
+sign_kinds <- function(weight) ifelse(is.na(weight), "edge", ifelse(weight < 0, "negative", "positive"))
+
+# An open link's two slopes differ, and either row may be drawn. Both get their geometric mean, the shocks' correlation.
+unrolled_edges <- function(graph) {
+  edges <- graph$edges
+  twin <- twin_rows(edges, graph$variables)
+  open <- which(!is.na(twin))
+  slope <- edges$standardised
+  edges$standardised[open] <- sign(slope[open]) * sqrt(abs(slope[open] * slope[twin[open]]))
+  edges$kind <- sign_kinds(edges$weight)
   edges
 }
+
+# A running sum that swings this share of its largest size to the other side has no one sign. Less is often the error of
+# weights that cancel, as where a source acts by its change.
+reversal_share <- 1 / 3
+
+changes_sign <- function(weights) {
+  sums <- cumsum(weights)
+  isTRUE(min(max(sums), -min(sums)) > reversal_share * max(abs(sums)))
+}
+
+# The given rows of unrolled_edges(), rolled.
+signed_pairs <- function(graph, edges) {
+  graph$edges <- edges
+  pairs <- rolled_edges(graph)
+  # Only pairs with several lags are passed to the function.
+  is_mixed <- grepl(",", pairs$lags, fixed = TRUE) & rolled_edges(graph, changes_sign)$weight %in% 1
+  pairs$kind <- replace(sign_kinds(pairs$weight), is_mixed, "changes sign")
+  pairs
+}
+
+# An open link is its pair's first row.
+matrix_edges <- function(graph) {
+  edges <- unrolled_edges(graph)
+  pairs <- signed_pairs(graph, edges)
+  pairs$is_open <- !edges$directed[!duplicated(edges[c("from", "to")])]
+  pairs
+}
+
+driver_kinds <- function(weight) c("hidden driver", "hidden driver, negative")[1 + (weight < 0) %in% TRUE]
 
 # What a diagram draws, from the bottom up: the drivers' edges, then the others, with each open link once.
 drawn_edges <- function(edges, driven, nodes) {
@@ -103,7 +146,7 @@ drawn_edges <- function(edges, driven, nodes) {
   shared <- intersect(c("from", "to", "lag"), names(edges))
   extra[shared] <- driven[shared]
   extra[c("is_open", "is_now")] <- lapply(list(FALSE, TRUE), rep, nrow(driven))
-  extra$kind <- c("hidden driver", "hidden driver, negative")[1 + (driven$weight < 0) %in% TRUE]
+  extra$kind <- driver_kinds(driven$weight)
   stack_tables(list(extra, edges))
 }
 

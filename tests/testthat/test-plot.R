@@ -129,7 +129,9 @@ test_that("every view draws a fit's hidden driver", {
     expect_equal(count("hidden driver, negative"), negative)
     expect_equal(count("hidden driver"), 8 - negative + (type == "unrolled"))
   }
-  expect_identical(nrow(layers_of(fit, "matrix")[[2]]), 4L * 8L)
+  diamonds <- layers_of(fit, "matrix")[[2]]
+  expect_identical(nrow(diamonds), 4L * 8L)
+  expect_identical(sum(diamonds$fill == edge_colours[["hidden driver, negative"]]), 4L * negative)
 })
 
 test_that("only lags with an edge get a column when there are many", {
@@ -147,4 +149,22 @@ test_that("the evidence for tau is drawn, for one lag or a thousand", {
     expect_equal(ggplot2::layer_data(expect_silent(plot(choice)), 3)$y, pmin(-log10(p), 16))
   }
   expect_silent(plot(select_tau(chain_series())))
+})
+
+weighted_graph <- function(from, to, lag, weight) {
+  new_graph("Given", c("a", "b"), 2, list(from = from, to = to, lag = lag, weight = weight, standardised = weight))
+}
+
+test_that("an open link is as strong as its shocks' correlation, and keeps its mark beside a lagged edge", {
+  graph <- weighted_graph(c(1, 2, 1), c(2, 1, 2), c(0, 0, 1), c(0.9, 0.1, -0.2))
+  expect_equal(network_edges(graph)$standardised, c(0.3, 0.3, -0.2))
+  expect_equal(ggplot2::autoplot(graph, "matrix")$data$standardised, c(-0.2, 0.3))
+  expect_equal(layers_of(graph, "matrix")[[2]]$shape, c(21, 21))
+})
+
+test_that("an edge whose running sum changes sign has neither sign's colour, and a tiny weight has its own", {
+  graph <- weighted_graph(c(1, 1, 2, 2), c(2, 2, 1, 1), c(1, 2, 1, 2), c(0.6, -1, 0.6, -0.65))
+  expect_identical(network_edges(graph)$kind, c("changes sign", "positive"))
+  expect_equal(unlist(layers_of(graph, "matrix")[[2]][c("x", "xend")]), c(x = 1.525, xend = 2.475))
+  expect_identical(layers_of(weighted_graph(1:2, 2:1, c(1, 1), c(-1e-5, 1)), "matrix")[[1]]$fill[1], "#F5CFB0")
 })
