@@ -14,9 +14,9 @@ autoplot.cits_effect <- function(object, pairs = 16, ...) { # nolint: object_nam
   clarity <- ifelse(shown$from == shown$to, -1, abs(size) / pmax(shown$std_error, .Machine$double.xmin))
   chosen <- utils::head(unique(label[order(-clarity)]), check_count(pairs))
   shown$panel <- factor(label, intersect(all, chosen))
-  left_out <- if (length(all) > pairs) paste("The", pairs, "clearest of", with_commas(length(all)), "pairs.")
+  left_out <- cut_note("clearest", pairs, length(all), "pairs")
   band_plot(shown[!is.na(shown$panel), ], "step", object, left_out, no_effect(object)) +
-    ggplot2::scale_x_continuous(breaks = function(limits) unique(round(pretty(limits)))) +
+    ggplot2::scale_x_continuous(breaks = whole_breaks) +
     ggplot2::labs(x = "steps after the move", y = "effect")
 }
 
@@ -47,18 +47,19 @@ plot.cits_forecast <- function(x, ...) invisible(print(autoplot.cits_forecast(x,
 autoplot.cits_forecast <- function(object, variables = NULL, actual = NULL, ...) { # nolint: object_name_linter.
   check_no_more("plot", ...)
   shown <- plotted_rows(object, c("variable", "time"))
-  all <- unique(shown$variable)
-  chosen <- if (is.null(variables)) utils::head(all, 12) else all[unique(match_variables(variables, all))]
+  shown <- in_variable_panels(shown, shown$variable, variables, max_variable_panels)
   in_panels <- function(table) {
-    if (!inherits(table$time, c("Date", "POSIXt"))) table$time <- as.double(table$time)
-    table$panel <- factor(table$variable, chosen, make.unique(printable(chosen)))
+    table$time <- plotted_times(table$time)
+    table$panel <- shown$panel[match(table$variable, shown$variable)]
     table[!is.na(table$panel), ]
   }
   history <- attr(object, "history")
   before <- if (!is.null(history)) ggplot2::geom_line(data = in_panels(history), colour = "grey30", na.rm = TRUE)
-  left_out <- if (is.null(variables) && length(all) > 12) paste("The first 12 of", length(all), "variables.")
-  after <- if (!is.null(actual)) ggplot2::geom_point(data = in_panels(with_actual(shown, actual)), na.rm = TRUE)
-  band_plot(in_panels(shown), "time", object, left_out, before) + after + ggplot2::labs(x = NULL, y = NULL)
+  happened <- if (!is.null(actual)) in_panels(with_actual(shown, actual))
+  notes <- c(attr(shown, "left_out"), if (!is.null(actual)) "Points are what then happened.")
+  band_plot(in_panels(shown), "time", object, notes, before) +
+    (if (!is.null(actual)) ggplot2::geom_point(data = happened, size = 0.8, colour = "grey20", na.rm = TRUE)) +
+    ggplot2::labs(x = NULL, y = NULL)
 }
 
 # A forecast's rows with what happened in place of the estimate.
@@ -69,40 +70,4 @@ with_actual <- function(shown, actual) {
   }
   rows <- replace(shown$step, shown$step > nrow(actual), NA)
   replace(shown, "estimate", list(as.matrix(actual)[cbind(rows, match(shown$variable, names(actual)))]))
-}
-
-rows_to_plot <- function(object, columns) {
-  if (!all(columns %in% names(object)) || nrow(object) == 0) {
-    abort("argument", "A plot needs some rows, with the columns {.field {columns}}.")
-  }
-  as.data.frame(object)
-}
-
-plotted_rows <- function(object, keys) rows_to_plot(object, c(keys, interval_columns))
-
-result_style <- function(object, left_out, subtitle = attr(object, "about")) {
-  caption <- c(left_out, attr(object, "note"))
-  list(
-    ggplot2::labs(
-      subtitle = if (length(subtitle)) printable(subtitle),
-      caption = if (length(caption)) paste(strwrap(printable(caption), 100), collapse = "\n")
-    ),
-    ggplot2::theme_bw()
-  )
-}
-
-# A band needs two steps, so a single one gets a bar.
-band_plot <- function(shown, along, object, left_out, behind) {
-  limits <- ggplot2::aes(ymin = .data$conf_low, ymax = .data$conf_high)
-  blue <- colours[["blue"]]
-  layers <- if (anyDuplicated(shown$panel)) {
-    list(ggplot2::geom_ribbon(limits, fill = blue, alpha = 0.2), ggplot2::geom_line(colour = blue))
-  } else {
-    ggplot2::geom_pointrange(limits, colour = blue)
-  }
-  ggplot2::ggplot(shown, ggplot2::aes(.data[[along]], .data$estimate)) +
-    behind +
-    layers +
-    ggplot2::facet_wrap(~panel, scales = "free_y") +
-    result_style(object, left_out)
 }

@@ -33,7 +33,7 @@ autoplot.cits_impact <- function(object, ...) { # nolint: object_name_linter.
     ggplot2::geom_line(data = in_view(data, 1, data$observed), colour = "grey30", na.rm = TRUE)
   )
   left_out <- c(
-    if (length(all) > length(chosen)) paste("The first", length(chosen), "of", length(all), "targets."),
+    cut_note("first", plotted_targets, length(all), "targets"),
     if (length(unique(after[["trial"]])) > 1) "Means over the trials, with a single trial's intervals."
   )
   band_plot(shown[!is.na(shown$estimate + shown$conf_low), ], "time", object, left_out, behind) +

@@ -18,7 +18,7 @@ autoplot.cits_graph_set <- function(object, groups = NULL, labels = NULL, # noli
   edges$group <- panels[edges$graph]
   labels <- if (is.null(labels)) length(variables) * sqrt(length(shown)) <= 45 else check_flag(labels)
   notes <- c(
-    if (length(object) > max_panels) paste("The first", max_panels, "of", length(object), "graphs."),
+    cut_note("first", max_panels, length(object), "graphs"),
     if (any(edges$is_open)) "An open link fills both of its cells."
   )
   plot_matrix(variables, edges, variable_groups(groups, variables), labels) +
@@ -26,20 +26,6 @@ autoplot.cits_graph_set <- function(object, groups = NULL, labels = NULL, # noli
     ggplot2::facet_wrap(~group, ncol = if (!is.null(columns)) check_count(columns)) +
     ggplot2::labs(caption = if (length(notes)) paste(notes, collapse = " "))
 }
-
-edge_labels <- function(edges, arrow = "->") printable(paste(edges$from, arrow, edges$to, recycle0 = TRUE))
-
-link_labels <- function(edges) edge_labels(edges, ifelse(edges$directed, "->", "--"))
-
-# Times in a class that ggplot2 has a scale for. Those of data.table are integers, which cannot hold a half.
-plain_times <- function(numbers, times) {
-  if (inherits(times, "Date")) {
-    return(.Date(numbers))
-  }
-  if (inherits(times, "POSIXt")) .POSIXct(numbers, attr(times, "tzone")) else numbers
-}
-
-plotted_times <- function(time) plain_times(as.double(time), time)
 
 #' @rdname graph_set
 #' @exportS3Method ggplot2::autoplot
@@ -66,7 +52,7 @@ autoplot.cits_rolling <- function(object, edges = 30, ..., type = "time") { # no
     ggplot2::expand_limits(x = plain_times(middle, windows$start)) +
     ggplot2::labs(
       x = "middle of the window", y = NULL,
-      caption = if (length(unique(label)) > edges) paste("The", edges, "commonest edges.")
+      caption = cut_note("commonest", edges, length(unique(label)), "edges")
     ) +
     ggplot2::theme_bw()
 }
@@ -94,7 +80,7 @@ autoplot.cits_differences <- function(object, edges = 20, alpha = 0.05, ...) { #
     (if (nrow(rows)) ggplot2::facet_wrap(~contrast)) +
     ggplot2::labs(
       x = "difference in weight", y = "edge (lag)",
-      caption = if (length(unique(label)) > edges) paste("The", edges, "edges with the least p-values.")
+      caption = cut_note("clearest", edges, length(unique(label)), "edges")
     ) +
     ggplot2::theme_bw() +
     ggplot2::theme(legend.position = "bottom", legend.direction = "vertical")

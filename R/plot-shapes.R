@@ -119,10 +119,10 @@ diagram <- function(corners, notes) {
     ggplot2::coord_equal(xlim = range(Re(corners)), ylim = range(Im(corners)), expand = FALSE, clip = "off") +
     ggplot2::labs(caption = caption) +
     ggplot2::theme_void() +
+    caption_theme() +
     ggplot2::theme(
       plot.background = ggplot2::element_rect(fill = "white", colour = NA), plot.margin = ggplot2::margin(8, 8, 8, 8),
-      plot.caption = ggplot2::element_text(colour = "grey30", size = 8, hjust = 0, margin = ggplot2::margin(8)),
-      plot.caption.position = "plot", legend.title = ggplot2::element_text(size = 9),
+      legend.title = ggplot2::element_text(size = 9),
       legend.key.height = grid::unit(0.9, "lines"), legend.margin = ggplot2::margin(4, 0, 4, 4)
     )
 }

@@ -1,16 +1,5 @@
 # Plots of the decompositions, spectra and root causes.
 
-as_panels <- function(names, chosen) factor(names, chosen, make.unique(printable(chosen)))
-
-# The rows of the `variables`, or of the first `most`, with a `panel` each.
-in_variable_panels <- function(shown, names, variables, most) {
-  all <- unique(names)
-  chosen <- if (is.null(variables)) utils::head(all, most) else all[unique(match_variables(variables, all))]
-  shown$panel <- as_panels(names, chosen)
-  left_out <- if (is.null(variables) && length(all) > most) paste("The first", most, "of", length(all), "variables.")
-  structure(shown[!is.na(shown$panel), ], left_out = left_out)
-}
-
 # Sums `value` by `panel`, `x` and `source`. Sources beyond the colours are joined, the smallest first.
 stacked_sources <- function(panel, x, source, value) {
   sizes <- abs(value) / pmax(stats::ave(abs(value), panel, FUN = sum), .Machine$double.xmin)
@@ -31,13 +20,14 @@ plot.cits_variance <- function(x, ...) invisible(print(autoplot.cits_variance(x,
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_variance <- function(object, variables = NULL, ...) { # nolint: object_name_linter.
   check_no_more("plot", ...)
-  shown <- in_variable_panels(rows_to_plot(object, c("from", "to", "step", "estimate")), object$to, variables, 12)
+  shown <- rows_to_plot(object, c("from", "to", "step", "estimate"))
+  shown <- in_variable_panels(shown, shown$to, variables, max_variable_panels)
   bars <- stacked_sources(shown$panel, shown$step, shown$from, shown$estimate)
   ggplot2::ggplot(bars, ggplot2::aes(.data$x, .data$value, fill = .data$source)) +
     ggplot2::geom_col() +
     ggplot2::facet_wrap(~panel) +
     ggplot2::scale_fill_manual(values = unname(colours)) +
-    ggplot2::scale_x_continuous(breaks = function(limits) unique(round(pretty(limits)))) +
+    ggplot2::scale_x_continuous(breaks = whole_breaks) +
     ggplot2::labs(x = "steps ahead", y = "share of the forecast error's variance") +
     result_style(object, attr(shown, "left_out"), NULL)
 }
@@ -89,7 +79,7 @@ autoplot.cits_spectrum <- function(object, pairs = 16, ...) { # nolint: object_n
   all <- unique(label)
   strength <- rowsum(ifelse(shown$from == shown$to, -1, shown$estimate), label, reorder = FALSE)
   chosen <- all[sort(utils::head(order(-strength), check_count(pairs)))]
-  left_out <- if (length(all) > pairs) paste("The", pairs, "strongest of", with_commas(length(all)), "pairs.")
+  left_out <- cut_note("strongest", pairs, length(all), "pairs")
   # A set's labels come before `from`.
   labels <- shown[seq_len(match("from", names(shown)) - 1)]
   fit <- printable(if (length(labels)) do.call(paste, unname(labels)) else character(nrow(shown)))
@@ -135,7 +125,7 @@ autoplot.cits_causes <- function(object, variables = 6, ...) { # nolint: object_
     panel = rep(shown$panel, each = length(shocks$time)), time = rep(plotted_times(shocks$time), nrow(shown)),
     shock = c(shocks$values[, shown$variable])
   )
-  left_out <- if (nrow(object) > nrow(shown)) paste("The", nrow(shown), "likeliest of", nrow(object), "variables.")
+  left_out <- cut_note("likeliest", nrow(shown), nrow(object), "variables")
   ggplot2::ggplot(drawn) +
     ggplot2::geom_rect(
       ggplot2::aes(xmin = .data$time, xmax = .data$end), shown[which(shown$p_adjusted < 0.05), ],

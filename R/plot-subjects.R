@@ -21,10 +21,7 @@ autoplot.cits_subject_effects <- function(object, edges = 12, ...) { # nolint: o
     ggplot2::scale_x_continuous(breaks = NULL) +
     ggplot2::labs(
       x = "subjects, by weight", y = "weight",
-      caption = paste(c(
-        "The dashed line is the mean.",
-        if (length(unique(label)) > edges) paste("The first", edges, "of", length(unique(label)), "edges.")
-      ), collapse = " ")
+      caption = paste("The dashed line is the mean.", cut_note("first", edges, length(unique(label)), "edges"))
     ) +
     ggplot2::theme_bw()
 }
