@@ -61,15 +61,6 @@ check_set <- function(x, name = "x") {
   if (length(x) == 0) abort("argument", "{.arg {name}} holds no graph.")
 }
 
-# For the methods whose generic has a `...` that they have no use for.
-check_no_dots <- function(...) {
-  if (...length() == 0) {
-    return()
-  }
-  given <- setdiff(...names(), c("", NA))
-  abort("argument", if (length(given)) "{.arg {given}} {?has/have} no use here." else "There are too many arguments.")
-}
-
 set_variables <- function(x) unique(unlist(lapply(bare_list(x), `[[`, "variables"), use.names = FALSE))
 
 # A [variable, graph] matrix.
@@ -106,7 +97,7 @@ labelled_table <- function(x, get) {
 as.data.frame.cits_graph_set <- function(x, row.names = NULL, # nolint: object_name_linter.
                                          optional = FALSE, all = FALSE, ...) {
   # data.frame() and write.csv() pass these to every method.
-  (function(..., stringsAsFactors, check.names) check_no_dots(...))(...) # nolint: object_name_linter.
+  check_no_more("as.data.frame", ..., known = c("stringsAsFactors", "check.names"))
   labelled_table(x, function(graph) as.data.frame(graph, all = all))
 }
 
@@ -119,7 +110,7 @@ tidy.cits_graph_set <- function(x, ...) labelled_table(x, function(graph) tidy(g
 #' @method glance cits_graph_set
 #' @export
 glance.cits_graph_set <- function(x, ...) {
-  check_no_dots(...)
+  check_no_more("glance", ...)
   labelled_table(x, glance)
 }
 

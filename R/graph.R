@@ -30,7 +30,7 @@
 #'   over an edge's lags.
 #' @param lag (integer or `NULL`) The lags to give. `lag = 0` gives the same-step weights.
 #' @param row.names,optional Unused.
-#' @param ... Nothing.
+#' @param ... Unused.
 #' @return
 #' * `as.data.frame()`: one row per edge, with `from`, `to`, `lag`, `weight`,
 #'   `statistic`, `p_value`, `p_adjusted`, `std_error`, `standardised` and `directed`. With `rolled`, it has `from`,

@@ -16,14 +16,14 @@ wall_clock <- function(time) {
   }
   seconds <- as.double(time)
   days <- 86400 * days_spanned(seconds)
-  probes <- sort(unique(c(days, days + 86400)))
-  offsets <- offset_at(probes)
+  instants <- sort(unique(c(days, days + 86400)))
+  offsets <- offset_at(instants)
   changes <- which(diff(offsets) != 0)
   if (length(changes) == 0) {
     return(seconds + offsets[1])
   }
-  probes <- sort(c(probes[c(1, changes + 1)], outer(900 * 1:95, intersect(probes[changes], days), "+")))
-  seconds + offset_at(probes)[findInterval(seconds, probes)]
+  instants <- sort(c(instants[c(1, changes + 1)], outer(900 * 1:95, intersect(instants[changes], days), "+")))
+  seconds + offset_at(instants)[findInterval(seconds, instants)]
 }
 
 # Every day from the first to the last, or each time's own where those are fewer.

@@ -2,7 +2,7 @@
 # A reading has the `steps` between those rows, its `calendar`, and a `note` on any liberty it took.
 # The note is a template, in which `label` is the name of the times.
 
-# So few steps may be holidays.
+# The share of steps that may be exceptions to a reading, such as holidays or skipped samples.
 odd_share <- 0.15
 
 # The reading with the most single steps, the calendar's first; or NULL.

@@ -8,7 +8,7 @@ looks_numeric <- function(text) !is.na(suppressWarnings(as.numeric(as_text(text)
 is_blank <- function(text) is.na(text) | !grepl("[^[:space:]]", text, perl = TRUE, useBytes = TRUE)
 
 check_numeric <- function(frame) {
-  for (name in intersect(frame$names[frame$kept], names(frame$special))) {
+  for (name in special_names(frame)) {
     column <- frame$special[[name]]
     if (is.factor(column)) {
       if (is_misread_factor(column)) abort_text(as.character(column), name)

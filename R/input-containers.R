@@ -34,6 +34,13 @@ frame_column <- function(frame, column) {
   frame$special[[name]] %||% frame$typed[[name]] %||% as.vector(frame$values[, column])
 }
 
+frame_columns <- function(frame, columns = seq_along(frame$names)) {
+  lapply(stats::setNames(columns, frame$names[columns]), frame_column, frame = frame)
+}
+
+# The names of those `columns` that do not hold numbers.
+special_names <- function(frame, columns = frame$kept) intersect(frame$names[columns], names(frame$special))
+
 column_names <- function(names, count) {
   names <- as_text(names %||% character(count))
   blank <- is.na(names) | !nzchar(names)

@@ -19,7 +19,7 @@ is_date_column <- function(column) {
 }
 
 find_dates <- function(frame) {
-  open <- intersect(frame$names[open_columns(frame)], names(frame$special))
+  open <- special_names(frame, open_columns(frame))
   dates <- names(Filter(is_date_column, frame$special[open]))
   if (length(dates) == 0) {
     return(find_row_dates(frame))

@@ -13,12 +13,12 @@ mask_filled <- function(frame, threads) {
     values = frame$values, columns = columns, age = frame$age, lowest = frame$profile[columns, "lowest"],
     highest = frame$profile[columns, "highest"], level = filled_rates[["many"]], threads = threads
   )
-  lively <- columns[moving_share(frame, columns) > 0.5]
-  copies <- copied_rows(frame, lively)
+  moving <- columns[moving_share(frame, columns) > 0.5]
+  copies <- copied_rows(frame, moving)
   counts <- numeric()
-  for (i in which(lengths(runs) > 0 | length(copies) > 0 & columns %in% lively)) {
+  for (i in which(lengths(runs) > 0 | length(copies) > 0 & columns %in% moving)) {
     column <- columns[i]
-    rows <- union(if (column %in% lively) copies, if (length(runs[[i]])) filled_rows(frame$values[, column], runs[[i]]))
+    rows <- union(if (column %in% moving) copies, if (length(runs[[i]])) filled_rows(frame$values[, column], runs[[i]]))
     if (length(rows) == 0) next
     counts[frame$names[column]] <- length(rows)
     frame <- mask_rows(frame, column, rows)
@@ -100,7 +100,7 @@ are_varied <- function(moves) {
   max(tabulate(match(sizes, sizes))) <= max(1, length(moves) / 4)
 }
 
-# A set point that ramps has about as many plateaus as ramps, and no rough stretch.
+# A set point that ramps has about as many plateaus as ramps, and no noisy stretch.
 is_interpolated <- function(values, runs, plateaus) {
   if (is.null(runs)) {
     return(FALSE)
@@ -126,14 +126,14 @@ is_slow_sensor <- function(held) {
 }
 
 # While a sensor is out, the series moves on, so the plateau ends in a jump of as many steps. What stood still goes on
-# by a single step. By a Laplace likelihood, that reading must win by more than a draw.
+# by a single step. By a Laplace likelihood, that reading must win clearly.
 moves_on <- function(values, runs) {
   jumps <- values[runs$first + runs$length] - values[runs$first]
   measured <- replace(values, run_rows(runs), NA)
   spans <- unique(c(1, runs$length + 1))
-  spread <- vapply(spans, function(span) mean(abs(diff(measured, span)), na.rm = TRUE), 0)
-  deviance <- function(spread) 2 * (abs(jumps) / spread + log(spread))
+  scale <- vapply(spans, function(span) mean(abs(diff(measured, span)), na.rm = TRUE), 0)
+  deviance <- function(scale) 2 * (abs(jumps) / scale + log(scale))
   # A series that starts at rest has nothing to carry.
   any(runs$first > 2) &&
-    sum(deviance(spread[match(runs$length + 1, spans)]) - deviance(spread[1]), na.rm = TRUE) < criterion_draw
+    sum(deviance(scale[match(runs$length + 1, spans)]) - deviance(scale[1]), na.rm = TRUE) < criterion_draw
 }

@@ -14,16 +14,16 @@ find_identities <- function(frame, threads) {
   rows <- nrow(frame$values)
   columns <- columns[frame$profile[columns, "missing"] < rows / 2]
   # Columns that seldom move agree by chance in a sample, so they come first and are only taken for parts.
-  is_lively <- frame$profile[columns, "rises"] + frame$profile[columns, "falls"] > rows / 4
-  if (length(columns) < 3 || length(columns) > min(most_identity_columns, rows / 2) || !any(is_lively)) {
+  moves_often <- frame$profile[columns, "rises"] + frame$profile[columns, "falls"] > rows / 4
+  if (length(columns) < 3 || length(columns) > min(most_identity_columns, rows / 2) || !any(moves_often)) {
     return(frame)
   }
-  columns <- columns[order(is_lively, frame$names[columns], method = "radix")]
+  columns <- columns[order(moves_often, frame$names[columns], method = "radix")]
   screen <- run_core(
     C_screen_identities,
     values = frame$values, columns = columns, margin = rounding_margin, most = identity_share, threads = threads
   )
-  determined <- which(screen$is_determined & sort(is_lively))
+  determined <- which(screen$is_determined & sort(moves_often))
   if (length(determined) == 0) {
     return(frame)
   }

@@ -30,6 +30,7 @@ break_at_resets <- function(frame) {
   add_note(frame, "reset", "Began a new segment at {counted(length(starts), 'reset')} of {.field {names}}.")
 }
 
+# A sensor with this share of its rows at one end of its scale is saturated.
 saturated_share <- 1 / 3
 
 # Leaves `limits`: "ceiling" or "floor", named by column. Counts and codes have no scale to run out of.

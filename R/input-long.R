@@ -10,7 +10,7 @@ widen <- function(x, names_from, roles, missing, may_repeat) {
   # A file that was read wrongly has one row, or one column.
   check_orientation(frame)
   if (length(frame$names) == 1) check_numeric(frame)
-  columns <- lapply(stats::setNames(seq_along(frame$names), frame$names), frame_column, frame = frame)
+  columns <- frame_columns(frame)
   names_from <- frame$names[find_columns(frame, names_from, "names_from")]
   labels <- columns[[names_from]]
   keys <- key_columns(frame, columns[names(columns) != names_from], roles)
@@ -128,10 +128,10 @@ check_not_long <- function(frame) {
   if (length(names) > 6 || !any(names %in% names(frame$special)) || !is.null(frame$spare)) {
     return()
   }
-  columns <- lapply(stats::setNames(frame$kept, names), frame_column, frame = frame)
+  columns <- frame_columns(frame, frame$kept)
   times <- time_columns(columns)
   keys <- Filter(length, c(list(frame$trial, frame$group, frame$time), columns[times]))
-  words <- setdiff(intersect(names, names(frame$special)), times)
+  words <- setdiff(special_names(frame), times)
   values <- setdiff(names, c(times, words, names[is_named(names, row_number_name)]))
   if (length(values) != 1 || length(c(frame$time, times)) == 0 || !has_repeats(keys)) {
     return()

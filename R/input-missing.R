@@ -98,7 +98,7 @@ read_vector <- function(values, name, missing) {
 }
 
 mask_words <- function(frame, missing) {
-  words <- if (!is.null(missing)) intersect(frame$names[frame$kept], names(frame$special))
+  words <- if (!is.null(missing)) special_names(frame)
   frame <- mask_vectors(frame, frame$special[words], missing)
   for (name in words) {
     column <- frame$taken[[name]]

@@ -60,7 +60,7 @@ is_column_names <- function(value, rows) is.character(value) && is.null(dim(valu
 take_named_columns <- function(frame, role, columns) {
   both <- if (!is.null(frame$spare)) frame$names[intersect(columns, frame$kept)]
   if (length(both)) abort("argument", "{.field {both}} cannot be in both {.arg variables} and {.arg {role}}.")
-  frame$taken <- stats::setNames(lapply(columns, frame_column, frame = frame), frame$names[columns])
+  frame$taken <- frame_columns(frame, columns)
   close_columns(frame, columns)
 }
 

@@ -46,7 +46,7 @@ as_categories <- function(column, name, most = max_symbols, most_numbers = most)
 # Gives factors and words their codes in `values`, and keeps their levels. Where numbers are welcome too,
 # those that come as text or as a long factor were misread.
 code_symbols <- function(frame, beside_numbers = FALSE) {
-  for (name in intersect(frame$names[frame$kept], names(frame$special))) {
+  for (name in special_names(frame)) {
     column <- frame$special[[name]]
     if (!is.character(column) && !is.factor(column)) next
     most <- if (beside_numbers) min(max_symbols, max(1, sum(!is_blank(column)) / 2)) else max_symbols

@@ -43,7 +43,7 @@ read_newdata <- function(newdata, fit, depth) {
   }
   series <- fit$data
   frame <- as_frame(newdata)
-  columns <- lapply(stats::setNames(seq_along(frame$names), frame$names), frame_column, frame = frame)
+  columns <- frame_columns(frame)
   is_unnamed <- is.null(colnames(newdata) %||% names(newdata))
   if (is_unnamed && length(columns) == length(fit$variables)) names(columns) <- fit$variables
   covariates <- setdiff(fit$model$covariates, names(columns))
@@ -94,7 +94,7 @@ newdata_index <- function(frame, taken, known) {
   index <- quietly(find_dates(frame))$time
   if (is.null(index) && !inherits(known, c("Date", "POSIXt"))) {
     rises <- function(column) is.numeric(column) && !anyNA(column) && !is.unsorted(column, strictly = TRUE)
-    index <- Find(rises, lapply(frame$kept, frame_column, frame = frame))
+    index <- Find(rises, frame_columns(frame, frame$kept))
   }
   kind <- function(time) inherits(time, c("Date", "POSIXt"), which = TRUE) > 0
   if (!is.null(index) && (anyNA(index) || !identical(kind(index), kind(known)))) {

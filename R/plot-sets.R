@@ -8,7 +8,7 @@ max_panels <- 36
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_graph_set <- function(object, groups = NULL, labels = NULL, # nolint: object_name_linter.
                                     columns = NULL, ..., type = "matrix") {
-  check_no_dots(...)
+  check_no_more("plot", ...)
   check_set(object)
   check_choice(type, "matrix")
   variables <- set_variables(object)
@@ -31,10 +31,10 @@ autoplot.cits_graph_set <- function(object, groups = NULL, labels = NULL, # noli
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_rolling <- function(object, edges = 30, ..., type = "time") { # nolint: object_name_linter.
   if (check_choice(type, c("time", "matrix")) == "matrix") {
-    if (!missing(edges)) check_no_dots(edges = edges)
+    if (!missing(edges)) abort("argument", "{.arg edges} applies to the time view alone.")
     return(autoplot.cits_graph_set(object, ...))
   }
-  check_no_dots(...)
+  check_no_more("plot", ...)
   check_set(object)
   windows <- attr(object, "windows")
   middle <- (as.double(windows$start) + as.double(windows$end)) / 2
@@ -64,7 +64,7 @@ plot.cits_differences <- function(x, ...) invisible(print(autoplot.cits_differen
 #' @rdname edge_differences
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_differences <- function(object, edges = 20, alpha = 0.05, ...) { # nolint: object_name_linter.
-  check_no_dots(...)
+  check_no_more("plot", ...)
   verdicts <- paste(c("differs at", "does not differ at"), "a false discovery rate of", format(check_level(alpha)))
   rows <- as.data.frame(object)
   rows <- rows[order(rows$p_value), ]
@@ -93,7 +93,7 @@ plot.cits_bootstrap <- function(x, ...) invisible(print(autoplot.cits_bootstrap(
 #' @rdname cits_bootstrap
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_bootstrap <- function(object, edges = 40, ...) { # nolint: object_name_linter.
-  check_no_dots(...)
+  check_no_more("plot", ...)
   shown <- object$edges[object$edges$in_fit, ]
   shown$directed <- is.na(twin_rows(shown, object$fit$variables))
   shown <- shown[is_listed_once(shown, object$fit$variables), ]

@@ -70,8 +70,8 @@ symbol_set <- function(series, trial, symbols, missing = NULL) {
 dense_symbols <- function(set) {
   for (i in seq_along(set$symbols)) {
     values <- set$symbols[[i]]
-    is_small <- is.integer(values) && !is.object(values) && all(abs(value_range(values) - 32) < 32)
-    levels <- if (is_small) which(tabulate(values, 64) > 0) else sort(unique(values))
+    is_small <- is.integer(values) && !is.object(values) && all(value_range(values) %in% seq_len(max_symbols))
+    levels <- if (is_small) which(tabulate(values, max_symbols) > 0) else sort(unique(values))
     if (!identical(levels, seq_along(levels))) set$symbols[[i]] <- match(unclass(values), unclass(levels))
     set$levels[i] <- list(levels)
   }

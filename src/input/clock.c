@@ -5,8 +5,9 @@
 
 #include "linalg/distributions.h"
 
-/* A difference within a third of a step of a whole number of steps is jitter. So few may be further
- * off: that admits stamps that are off by up to a quarter of a step, and refuses random times. */
+/* A difference within JITTER of a whole number of steps is jitter, and within ROUNDING is exact.
+ * ODD_SHARE of them may be further off: that admits stamps that are off by up to a quarter of a
+ * step, and refuses random times. */
 static const double JITTER = 1.0 / 3, ODD_SHARE = 0.15, ROUNDING = 0.01;
 
 /* A recording that pauses for PAUSE steps need not resume on its old grid. */

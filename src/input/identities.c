@@ -7,7 +7,7 @@
 #include "linalg/gram.h"
 #include "rounding.h"
 
-/* The sample has so many more rows than columns, and is no use with under FEWEST_SPARE. */
+/* The sample has SPARE_ROWS more rows than columns, and is no use with under FEWEST_SPARE. */
 enum { SPARE_ROWS = 50, FEWEST_SPARE = 10 };
 
 static bool is_complete(columns data, int row) {
@@ -27,8 +27,7 @@ static int sample_rows(columns data, int rows, int wanted, int *chosen) {
   return count;
 }
 
-/* Centres the chosen rows and gives them a unit sum of squares. Returns the scale that it applied.
- */
+/* Centres the chosen rows and gives them a unit sum of squares. Returns the scale applied. */
 static double standardise_sample(const double *values, const int *chosen, int count, double *out) {
   double mean = 0, reach = 0, squares = 0;
   for (int i = 0; i < count; i++) mean += (out[i] = values[chosen[i]] - values[chosen[0]]) / count;
