@@ -60,9 +60,7 @@ read_newdata <- function(newdata, fit, depth) {
   sorted <- order(index %||% seq_len(rows))
   recent <- coded_columns(lapply(columns, `[`, sorted), fit, rows, "newdata")
   recent$values <- mask_new_values(recent$values, series$values, fit$model$variables)
-  if (length(fit$model$covariates)) {
-    recent$covariates <- mask_new_values(recent$covariates, series$covariates, fit$model$covariates)
-  }
+  recent$covariates <- mask_new_values(recent$covariates, series$covariates, fit$model$covariates)
   recent$index <- index[sorted]
   is_new_trial <- max(series$trial) > 1
   recent$time <- if (is.null(index)) undated_times(recent$values, fit) else clock_times(recent$index, series)
@@ -74,7 +72,8 @@ read_newdata <- function(newdata, fit, depth) {
 # Fill values are judged beside the fit's own, `known`, since a few new rows rule nothing out. Those it kept are data.
 mask_new_values <- function(values, known, names) {
   counts <- numeric()
-  for (j in unique(col(values)[is_fill_value(values)])) {
+  for (j in seq_along(names)) {
+    if (!any(is_fill_value(value_range(values[, j])))) next
     rows <- fill_rows(c(values[, j], known[, j]))$certain
     rows <- rows[rows <= nrow(values)]
     rows <- rows[!values[rows, j] %in% known[, j]]

@@ -151,7 +151,7 @@ test_that("fill values in new data are missing, unless the fit kept them", {
   ending <- function(value, name = "a") replace(x[1:10, ], name, list(c(x[1:9, name], value)))
   ahead <- function(fit, newdata) quietly(predict(fit, newdata, horizon = 1))$estimate
   fit <- cits(x, 1, covariates = "dose")
-  expect_message(predict(fit, ending(-999), horizon = 1), "1 value of a", class = "cits_message_missing")
+  expect_message(read_newdata(ending(-999), fit, 1), "1 value of a", class = "cits_message_missing")
   for (name in c("a", "dose")) expect_equal(ahead(fit, ending(-999, name)), ahead(fit, ending(NA, name)))
   expect_identical(c(mask_new_values(cbind(c(-999, 1)), cbind(c(-999, 0, 2)), "a")), c(-999, 1))
 })
