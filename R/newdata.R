@@ -43,13 +43,13 @@ read_newdata <- function(newdata, fit, depth) {
   }
   series <- fit$data
   frame <- as_frame(newdata)
-  columns <- lapply(stats::setNames(seq_along(frame$names), frame$names), frame_column, frame = frame)
+  columns <- frame_columns(frame)
   is_unnamed <- is.null(colnames(newdata) %||% names(newdata))
   if (is_unnamed && length(columns) == length(fit$variables)) names(columns) <- fit$variables
   covariates <- setdiff(fit$model$covariates, names(columns))
   lacking <- setdiff(c(fit$model$variables, covariate_names(covariates)), names(columns))
   if (length(lacking)) abort("column", "{.arg newdata} has no column {.field {lacking}}.")
-  if (length(unique(frame$trial %||% columns[setdiff("trial", fit$variables)][[1]])) > 1) {
+  if (length(unique(frame$trial %||% if (!"trial" %in% fit$variables) columns[["trial"]])) > 1) {
     abort("argument", "{.arg newdata} holds several trials.", i = "Pass one at a time.")
   }
   rows <- nrow(frame$values)
@@ -59,12 +59,29 @@ read_newdata <- function(newdata, fit, depth) {
   index <- newdata_index(frame, c(fit$variables, fit$model$covariates, covariate_names(covariates)), series$index)
   sorted <- order(index %||% seq_len(rows))
   recent <- coded_columns(lapply(columns, `[`, sorted), fit, rows, "newdata")
+  recent$values <- mask_new_values(recent$values, series$values, fit$model$variables)
+  recent$covariates <- mask_new_values(recent$covariates, series$covariates, fit$model$covariates)
   recent$index <- index[sorted]
   is_new_trial <- max(series$trial) > 1
   recent$time <- if (is.null(index)) undated_times(recent$values, fit) else clock_times(recent$index, series)
   if (is_new_trial) recent$time <- recent$time - recent$time[1]
   recent[c("trial", "source_row")] <- list(rep(as.integer(!is_new_trial), rows), sorted)
   place_on_clock(recent, series)
+}
+
+# Fill values are judged beside the fit's own, `known`, since a few new rows rule nothing out. Those it kept are data.
+mask_new_values <- function(values, known, names) {
+  counts <- numeric()
+  for (j in seq_along(names)) {
+    if (!any(is_fill_value(value_range(values[, j])))) next
+    rows <- fill_rows(c(values[, j], known[, j]))$certain
+    rows <- rows[rows <= nrow(values)]
+    rows <- rows[!values[rows, j] %in% known[, j]]
+    values[rows, j] <- NA
+    counts[names[j]] <- length(rows)
+  }
+  note_masked(list(), counts)
+  values
 }
 
 # The times of `frame`, where the fit has times of their kind. A plain number must be in a column that rises.
@@ -76,7 +93,7 @@ newdata_index <- function(frame, taken, known) {
   index <- quietly(find_dates(frame))$time
   if (is.null(index) && !inherits(known, c("Date", "POSIXt"))) {
     rises <- function(column) is.numeric(column) && !anyNA(column) && !is.unsorted(column, strictly = TRUE)
-    index <- Find(rises, lapply(frame$kept, frame_column, frame = frame))
+    index <- Find(rises, frame_columns(frame, frame$kept))
   }
   kind <- function(time) inherits(time, c("Date", "POSIXt"), which = TRUE) > 0
   if (!is.null(index) && (anyNA(index) || !identical(kind(index), kind(known)))) {

@@ -8,18 +8,18 @@ max_panels <- 36
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_graph_set <- function(object, groups = NULL, labels = NULL, # nolint: object_name_linter.
                                     columns = NULL, ..., type = "matrix") {
-  check_no_dots(...)
+  check_no_more("plot", ...)
   check_set(object)
   check_choice(type, "matrix")
   variables <- set_variables(object)
   shown <- utils::head(object, max_panels)
   panels <- factor(seq_along(shown), labels = make.unique(printable(names(shown))))
-  edges <- signed_edges(stack_graphs(shown, rolled_edges))
+  edges <- stack_graphs(shown, matrix_edges)
   edges$group <- panels[edges$graph]
   labels <- if (is.null(labels)) length(variables) * sqrt(length(shown)) <= 45 else check_flag(labels)
   notes <- c(
-    if (length(object) > max_panels) paste("The first", max_panels, "of", length(object), "graphs."),
-    if (!all(edges$directed)) "An open link fills both of its cells."
+    cut_note("first", max_panels, length(object), "graphs"),
+    if (any(edges$is_open)) "An open link fills both of its cells."
   )
   plot_matrix(variables, edges, variable_groups(groups, variables), labels) +
     ggplot2::geom_blank(ggplot2::aes(1, 1), data.frame(group = panels), inherit.aes = FALSE) +
@@ -27,32 +27,18 @@ autoplot.cits_graph_set <- function(object, groups = NULL, labels = NULL, # noli
     ggplot2::labs(caption = if (length(notes)) paste(notes, collapse = " "))
 }
 
-edge_labels <- function(edges, arrow = "->") printable(paste(edges$from, arrow, edges$to, recycle0 = TRUE))
-
-link_labels <- function(edges) edge_labels(edges, ifelse(edges$directed, "->", "--"))
-
-# Times in a class that ggplot2 has a scale for. Those of data.table are integers, which cannot hold a half.
-plain_times <- function(numbers, times) {
-  if (inherits(times, "Date")) {
-    return(.Date(numbers))
-  }
-  if (inherits(times, "POSIXt")) .POSIXct(numbers, attr(times, "tzone")) else numbers
-}
-
-plotted_times <- function(time) plain_times(as.double(time), time)
-
 #' @rdname graph_set
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_rolling <- function(object, edges = 30, ..., type = "time") { # nolint: object_name_linter.
   if (check_choice(type, c("time", "matrix")) == "matrix") {
-    if (!missing(edges)) check_no_dots(edges = edges)
+    if (!missing(edges)) abort("argument", "{.arg edges} applies to the time view alone.")
     return(autoplot.cits_graph_set(object, ...))
   }
-  check_no_dots(...)
+  check_no_more("plot", ...)
   check_set(object)
   windows <- attr(object, "windows")
   middle <- (as.double(windows$start) + as.double(windows$end)) / 2
-  cells <- signed_edges(stack_graphs(object, rolled_edges))
+  cells <- stack_graphs(object, matrix_edges)
   cells <- cells[cells$from != cells$to & is_listed_once(cells, set_variables(object)), ]
   label <- link_labels(cells)
   common <- utils::head(names(sort(-table(label))), check_count(edges))
@@ -66,7 +52,7 @@ autoplot.cits_rolling <- function(object, edges = 30, ..., type = "time") { # no
     ggplot2::expand_limits(x = plain_times(middle, windows$start)) +
     ggplot2::labs(
       x = "middle of the window", y = NULL,
-      caption = if (length(unique(label)) > edges) paste("The", edges, "commonest edges.")
+      caption = cut_note("commonest", edges, length(unique(label)), "edges")
     ) +
     ggplot2::theme_bw()
 }
@@ -78,7 +64,7 @@ plot.cits_differences <- function(x, ...) invisible(print(autoplot.cits_differen
 #' @rdname edge_differences
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_differences <- function(object, edges = 20, alpha = 0.05, ...) { # nolint: object_name_linter.
-  check_no_dots(...)
+  check_no_more("plot", ...)
   verdicts <- paste(c("differs at", "does not differ at"), "a false discovery rate of", format(check_level(alpha)))
   rows <- as.data.frame(object)
   rows <- rows[order(rows$p_value), ]
@@ -94,7 +80,7 @@ autoplot.cits_differences <- function(object, edges = 20, alpha = 0.05, ...) { #
     (if (nrow(rows)) ggplot2::facet_wrap(~contrast)) +
     ggplot2::labs(
       x = "difference in weight", y = "edge (lag)",
-      caption = if (length(unique(label)) > edges) paste("The", edges, "edges with the least p-values.")
+      caption = cut_note("clearest", edges, length(unique(label)), "edges")
     ) +
     ggplot2::theme_bw() +
     ggplot2::theme(legend.position = "bottom", legend.direction = "vertical")
@@ -107,7 +93,7 @@ plot.cits_bootstrap <- function(x, ...) invisible(print(autoplot.cits_bootstrap(
 #' @rdname cits_bootstrap
 #' @exportS3Method ggplot2::autoplot
 autoplot.cits_bootstrap <- function(object, edges = 40, ...) { # nolint: object_name_linter.
-  check_no_dots(...)
+  check_no_more("plot", ...)
   shown <- object$edges[object$edges$in_fit, ]
   shown$directed <- is.na(twin_rows(shown, object$fit$variables))
   shown <- shown[is_listed_once(shown, object$fit$variables), ]
