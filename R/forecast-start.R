@@ -2,12 +2,14 @@
 # fit's rows, and its `row` in its own data.
 
 # Running means and hidden drivers have forgotten what came before this many rows.
-recent_rows <- 400
+memory_rows <- 400
 # Missing recent values are forecast from this many steps back.
 gap_steps <- 40
 
-last_recording <- function(series, trial = max(series$trial)) {
-  rows <- utils::tail(which(series$trial == trial), recent_rows)
+recent_rows <- function(model) memory_rows + max(model$depth)
+
+last_recording <- function(series, model, trial = max(series$trial)) {
+  rows <- utils::tail(which(series$trial == trial), recent_rows(model))
   list(
     values = series$values[rows, , drop = FALSE], covariates = series$covariates[rows, , drop = FALSE],
     trial = series$trial[rows], time = series$time[rows], clock = lapply(series$clock, `[`, rows),
@@ -35,9 +37,9 @@ with_ages <- function(series) {
 }
 
 # The latest steps of a recording, with a row of missing values for each step that it skips.
-on_every_step <- function(recent) {
+on_every_step <- function(recent, model) {
   last <- recent$time[length(recent$time)]
-  time <- seq(max(recent$time[1], last - recent_rows + 1), last) + 0
+  time <- seq(max(recent$time[1], last - recent_rows(model) + 1), last) + 0
   rows <- findInterval(time, recent$time)
   recent$values <- recent$values[rows, , drop = FALSE]
   recent$values[recent$time[rows] < time, ] <- NA
@@ -75,7 +77,7 @@ groups_of_new_rows <- function(model, series, known = length(series$time)) {
 forecast_start <- function(fit, recent, set) {
   model <- fit$model
   horizon <- nrow(set$values)
-  steps <- on_every_step(recent)
+  steps <- on_every_step(recent, model)
   known <- length(steps$time)
   series <- with_ages(extend_series(steps, horizon))
   series$values[known + seq_len(horizon), ] <- set$values

@@ -200,7 +200,7 @@ impact_start <- function(fit, trial, covariates, steps) {
     abort("limit", "At most {with_commas(longest_impact)} steps may follow {.arg start}, not {with_commas(horizon)}.")
   }
   check_growth(fit$model, horizon, "the steps after start")
-  recent <- last_recording(fit$data, trial)
+  recent <- last_recording(fit$data, fit$model, trial)
   if (!is.null(recent$calendar$last)) recent$calendar$last <- recent$index[length(recent$index)]
   set <- coded_columns(list(), fit, horizon, "x")
   if (length(fit$model$covariates)) set$covariates[steps, ] <- covariates

@@ -37,7 +37,7 @@ predict.cits_graph <- function(object, newdata = NULL, horizon = 1, intervene = 
   level <- check_level(level)
   model <- fit$model
   check_output_size(30 * length(model$variables), horizon, i = "Use a shorter {.arg horizon}.")
-  recent <- last_recording(if (is.null(newdata)) fit$data else read_newdata(newdata, fit, max(model$depth)))
+  recent <- last_recording(if (is.null(newdata)) fit$data else read_newdata(newdata, fit, max(model$depth)), model)
   set <- read_interventions(intervene, fit, horizon)
   check_growth(model, horizon, "horizon", which(colSums(is.na(set$values)) == 0))
 

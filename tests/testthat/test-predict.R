@@ -144,3 +144,10 @@ test_that("beyond the data, only the straight part of a trend goes on", {
   expect_match(describe_terms(fit$model, 1, fit$data)$a, "cubic", all = FALSE)
   expect_near(diff(predict(fit, horizon = 400)$estimate[20:400], differences = 2), 0, 1e-4)
 })
+
+test_that("a forecast reaches back as far as the longest delay", {
+  set.seed(1)
+  x <- rnorm(3000)
+  fit <- quiet_cits(data.frame(x, y = 0.9 * c(numeric(450), head(x, -450)) + 0.3 * rnorm(3000)))
+  expect_near(subset(predict(fit, horizon = 5), variable == "y")$estimate, 0.9 * x[3000 + 1:5 - 450], 0.1)
+})
