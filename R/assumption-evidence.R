@@ -17,7 +17,7 @@ scanned_pairs <- 50
 # `fit` needs `data`, `model`, `edges` and `settings`. `targets` are positions among the model's variables.
 assumption_evidence <- function(fit, targets, lags, tolerance, threads) {
   model <- fit$model
-  residuals <- beyond_open_links(model_residuals(fit), model, fit$edges)
+  residuals <- beyond_open_links(usual_residuals(fit), model, fit$edges)
   profile <- profile_columns(residuals, threads)
   counts <- nrow(residuals) - profile[, "missing"]
   reasons <- unreadable_residuals(fit, profile, nrow(residuals))
@@ -199,5 +199,6 @@ fit_excerpt <- function(fit, targets) {
   if (length(rows) < total) part$age[(seq_along(rows) - 1) %% excerpt_rows < excerpt_rows / 10] <- -1L
   if (!is.null(model$drivers)) model$drivers$courses <- model$drivers$courses[rows, , drop = FALSE]
   model$row_weights <- model$row_weights[rows]
+  model$glitches <- which(rows %in% model$glitches)
   list(data = part, model = model, edges = fit$edges, settings = fit$settings, targets = match(targets, kept))
 }

@@ -40,7 +40,7 @@ between_subjects <- function(fit, alpha = 0.05) {
   edges <- select_edges(candidates, settings)
   place <- cumsum(series$usable)
   edges$weight <- edges$standardised <- tests$correlation[cbind(place[edges$from], place[edges$to])]
-  covariance <- moments$baselines * tcrossprod(fit$model$spread)
+  covariance <- moments$baselines * tcrossprod(moments$spread)
   dimnames(covariance) <- rep(list(fit$model$variables), 2)
   sample <- fit$sample
   sample$notes <- paste("Partial correlations of the baselines of", counted(moments$subjects, "subject"))
@@ -52,9 +52,10 @@ between_subjects <- function(fit, alpha = 0.05) {
   structure(graph, class = c("cits_between", class(graph)))
 }
 
-# The covariances of the standardised variables' `baselines`, and of their `means` in the trials.
+# The covariances of the variables' `baselines`, and of their `means` in the trials, in units of their `spread`.
 baseline_moments <- function(fit) {
   series <- fit$data
+  series$values <- without_glitches(series$values, fit$model)
   request <- clock_request(series)
   decisions <- clock_decisions(fit$model, series, request$seasons)
   decisions$absorbed[length(decisions$absorbed)] <- FALSE
@@ -66,7 +67,8 @@ baseline_moments <- function(fit) {
       i = "Fit fewer {.arg variables}."
     )
   }
-  values <- scale(series$values, fit$model$centre, fit$model$spread)
+  scales <- column_scales(series$values)
+  values <- scale(series$values, scales$centre, scales$spread)
   means <- rowsum(values, series$trial, na.rm = TRUE) / rowsum(1 - is.na(values), series$trial)
   means <- means[stats::complete.cases(means), , drop = FALSE]
   if (nrow(means) < ncol(means) + 3) abort("groups", "Only {nrow(means)} trial{?s} record{?s/} every variable.")
@@ -74,7 +76,7 @@ baseline_moments <- function(fit) {
   total <- stats::cov(means)
   # A variable that is constant in each trial is its own baseline.
   found <- found[own, own, drop = FALSE]
-  list(baselines = ifelse(is.na(found), total, found), means = total, subjects = nrow(means))
+  list(baselines = ifelse(is.na(found), total, found), means = total, subjects = nrow(means), spread = scales$spread)
 }
 
 # A baseline counts where its variance is this many standard errors above 0.

@@ -121,7 +121,7 @@ describe_changes <- function(fit, scan, found, line) {
   ends <- scanned_ends(scan, model, found$target, found$candidate)
   sizes <- found[c("before", "after")]
   for (i in which(kind == "level")) {
-    values <- fit$data$values[line$rows, fit$data$active[target[i]]]
+    values <- without_glitches(fit$data$values[, fit$data$active[target[i]], drop = FALSE], model)[line$rows]
     cuts <- c(1, found$row[kind == "level" & target == target[i]], length(values) + 1)
     at <- found$row[i]
     sizes$before[i] <- mean(values[max(cuts[cuts < at], 1):(at - 1)], na.rm = TRUE)

@@ -228,7 +228,7 @@ trial_effects <- function(fit, start, names, steps, observed, level, has_sums, i
     run_system(
       C_run_on, model, start$series,
       groups = start$groups, start = start$start, known = start$known, outcomes = as_numbers(targets), level = level,
-      windows = mean(model$df), residuals = model_residuals(fit),
+      windows = mean(model$df), residuals = usual_residuals(fit),
       summed = seq_len(horizon * length(targets)) %in% cells[!is.na(effect)]
     )$sum_variance[cells]
   }

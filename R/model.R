@@ -103,6 +103,21 @@ model_values <- function(model, series, courses = model$drivers$courses) {
 
 model_residuals <- function(fit) fit$data$values[, fit$data$active, drop = FALSE] - model_values(fit$model, fit$data)
 
+# For readers that cannot weigh rows: the rows of a glitch, which had hardly any say in the fit, count as missing.
+without_glitches <- function(values, model) {
+  if (length(model$glitches)) values[model$glitches, ] <- NA
+  values
+}
+
+usual_residuals <- function(fit) without_glitches(model_residuals(fit), fit$model)
+
+# Each column's mean and standard deviation, as the core computes them. A constant column has a `spread` of 1.
+column_scales <- function(values) {
+  centre <- colMeans(values, na.rm = TRUE)
+  spread <- sqrt(rowMeans((t(values) - centre)^2, na.rm = TRUE))
+  list(centre = centre, spread = replace(spread, spread == 0, 1))
+}
+
 keep_terms <- function(model, is_kept) {
   by_target <- split(is_kept, model$terms$target)
   model$covariance <- Map(function(own, kept) own[kept, kept, drop = FALSE], model$covariance, by_target)

@@ -82,7 +82,7 @@ run_forecast <- function(fit, start, shown, level, free = NULL) {
   found <- run_system(
     C_run_on, model, start$series,
     groups = start$groups, start = start$start, known = start$known, outcomes = shown, level = level, free = free,
-    windows = mean(model$df), residuals = if (!is_linear(model)) model_residuals(fit)
+    windows = mean(model$df), residuals = if (!is_linear(model)) usual_residuals(fit)
   )
   if (!is_linear(model)) {
     return(list(estimate = found$mean, std_error = sqrt(found$variance), conf_low = found$low, conf_high = found$high))

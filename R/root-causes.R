@@ -69,7 +69,7 @@ root_causes <- function(fit, newdata, target = NULL) {
   }
   ranked <- order(found$log_p)
   since <- seq(found$first[ranked[1]], length(rows$time))
-  target <- target %||% furthest_variable(model, rows$series$values[since, , drop = FALSE])
+  target <- target %||% furthest_variable(fit, rows$series$values[since, , drop = FALSE])
   p_value <- exp(pmin(found$log_p, 0))
   columns <- list(
     variable = model$variables, time = rows$time[found$first], end = rows$time[found$last],
@@ -152,8 +152,9 @@ stretch_kinds <- function(found, shocks) {
   c("low", "erratic", "high")[findInterval(leaning, c(-0.5, 0.5)) + 1]
 }
 
-furthest_variable <- function(model, values) {
-  which.max(rowMeans(((t(values) - model$centre) / model$spread)^2, na.rm = TRUE))
+furthest_variable <- function(fit, values) {
+  usual <- column_scales(without_glitches(fit$data$values, fit$model))
+  which.max(colMeans(scale(values, usual$centre, usual$spread)^2, na.rm = TRUE))
 }
 
 excursion_shares <- function(fit, rows, target, since) {

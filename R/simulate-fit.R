@@ -4,8 +4,8 @@
 #'
 #' A [cits()] fit keeps its trials, covariates, trends and seasons, and each trial starts from the state of its first
 #' rows. Hidden drivers take new courses. The shocks of a linear fit to measurements are normal. Otherwise they are
-#' resampled from the residuals, counts stay counts and categories keep their levels. Beyond the data's rows the last
-#' trial goes on, and the covariates repeat.
+#' resampled from the residuals, without those of glitches. Counts stay counts and categories keep their levels. Beyond
+#' the data's rows the last trial goes on, and the covariates repeat.
 #'
 #' A [tensor_graph()] draws symbols from its tensors. A context that the data never showed loses its weakest inputs
 #' until it is one that did occur.
@@ -65,7 +65,7 @@ draw_from_model <- function(fit, nsim, n) {
   drawn <- run_system(
     C_draw, model, series,
     courses = series$courses, count = nsim, seed = sample.int(.Machine$integer.max, 1),
-    residuals = if (!is_normal) model_residuals(fit)
+    residuals = if (!is_normal) usual_residuals(fit)
   )
   is_nominal <- fit$data$nominal[fit$data$usable]
   lapply(seq_len(nsim), function(draw) {

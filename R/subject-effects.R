@@ -8,7 +8,7 @@
 #' prediction. The interval allows for the errors of both, but takes the variances as known.
 #'
 #' Open links, and edges of a category or into a variable with a log or logit link, are left out. A curve varies in its
-#' straight part only.
+#' straight part only. The rows of a glitch are left out, and all others count alike.
 #'
 #' @param fit (`cits_graph`) A result of [cits()] on three or more trials.
 #' @param level (number) The intervals' coverage.
@@ -37,7 +37,7 @@ subject_effects <- function(fit, level = 0.95) {
   edges <- fit$edges[fit$edges$directed & !is.na(fit$edges$std_error), ]
   edges <- edges[edges$to %in% model$variables[model$families$link == "identity"] & edges$from %in% model$variables, ]
   check_output_size(nrow(edges) * 10, trials, i = "Fit fewer {.arg targets}.")
-  residuals <- model_residuals(fit)
+  residuals <- usual_residuals(fit)
   deviation <- variance <- pooling <- matrix(0, trials, nrow(edges))
   spread <- numeric(nrow(edges))
   for (own in split(seq_len(nrow(edges)), edges$to)) {

@@ -30,3 +30,38 @@ test_that("under a shared spread, weights are those of weighted least squares, a
   expect_near(found[1, ], found[2, ], 0.06)
   expect_lt(sd(found[1, ]), 0.8 * sd(found[3, ]))
 })
+
+test_that("a glitch has no say in an impact, a level, a root cause or a check", {
+  set.seed(1)
+  x <- rnorm(600)
+  data <- data.frame(x, y = 0.5 * delayed(x) + rnorm(600), z = rnorm(600))
+  data$y[200] <- 300
+  raised <- function(data, after, by = 1) transform(data, y = y + by * (seq_along(y) > after))
+  # The mean of 100 unit shocks has an error of 0.1.
+  impact <- summary(causal_impact(raised(data, 500), 501, "y", tau = 1, false_dates = 0))
+  expect_near(impact$std_error, 0.1, 0.03)
+  expect_near(change_points(cits(raised(data, 300), 1))$before, 0, 0.2)
+  expect_identical(attr(root_causes(cits(data, 1), raised(data[1:60, ], 40, 3)), "target"), "y")
+  checks <- check_assumptions(cits(transform(data, y = y + 0.6 * c(0, 0, 0, head(z, -3))), 1))
+  expect_identical(checks$where[checks$check == "Markov order"], "lag 3 (z -> y)")
+})
+
+test_that("a glitch is not drawn again", {
+  set.seed(1)
+  data <- data.frame(x = replace(rnorm(600), 200, 300), count = rpois(600, 2))
+  expect_near(sd(simulate(cits(data, 1, "fisher_z"), seed = 1, n = 5000)$x), 1, 0.15)
+})
+
+test_that("a glitch has no say in a subject's weights, or in the baselines", {
+  set.seed(1)
+  subject <- function(trait) {
+    x <- rnorm(100)
+    data.frame(x = x + trait, y = 0.5 * delayed(x) + rnorm(100) + trait + rnorm(1, sd = 0.6))
+  }
+  subjects <- lapply(rnorm(30), subject)
+  means <- t(vapply(subjects, colMeans, numeric(2)))
+  subjects[[3]]$x[50] <- 300
+  fit <- cits(subjects, 1, "fisher_z")
+  expect_near(subset(subject_effects(fit), from == "x" & to == "y" & trial == 3)$estimate, 0.5, 0.15)
+  expect_near(between_subjects(fit)$covariance, cov(means), 0.1)
+})
