@@ -19,15 +19,15 @@ share_weights <- function(graphs, shares, switches, scanned, plan) {
   lapply(graphs, with_shared_cells, lapply(shared, `[`, cells), cells, lapply(ends, `[`, cells), plan)
 }
 
-# The targets whose weights mean the same in every regime: slopes, on the same values or shocks.
+# The targets whose weights mean the same in every regime: slopes, on the same values or shocks. Behind noisy sensors
+# the edges' weights are not those of the stored equations.
 straight_targets <- function(graphs) {
   by_shock <- lapply(graphs, function(graph) graph$by_shock %||% graph$edges[0, ])
   everywhere <- Reduce(intersect, lapply(by_shock, weight_names))
   Reduce(intersect, Map(function(graph, shocks) {
     model <- graph$model
-    is_bent <- seq_along(model$variables) %in% model$terms$target[model$terms$kind %in% curved_kinds]
     unlike <- shocks$to[!weight_names(shocks) %in% everywhere]
-    setdiff(model$variables[model$families$link == "identity" & !is_bent], unlike)
+    setdiff(model$variables[!is_nonlinear(model)], c(unlike, unlist(model$sensor_groups)))
   }, graphs, by_shock))
 }
 

@@ -13,8 +13,8 @@
 #' that change every few rows look like noise, and those that differ in level alone like a long memory. Either can be
 #' labelled. `tau = NULL` is settled on all rows, where effects of opposite signs cancel, so give `tau` if you expect a
 #' longer lag. The chain is fitted to linear equations, also for counts. Same-step weights, and those of a target with
-#' curves or a link, are estimated per regime. Tests and intervals take the chances as known, so [edge_differences()]
-#' overstates its evidence for a weight by which the regimes were found.
+#' curves, a link or sensor noise, are estimated per regime. Tests and intervals take the chances as known, so
+#' [edge_differences()] overstates its evidence for a weight by which the regimes were found.
 #'
 #' @inheritParams cits
 #' @param regimes (integer, character, vector or `NULL`) `NULL` chooses the number of hidden regimes, and a number sets

@@ -5,9 +5,12 @@ run_system <- function(routine, model, series = NULL, ..., groups = NULL) {
   run_core(routine, model = model, series = series, groups = groups, ..., threads = thread_count(NULL))
 }
 
-is_linear <- function(model) {
-  all(model$families$link == "identity") && !any(model$terms$kind %in% curved_kinds)
+# Per variable: whether its equation has a link, a curve or a product.
+is_nonlinear <- function(model) {
+  replace(model$families$link != "identity", model$terms$target[model$terms$kind %in% curved_kinds], TRUE)
 }
+
+is_linear <- function(model) !any(is_nonlinear(model))
 
 # Sums of squares must stay within the range of a double.
 max_magnitude <- 140

@@ -55,3 +55,11 @@ test_that("the criterion refuses noise that is not there", {
   expect_null(cits(cbind(a, b), 3)$model$sensor_noise)
   expect_null(cits(sensed_pair(2000, 2), 3, nuisance = "none")$model$sensor_noise)
 })
+
+test_that("a regime with noisy sensors forecasts its readings as a fit to its rows does", {
+  x <- sensed_pair(4000, 2)
+  regime <- cits_regimes(x, rep(1:2, each = 2000), tau = 1)[[1]]
+  expect_gt(length(regime$model$sensor_noise), 0)
+  spread <- function(fit) apply(residuals(fit), 2, sd, na.rm = TRUE)
+  expect_equal(spread(regime), spread(cits(x[1:2000, ], 1)), tolerance = 0.02)
+})
