@@ -80,11 +80,22 @@ screen_cells <- function(fits, layout, group) {
   pmin(1, ncol(size) * 2 * stats::pnorm(-size[cbind(seq_len(nrow(size)), max.col(size, "first"))]))
 }
 
-# How many subjects' graphs hold each cell.
-count_edges <- function(fits, layout, is_counted = function(edges) TRUE) {
-  edges <- stack_graphs(fits)
+# A source's shock is its value less its parents' part. The common equations read values, so they need those parents.
+edges_on_values <- function(fit) {
+  edges <- fit$edges[c("from", "to", "lag", "directed")]
+  if (is.null(fit$by_shock)) {
+    return(edges)
+  }
+  shocks <- stats::setNames(fit$by_shock, c("to", "target", "delay"))
+  paths <- merge(edges[edges$directed, ], shocks)
+  paths[c("to", "lag")] <- list(paths$target, paths$lag + paths$delay)
+  unique(rbind(edges, paths[names(edges)]))
+}
+
+# How often each cell is among the subjects' stacked `edges`.
+count_edges <- function(edges, layout, is_counted = TRUE) {
   cells <- cell_at(layout, match(edges$from, layout$variables), match(edges$to, layout$variables), edges$lag)
-  tabulate(cells[is_counted(edges)], length(layout$lag))
+  tabulate(cells[is_counted], length(layout$lag))
 }
 
 driver_counts <- function(fits) vapply(fits, function(fit) length(driver_names(fit)), 0)
@@ -95,7 +106,8 @@ common_sources <- function(fits, layout, group) {
   drivers <- driver_counts(fits)
   is_witness <- drivers >= stats::ave(drivers, group, FUN = stats::median) - 0.5
   p <- screen_cells(fits[is_witness], layout, group[is_witness])
-  found <- count_edges(fits[is_witness], layout, function(edges) is_listed_once(edges, layout$variables))
+  edges <- stack_graphs(fits[is_witness], edges_on_values)
+  found <- count_edges(edges, layout, is_listed_once(edges, layout$variables))
   is_cross <- layout$from != layout$to
   parents <- replace(is_cross, is_cross, stats::p.adjust(p[is_cross], "BH") <= parent_level)
   shares <- (found + layout$is_pair * found[layout$twin]) / sum(is_witness)
@@ -167,7 +179,8 @@ estimate_subjects <- function(fits, group, alone = FALSE) {
   layout <- cell_layout(set_variables(fits), sort(unique(unlist(lapply(fits, function(fit) fit$candidates$lags)))))
   check_output_size(as.double(length(layout$lag)), length(fits), i = "Fit fewer {.arg variables} or lags.")
   common <- common_sources(fits, layout, group)
-  votes <- count_edges(fits, layout, function(edges) edges$directed)
+  edges <- stack_graphs(fits)
+  votes <- count_edges(edges, layout, edges$directed)
   orders <- common_orders(layout, votes, length(fits), common$sources)
   plan <- c(common_nuisance(fits, layout), layout[c("variables", "lags")], list(alone = alone))
   passes <- lapply(orders$places, function(place) {

@@ -13,7 +13,8 @@ least_subjects <- 3
 #'
 #' The effects are linear, whichever test made the fits, and in the variables' own units. Standardise each subject first
 #' if their units differ. A subject that lacks a variable says nothing on that variable's edges, or on the other edges
-#' into its clear children.
+#' into its clear children. Sources act by their values: where one acts by its shock in the subjects' fits, its own
+#' sources get edges that cancel their paths through it, as far as `tau` reaches.
 #'
 #' A same-step link has a direction where the subjects agree on one. Otherwise it is open, and every test must hold with
 #' the open links turned either way.
@@ -64,7 +65,7 @@ group_graph <- function(fits, alpha = 0.05, adjust = "BH") {
   measures <- list(
     weight = tests$mean, std_error = tests$std_error,
     standardised = tests$mean * scales[layout$from] / scales[layout$to],
-    frequency = count_edges(fits, layout) / length(fits), spread = tests$spread, subjects = tests$subjects
+    frequency = count_edges(stack_graphs(fits), layout) / length(fits), spread = tests$spread, subjects = tests$subjects
   )
   candidates <- group_candidates(tests, layout, shared_rules(fits, layout), measures)
   candidates$pair_p <- pair_tests(tests, estimates)

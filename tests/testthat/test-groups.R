@@ -87,3 +87,15 @@ test_that("real workers give identical results, on one thread each", {
     expect_identical(unlist(map_jobs(list(NULL, NULL), thread_count, label = "")), c(1L, 1L))
   }
 })
+
+test_that("a source that acts by its shock keeps its weight across subjects", {
+  set.seed(1)
+  subject <- function() {
+    z <- rnorm(300)
+    shock <- rnorm(300)
+    data.frame(z, x = 0.8 * delayed(z) + shock, y = 0.8 * delayed(shock) + rnorm(300))
+  }
+  group <- group_graph(cits_by(replicate(8, subject(), simplify = FALSE), "trial", tau = 2))
+  expect_near(candidate(group, "x", "y")$weight, 0.8, 0.08)
+  expect_near(causal_effect(group, "z", "y", horizon = 2)$estimate[3], 0, 0.08)
+})
