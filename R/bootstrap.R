@@ -29,7 +29,7 @@
 #' plot(resampled)
 #' @export
 cits_bootstrap <- function(x, reps = 200, ..., block = NULL, level = 0.95) {
-  check_count(reps, 2, 1e5)
+  check_count(reps, 2, most_fits)
   level <- check_level(level)
   is_fit <- inherits(x, "cits_graph")
   if (is_fit) x <- check_model(x)
@@ -44,10 +44,9 @@ cits_bootstrap <- function(x, reps = 200, ..., block = NULL, level = 0.95) {
   plan$edges <- fit$edges
   plan$noisy <- as.character(names(fit$model$sensor_noise))
   draws <- replicate(reps, sample.int(scheme$choices, scheme$units, replace = TRUE), simplify = FALSE)
-  results <- map_jobs(draws, refit, plan[names(plan) != "series"], label = "Resampling", load = scheme$load)
+  results <- map_jobs(draws, fit_resample, plan[names(plan) != "series"], label = "Resampling", load = scheme$load)
   names(results) <- paste("resample", seq_len(reps))
-  failures <- unlist(lapply(results, `[[`, "failure"))
-  report_parts(lapply(results, function(result) list()), failures)
+  failures <- report_parts(results)
   if (length(failures) == reps - 1) abort("groups", "Only one resample could be fitted.", x = "{failures[[1]]}")
   results <- results[!names(results) %in% names(failures)]
 
@@ -59,19 +58,21 @@ cits_bootstrap <- function(x, reps = 200, ..., block = NULL, level = 0.95) {
   spread <- apply(weights, 1, stats::sd, na.rm = TRUE) * scheme$scale
   margin <- c(stats::qt((1 + level) / 2, min(scheme$units, length(results)) - 1) * spread, rep(NA, sum(!found$in_fit)))
   found[c("lower", "upper")] <- list(found$weight - margin, found$weight + margin)
-  sorted <- order(match(found$from, fit$variables), match(found$to, fit$variables), found$lag)
-  edges <- list2DF(found[sorted, c("from", "to", "lag", "frequency", "in_fit", "weight", "lower", "upper")])
+  edges <- sort_edges(found[c("from", "to", "lag", "frequency", "in_fit", "weight", "lower", "upper")], fit$variables)
   structure(
     list(fit = fit, edges = edges, reps = length(results), level = level, scheme = scheme$name),
     class = "cits_bootstrap"
   )
 }
 
+# Fewer trials give too few different resamples.
+least_drawn_trials <- 10
+
 # `units` of `choices` are drawn. `scale` corrects the spread for the few units and the windows that blocks lose.
 resampling_scheme <- function(series, tau, block, seasons) {
   rows <- length(series$age)
   trials <- series$trial[rows]
-  if (is.null(block) && trials >= 10) {
+  if (is.null(block) && trials >= least_drawn_trials) {
     members <- split(seq_len(rows), series$trial)
     load <- function(draw) {
       rows <- unlist(members[draw], use.names = FALSE)
@@ -93,7 +94,8 @@ resampling_scheme <- function(series, tau, block, seasons) {
   )
 }
 
-refit <- function(series, plan) {
+# Its warnings are dropped: the fit to the data has given those that matter.
+fit_resample <- function(series, plan) {
   result <- fit_part(series, plan)
   if (!is.null(result$failure)) {
     return(result)

@@ -48,7 +48,7 @@ cits_rolling <- function(x, width, step = max(1, width %/% 2), ..., time_step = 
   rows <- if (within_trial) max(series$time) + 1 else length(series$age)
   if (width > rows) abort_argument("width", paste("at most the", rows, "rows", if (within_trial) "of a trial"), width)
   count <- (rows - width) %/% step + 1
-  if (count > 1e5) abort("limit", "That is {with_commas(count)} windows. The limit is 100,000.")
+  if (count > most_fits) abort("limit", "That is {with_commas(count)} windows. The limit is {with_commas(most_fits)}.")
   starts <- seq(1L, by = step, length.out = count)
   fits <- if (within_trial) {
     fit_within_trials(plan, starts, width)
@@ -62,6 +62,9 @@ cits_rolling <- function(x, width, step = max(1, width %/% 2), ..., time_step = 
   windows <- list(window = fitted, start = index[starts[fitted]], end = index[starts[fitted] + width - 1L])
   structure(fits, windows = list2DF(windows), class = c("cits_rolling", class(fits)))
 }
+
+# Of windows or resamples. More are likelier a slip than a plan.
+most_fits <- 1e5
 
 # Each graph keeps its `trial_rows`, by which the tests across fits see an overlap.
 fit_within_trials <- function(plan, starts, width) {
@@ -85,8 +88,7 @@ fit_parts <- function(plan, parts, share = FALSE) {
     label = "Fitting", load = function(rows) series_part(series, rows)
   )
   names(results) <- names(parts)
-  failures <- unlist(lapply(results, `[[`, "failure"))
-  report_parts(results, failures)
+  failures <- report_parts(results)
   graphs <- Filter(length, lapply(results, `[[`, "graph"))
   if (share) graphs <- share_series(graphs, series, parts[names(graphs)])
   structure(graphs, failures = failures, class = "cits_graph_set")
@@ -116,7 +118,9 @@ fit_part <- function(series, plan) {
   )
 }
 
-report_parts <- function(results, failures) {
+# Returns the messages of the fits that failed.
+report_parts <- function(results) {
+  failures <- unlist(lapply(results, `[[`, "failure"))
   if (length(failures) == length(results)) {
     abort("groups", "Every fit failed.", x = "{.val {names(failures)[1]}}: {failures[[1]]}")
   }
@@ -127,4 +131,5 @@ report_parts <- function(results, failures) {
   if (length(warnings)) {
     warn("groups", "The fit{?s} of {.val {names(warnings)}} gave warnings. The first:", "!" = "{warnings[[1]]}")
   }
+  failures
 }

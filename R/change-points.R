@@ -142,15 +142,11 @@ describe_changes <- function(fit, scan, found, line) {
 
 # The model's weight of each source column on its target, which is 0 where it has none.
 steady_weights <- function(model, target, from, lag) {
-  terms <- model$terms
-  is_weight <- terms$kind %in% c("measured", "weak", "shock")
-  vapply(seq_along(target), function(i) {
-    own <- terms$estimate[is_weight & terms$target == target[i] & terms$index == from[i] & terms$lag == lag[i]]
-    is_apart <- !is.null(model$weak) && from[i] <= length(model$variables) && lag[i] %in% model$weak$lags
-    cell <- from[i] + length(model$variables) *
-      (match(lag[i], model$weak$lags) - 1 + length(model$weak$lags) * (target[i] - 1))
-    c(own, if (is_apart) stats::na.omit(model$weak$estimate[cell]), 0)[1]
-  }, 0)
+  weights <- model$terms$estimate[match(weight_key(model, from, target, lag), weight_keys(model))]
+  if (!is.null(model$weak)) {
+    weights <- ifelse(is.na(weights), model$weak$estimate[weak_cells(model, from, target, lag)], weights)
+  }
+  replace(weights, is.na(weights), 0)
 }
 
 # How far each variable's mean moves with its equation's sum, at the mean.

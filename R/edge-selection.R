@@ -125,6 +125,31 @@ describe_edges <- function(candidates, cells, adjusted) {
   c(candidate_ends(candidates, cells), measures)
 }
 
+# The graph with other lagged `edges`, from select_edges(), in place of those that are `replaced`. They take the
+# candidates' weights.
+replace_edges <- function(graph, replaced, edges) {
+  cells <- candidate_cells(graph, graph$variables[edges$from], graph$variables[edges$to], edges$lag)
+  edges[c("weight", "std_error")] <- list(graph$candidates$estimate[cells], graph$candidates$std_error[cells])
+  added <- new_graph("", graph$variables, graph$tau, standardise_edges(edges, graph$data, graph$model$spread))$edges
+  graph$edges <- sort_edges(stack_tables(list(added, take_rows(graph$edges, which(!replaced)))), graph$variables)
+  graph
+}
+
+sort_edges <- function(edges, variables) {
+  take_rows(edges, order(match(edges$from, variables), match(edges$to, variables), edges$lag))
+}
+
+# The variables that can be reached from those in `start`, themselves included, along edges `from` one `to` another.
+reachable <- function(start, from, to) {
+  repeat {
+    further <- setdiff(to[from %in% start], start)
+    if (length(further) == 0) {
+      return(start)
+    }
+    start <- c(start, further)
+  }
+}
+
 # The candidates whose test could not be made. Those of the variables that are not `usable` are left out.
 untestable_cells <- function(candidates, usable = NULL) {
   cells <- which(is.na(candidates$statistic))

@@ -21,7 +21,7 @@ read_family <- function(family, series) {
 }
 
 check_family <- function(family, name, series) {
-  values <- stats::na.omit(series$values[, series$active[match(name, series$variables[series$usable])]])
+  values <- stats::na.omit(c(variable_values(series, name)))
   if (family != "category" && name %in% names(series$levels)) {
     abort("argument", "{.field {name}} holds categories, so its {.arg family} cannot be {.val {family}}.")
   }

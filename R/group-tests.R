@@ -95,7 +95,7 @@ pass_means <- function(pass) subject_means(pass$estimate, pass$variance, 1 / pas
 pair_tests <- function(tests, estimates) {
   layout <- estimates$layout
   p <- do.call(cbind, split(tests$p_value[layout$lag > 0], layout$lag[layout$lag > 0]))
-  pairs <- rowSums(!is.na(p)) * do.call(pmin, c(unname(asplit(p, 2)), na.rm = TRUE))
+  pairs <- best_lag_p(p)
   if (ncol(p) > 1) {
     sums <- sum_over_lags(estimates)
     pairs <- 2 * pmin(pairs, test_cells(sums, pass_means)$p_value[sums$layout$lag > 0], na.rm = TRUE)

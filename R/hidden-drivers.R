@@ -35,8 +35,7 @@ hidden_drivers <- function(fit) {
     transition = matrix(0, 0, 0)
   )
   names <- driver_names(fit)
-  courses <- matrix(NA_real_, series$source_rows %||% length(series$age), length(names), dimnames = list(NULL, names))
-  courses[series$source_row %||% TRUE, ] <- drivers$courses
+  courses <- `dimnames<-`(as_source_rows(drivers$courses, series), list(NULL, names))
   labels <- list(variable = fit$variables, driver = names, lag = seq_len(dim(drivers$loadings)[3]) - 1L)
   loadings <- array(0, unname(lengths(labels)), labels)
   loadings[series$usable, , ] <- drivers$loadings
@@ -53,9 +52,8 @@ shared_spread <- function(fit) {
     course <- -log(replace(model$row_weights, model$glitches, NA))
     sizes <- abs(model_residuals(fit))
     loadings <- suppressWarnings(stats::cor(sizes, course, use = "pairwise"))
-    rows <- rep(NA_real_, fit$data$source_rows %||% length(course))
     list(
-      course = replace(rows, fit$data$source_row %||% TRUE, c(scale(course))),
+      course = c(as_source_rows(scale(course), fit$data)),
       loadings = stats::setNames(c(loadings), model$variables)
     )
   }
@@ -93,7 +91,7 @@ tidy_drivers <- function(found, model) {
   basis <- driver_basis(found$courses, loadings / deviation)
   inverse <- solve(basis)
   for (lag in seq_len(dim(loadings)[3])) loadings[, , lag] <- loadings[, , lag] %*% basis
-  # A driver reaches a variable where it clearly adds to its shocks, by at least a hundredth.
+  # A driver reaches a variable where it clearly adds to its shocks, by at least a hundredth of the most that it adds.
   share <- apply((loadings / deviation)^2, 1:2, sum)
   list(
     courses = found$courses %*% t(inverse), loadings = loadings, noise = deviation^2,

@@ -81,9 +81,12 @@ causal_impact <- function(x, start, targets, ..., tau = NULL, level = 0.95, fals
   )
 }
 
+# Fewer windows tell too little of the shocks' spread for an interval.
 least_impact_windows <- 30
+# Every step is run on thousands of paths.
 longest_impact <- 1e4
-windows_per_control <- 10
+# The usual ten rows for each weight of a regression.
+windows_per_weight <- 10
 
 impact_times <- function(series) {
   series$index %||% if (max(series$trial) > 1) series$time + 1 else row_times(series, seq_along(series$time))
@@ -139,20 +142,15 @@ series_before <- function(series, is_after, tau, targets) {
 # Positions among the variables: those that the targets have `reached`, themselves included, and the `controls`.
 impact_roles <- function(fit, targets) {
   ends <- lapply(fit$edges[c("from", "to")], match, fit$variables)
-  reached <- targets
-  repeat {
-    further <- setdiff(ends$to[ends$from %in% reached], reached)
-    if (length(further) == 0) break
-    reached <- c(reached, further)
-  }
+  reached <- reachable(targets, ends$from, ends$to)
   driven <- driver_reach(fit)
   shares_driver <- rowSums(driven[, colSums(driven[reached, , drop = FALSE]) > 0, drop = FALSE]) > 0
   series <- fit$data
   linked <- setdiff(c(ends$from[ends$to %in% reached], which(shares_driver)), reached)
   linked <- linked[series$usable[linked] & !series$nominal[linked]]
-  room <- window_count(series, fit$tau) %/% (windows_per_control * (fit$tau + 1))
+  room <- window_count(series, fit$tau) %/% (windows_per_weight * (fit$tau + 1))
   if (length(linked) > room) {
-    values <- function(columns) series$values[, cumsum(series$usable)[columns], drop = FALSE]
+    values <- function(columns) variable_values(series, series$variables[columns])
     strength <- suppressWarnings(abs(stats::cor(values(linked), values(targets), use = "pairwise.complete.obs")))
     linked <- linked[utils::head(order(-apply(strength, 1, max)), room)]
   }
@@ -162,8 +160,8 @@ impact_roles <- function(fit, targets) {
 # The series of the variables that are reached, with the controls as covariates.
 with_controls <- function(series, roles) {
   if (length(roles$controls)) {
-    controls <- series$values[, series$active[cumsum(series$usable)[roles$controls]], drop = FALSE]
-    series$covariates <- cbind(series$covariates, `colnames<-`(controls, series$variables[roles$controls]))
+    names <- series$variables[roles$controls]
+    series$covariates <- cbind(series$covariates, `colnames<-`(variable_values(series, names), names))
   }
   keep_variables(series, which(series$usable) %in% roles$reached)
 }
@@ -187,7 +185,7 @@ run_without <- function(series, is_after, plan, names, level, has_sums = FALSE, 
     rows <- which(is_shown & series$trial == trial)
     steps <- series$time[rows] - max(series$time[!is_after & series$trial == trial])
     start <- impact_start(fit, match(trial, fitted), series$covariates[rows, , drop = FALSE], steps)
-    observed <- series$values[rows, series$active[match(names, series$variables[series$usable])], drop = FALSE]
+    observed <- variable_values(series, names, rows)
     effects <- trial_effects(fit, start, names, steps, observed, level, has_sums, length(trials) > 1)
     c(effects, list(time = rep(impact_times(series)[rows], length(names)), trial = rep(trial, length(observed))))
   }))
@@ -295,7 +293,7 @@ summarise_impact <- function(table, false_effects, level) {
 # The targets before the start, for the plot.
 impact_history <- function(series, is_after, names) {
   rows <- which(!is_after & series$trial %in% series$trial[is_after])
-  values <- series$values[rows, series$active[match(names, series$variables[series$usable])]]
+  values <- variable_values(series, names, rows)
   list2DF(list(
     variable = rep(names, each = length(rows)), time = rep(impact_times(series)[rows], length(names)),
     observed = c(values)

@@ -32,10 +32,21 @@
 #' @name cits_model
 NULL
 
-# From the series' rows and usable variables to the user's rows and all variables.
+# The columns of some usable variables.
+variable_values <- function(series, names, rows = TRUE) {
+  series$values[rows, series$active[match(names, series$variables[series$usable])], drop = FALSE]
+}
+
+# From the series' rows to the user's, as a matrix.
+as_source_rows <- function(values, series) {
+  whole <- matrix(NA_real_, series$source_rows %||% NROW(values), NCOL(values))
+  whole[series$source_row %||% TRUE, ] <- values
+  whole
+}
+
+# The same, and from the usable variables to all.
 as_user_rows <- function(values, series) {
-  whole <- matrix(NA_real_, series$source_rows %||% nrow(values), length(series$variables))
-  whole[series$source_row %||% TRUE, series$usable] <- values
+  whole <- as_source_rows(values, series)[, match(seq_along(series$usable), which(series$usable)), drop = FALSE]
   whole[, series$nominal] <- NA
   `colnames<-`(whole, series$variables)
 }
@@ -77,15 +88,8 @@ weight_names <- function(edges) paste0(edges$from, " -> ", edges$to, " (lag ", e
 
 # Each edge's row in the model's terms, or NA.
 edge_terms <- function(model, from, to, lag) {
-  terms <- model$terms
-  count <- length(model$variables)
-  key <- function(source, target, lag) source + count * (target + count * as.double(lag))
-  is_variable <- terms$kind %in% c("measured", "shock") & terms$index <= count
-  match(
-    key(match(from, model$variables), match(to, model$variables), lag),
-    replace(key(terms$index, terms$target, terms$lag), !is_variable, NA),
-    incomparables = NA
-  )
+  keys <- weight_key(model, match(from, model$variables), match(to, model$variables), lag)
+  match(keys, weight_keys(model, c("measured", "shock")), incomparables = NA)
 }
 
 # The covariates' weights, as rows of an edge table. They are in every equation, so their p-values are not adjusted.

@@ -7,6 +7,7 @@ term_kinds <- c(
 )
 clock_kinds <- c("curve", "cosine", "sine", "step", "impulse")
 source_kinds <- c("measured", "running mean", "shock", "weak", "bend", "level", "product")
+weight_kinds <- c("measured", "shock", "weak")
 curved_kinds <- c("bend", "level", "product")
 family_kinds <- c("normal", "count", "score", "category")
 link_kinds <- c("identity", "log", "logit")
@@ -116,6 +117,24 @@ column_scales <- function(values) {
   centre <- colMeans(values, na.rm = TRUE)
   spread <- sqrt(rowMeans((t(values) - centre)^2, na.rm = TRUE))
   list(centre = centre, spread = replace(spread, spread == 0, 1))
+}
+
+# One number for the weight of a column on a variable at a lag.
+weight_key <- function(model, from, to, lag) {
+  columns <- length(model$variables) + length(model$covariates)
+  from + columns * (to + columns * as.double(lag))
+}
+
+# Each term's key, or NA if it is none of the `kinds` of weight.
+weight_keys <- function(model, kinds = weight_kinds) {
+  terms <- model$terms
+  replace(weight_key(model, terms$index, terms$target, terms$lag), !terms$kind %in% kinds, NA)
+}
+
+# Places among the candidates that were shrunk one by one. A covariate has none.
+weak_cells <- function(model, from, to, lag) {
+  layout <- list(variables = model$variables, lags = model$weak$lags)
+  cell_at(layout, replace(from, from > length(model$variables), NA), to, lag)
 }
 
 keep_terms <- function(model, is_kept) {

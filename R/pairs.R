@@ -23,6 +23,21 @@ pair_table <- function(graph, all) {
   take_rows(table, order(key(table$from, table$to)))
 }
 
+# Bonferroni's rule over the tested lags of each pair. `p` is [pair, lag].
+best_lag_p <- function(p) {
+  least <- do.call(pmin, c(lapply(seq_len(ncol(p)), function(lag) p[, lag]), na.rm = TRUE))
+  pmin(rowSums(!is.na(p)) * least, 1)
+}
+
+# Tests some `pairs`, as places in `pair_p`, by their best lag, after their lags' tests have changed.
+retest_pairs <- function(candidates, pairs) {
+  pairs <- pairs[!is.na(candidates$pair_p[pairs])]
+  layers <- which(candidates$lags > 0)
+  cells <- layer_cells(candidates, pairs, rep(layers, each = length(pairs)))
+  candidates$pair_p[pairs] <- best_lag_p(matrix(candidates$p_value[cells], ncol = length(layers)))
+  candidates
+}
+
 # Bonferroni's rule joins a pair's lags, unless the fit tested them together, and adds its same-step link.
 pair_p_values <- function(graph, from, to) {
   candidates <- graph$candidates
@@ -33,16 +48,16 @@ pair_p_values <- function(graph, from, to) {
   lags <- if (has_same_step(candidates)) candidates$lags[-1] else candidates$lags
   p <- matrix(vapply(lags, at, numeric(length(from)), from = from, to = to), length(from))
   tested <- rowSums(!is.na(p))
-  lagged <- tested * do.call(pmin, c(asplit(p, 2), na.rm = TRUE))
+  lagged <- best_lag_p(p)
   joint <- candidates$pair_p[cbind(match(from, graph$variables), match(to, graph$variables[candidates$targets]))]
   if (!is.null(joint)) lagged <- ifelse(is.na(joint), lagged, joint)
   if (!has_same_step(candidates)) {
-    return(pmin(c(lagged), 1))
+    return(lagged)
   }
   # The link was tested one way round, and counts for a pair unless it points the other way.
   arrows <- graph$edges[graph$edges$lag == 0 & graph$edges$directed, ]
   same_step <- pmin(at(from, to, 0), at(to, from, 0), na.rm = TRUE)
   same_step[paste(from, to) %in% paste(arrows$to, arrows$from)] <- NA
   weight <- kind_weights[2] * !is.na(same_step)
-  pmin(c((tested + weight) * pmin(lagged / tested, same_step / weight, na.rm = TRUE)), 1)
+  pmin((tested + weight) * pmin(lagged / tested, same_step / weight, na.rm = TRUE), 1)
 }

@@ -41,12 +41,8 @@ with_shared_cells <- function(graph, shared, cells, ends, plan) {
     return(graph)
   }
   for (name in names(shared)) graph$candidates[[name]][cells] <- shared[[name]]
-  # A pair with a shared lag is tested by its strongest.
-  candidates <- graph$candidates
-  layers <- lapply(which(candidates$lags > 0), function(layer) c(candidates$p_value[, layer, ]))
-  pairs <- unique(ends$from + length(graph$variables) * (match(ends$to, candidates$targets) - 1))
-  pairs <- pairs[!is.na(candidates$pair_p[pairs])]
-  graph$candidates$pair_p[pairs] <- pmin(length(layers) * do.call(pmin, c(layers, na.rm = TRUE))[pairs], 1)
+  pairs <- unique(ends$from + length(graph$variables) * (match(ends$to, graph$candidates$targets) - 1))
+  graph$candidates <- retest_pairs(graph$candidates, pairs)
   graph$model <- with_shared_terms(graph$model, ends, shared, cumsum(graph$data$usable))
   with_lagged_edges(graph, select_edges(graph$candidates, plan$settings, plan$rules$required))
 }
@@ -55,10 +51,8 @@ with_shared_cells <- function(graph, shared, cells, ends, plan) {
 with_shared_terms <- function(model, ends, shared, place) {
   terms <- model$terms
   count <- length(model$variables)
-  key <- function(from, to, lag) from + count * (to + count * as.double(lag))
-  is_weight <- terms$kind %in% c("measured", "weak", "shock") & terms$index <= count
-  at <- match(key(terms$index, terms$target, terms$lag), key(place[ends$from], place[ends$to], ends$lag))
-  rows <- which(is_weight & !is.na(at))
+  at <- match(weight_keys(model), weight_key(model, place[ends$from], place[ends$to], ends$lag), incomparables = NA)
+  rows <- which(!is.na(at))
   moved <- (shared$estimate[at[rows]] - terms$estimate[rows]) * model$centre[terms$index[rows]]
   moved[terms$kind[rows] != "measured"] <- 0
   moved <- tapply(moved, factor(terms$target[rows], seq_len(count)), sum, default = 0)
@@ -80,8 +74,7 @@ with_shared_terms <- function(model, ends, shared, place) {
   }
 
   if (!is.null(model$weak)) {
-    cells <- place[ends$from] +
-      count * (match(ends$lag, model$weak$lags) - 1 + length(model$weak$lags) * (place[ends$to] - 1))
+    cells <- weak_cells(model, place[ends$from], place[ends$to], ends$lag)
     apart <- which(!seq_along(cells) %in% at[rows] & model$weak$std_error[cells] > 0)
     model$weak$estimate[cells[apart]] <- shared$estimate[apart]
     model$weak$std_error[cells[apart]] <- shared$std_error[apart]
@@ -91,13 +84,7 @@ with_shared_terms <- function(model, ends, shared, place) {
 
 # The graph's same-step edges, with the lagged ones among `edges`.
 with_lagged_edges <- function(graph, edges) {
-  edges <- lapply(edges, `[`, edges$lag > 0)
-  edges[c("weight", "std_error")] <- lapply(graph$candidates[c("estimate", "std_error")], function(values) {
-    c(values)[candidate_cells(graph, graph$variables[edges$from], graph$variables[edges$to], edges$lag)]
-  })
-  lagged <- new_graph("", graph$variables, graph$tau, standardise_edges(edges, graph$data, graph$model$spread))$edges
-  all <- stack_tables(list(lagged, take_rows(graph$edges, which(graph$edges$lag == 0))))
-  graph$edges <- take_rows(all, order(match(all$from, graph$variables), match(all$to, graph$variables), all$lag))
+  graph <- replace_edges(graph, graph$edges$lag > 0, lapply(edges, `[`, edges$lag > 0))
   stays <- which(weight_names(graph$doubts) %in% weight_names(graph$edges))
   graph$doubts <- if (length(stays)) take_rows(graph$doubts, stays)
   graph$by_shock <- shock_edges(graph)

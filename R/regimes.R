@@ -57,7 +57,7 @@ cits_regimes <- function(x, regimes = NULL, ...) {
     fit_each_regime(series, plan, pooled, found)
   }
   graphs <- Map(function(graph, name) {
-    chance <- replace(rep(NA_real_, series$source_rows), series$source_row %||% TRUE, found$chances[, name])
+    chance <- c(as_source_rows(found$chances[, name], series))
     graph$regime <- list(chance = chance, transition = found$transition[name, ], switch = found$switches)
     graph
   }, fitted$graphs, names(fitted$graphs))
@@ -115,8 +115,7 @@ fit_each_regime <- function(series, plan, pooled, found) {
   names <- colnames(found$chances)
   results <- map_jobs(as.list(names), fit_part, plan[names(plan) != "series"], label = "Fitting", load = weighted)
   names(results) <- names
-  failures <- unlist(lapply(results, `[[`, "failure"))
-  report_parts(results, failures)
+  failures <- report_parts(results)
   graphs <- Filter(length, lapply(results, `[[`, "graph"))
   shares <- prop.table(colSums(found$chances)[names(graphs)])
   list(graphs = share_weights(graphs, shares, found$switches, found$scanned, plan), failures = failures)

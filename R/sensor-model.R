@@ -31,26 +31,33 @@ invert_information <- function(information) {
 fit_sensors <- function(problem, values, free) {
   least <- problem$parameters$least[free]
   values[-free] <- 0
-  now <- score_sensors(problem, values, free)
-  is_sound <- function(scored) is.finite(scored$deviance) && !is.null(invert_information(scored$information))
-  if (!is_sound(now)) {
+  # The score with its `covariance`, or NULL unless it has one and a deviance below `to_beat`.
+  improved <- function(values, to_beat) {
+    scored <- score_sensors(problem, values, free)
+    if (is.finite(scored$deviance) && scored$deviance < to_beat) {
+      scored$covariance <- invert_information(scored$information)
+      if (!is.null(scored$covariance)) scored
+    }
+  }
+  now <- improved(values, Inf)
+  if (is.null(now)) {
     return(NULL)
   }
   for (round in 1:30) {
     moving <- values[free] > least | now$score > 0
-    step <- replace(0 * least, moving, invert_information(now$information[moving, moving]) %*% now$score[moving])
+    inverse <- if (all(moving)) now$covariance else invert_information(now$information[moving, moving, drop = FALSE])
+    step <- replace(0 * least, moving, inverse %*% now$score[moving])
     if (sum(step * now$score) < 0.01) break
     for (size in 2^-(0:8)) {
       tried <- replace(values, free, pmax(values[free] + size * step, least))
-      after <- score_sensors(problem, tried, free)
-      is_better <- isTRUE(after$deviance < now$deviance) && is_sound(after)
-      if (is_better) break
+      after <- improved(tried, now$deviance)
+      if (!is.null(after)) break
     }
-    if (!is_better) break
+    if (is.null(after)) break
     values <- tried
     now <- after
   }
-  list(values = values, free = free, deviance = now$deviance, covariance = invert_information(now$information))
+  list(values = values, free = free, deviance = now$deviance, covariance = now$covariance)
 }
 
 wald_scores <- function(fit) fit$values[fit$free] / sqrt(diag(fit$covariance))

@@ -51,12 +51,7 @@ linked_groups <- function(graph, suspects) {
   depth <- graph$tau
   groups <- list()
   while (length(suspects)) {
-    group <- suspects[1]
-    repeat {
-      wider <- union(group, c(to[from %in% group], from[to %in% group]))
-      if (length(wider) == length(group)) break
-      group <- wider
-    }
+    group <- reachable(suspects[1], c(from, to), c(to, from))
     suspects <- setdiff(suspects, group)
     size <- length(group)
     is_small <- size <= min(most_sensors, most_sensor_state / depth) &&
@@ -73,7 +68,7 @@ sensor_problem <- function(graph, group, residuals, threads) {
   model <- graph$model
   values <- t((t(graph$data$values[, group]) - model$centre[group]) / model$spread[group])
   counts <- stats::complete.cases(residuals[, group])
-  parameters <- sensor_parameters(length(group), setdiff(graph$candidates$lags, 0))
+  parameters <- sensor_parameters(length(group), tried_lags(graph))
   weights <- which(parameters$is_offered & !parameters$is_noise)
   names <- model$variables[group]
   cells <- with(take_rows(parameters, weights), candidate_cells(graph, names[from], names[to], lag))
@@ -103,7 +98,7 @@ accepted_sensors <- function(graph, problem, suspects, residuals, is_decided) {
   free <- c(which(parameters$is_fixed), strongest, noises)
   links <- if (!is_decided) edge_parameters(edges[edges$lag == 0, ], problem)
   to_beat <- if (is_decided) Inf else plain_criterion(graph, problem, residuals) - criterion_draw
-  fit <- if (rows > 10 * length(free)) search_sensors(problem, free, links, to_beat)
+  fit <- if (rows > windows_per_weight * length(free)) search_sensors(problem, free, links, to_beat)
   if (!is.null(fit) && (is_decided || !hides_baselines(graph$data, problem, fit))) fit
 }
 
@@ -132,23 +127,18 @@ read_through_sensors <- function(graph, problem, fit) {
   names <- problem$names
   graph$candidates <- sensor_candidates(graph, problem, fit)
   edges <- select_edges(graph$candidates, graph$settings)
-  edges[c("from", "to")] <- lapply(edges[c("from", "to")], function(end) graph$variables[end])
-  edges <- take_rows(edges, which(edges$from %in% names & edges$to %in% names & edges$lag > 0))
-  listed <- edge_parameters(edges, problem)
+  places <- match(names, graph$variables)
+  edges <- lapply(edges, `[`, edges$from %in% places & edges$to %in% places & edges$lag > 0)
+  named <- list(from = graph$variables[edges$from], to = graph$variables[edges$to], lag = edges$lag)
+  listed <- edge_parameters(named, problem)
   if (!all(listed %in% fit$free)) fit <- fit_sensors(problem, fit$values, union(fit$free, listed)) %||% fit
   scale <- unit_ratios(graph$model, problem)[listed]
-  edges$standardised <- fit$values[listed]
-  edges$weight <- scale * edges$standardised
-  edges$std_error <- scale * sqrt(diag(fit$covariance))[match(listed, fit$free)]
-  edges$directed <- rep(TRUE, nrow(edges))
-  cells <- candidate_cells(graph, edges$from, edges$to, edges$lag)
-  graph$candidates$estimate[cells] <- edges$weight
-  graph$candidates$std_error[cells] <- edges$std_error
+  cells <- candidate_cells(graph, named$from, named$to, named$lag)
+  graph$candidates$estimate[cells] <- scale * fit$values[listed]
+  graph$candidates$std_error[cells] <- scale * sqrt(diag(fit$covariance))[match(listed, fit$free)]
+  graph <- replace_edges(graph, graph$edges$to %in% names, edges)
 
   outside <- function(table) if (!all(table$to %in% names)) take_rows(table, which(!table$to %in% names))
-  edges <- rbind(outside(graph$edges), edges[names(graph$edges)])
-  sorted <- order(match(edges$from, graph$variables), match(edges$to, graph$variables), edges$lag)
-  graph$edges <- take_rows(edges, sorted)
   for (field in c("oriented", "doubts", "by_shock")) graph[[field]] <- outside(graph[[field]])
   graph$model$denoised <- with_sensor_equations(true_model(graph$model), problem, fit)
   is_noisy <- problem$parameters$is_noise & fit$values > 0
@@ -181,10 +171,7 @@ sensor_candidates <- function(graph, problem, fit) {
   scale <- ifelse(pairs$lag > 0, unit_ratios(graph$model, problem)[own], NA)
   candidates$estimate[places, , places] <- put("estimate", scale * tests$estimate[own])
   candidates$std_error[places, , places] <- put("std_error", scale * tests$std_error[own])
-  lagged <- candidates$p_value[places, candidates$lags > 0, places, drop = FALSE]
-  best <- apply(lagged, c(1, 3), function(p) min(1, sum(!is.na(p)) * p, na.rm = TRUE))
-  candidates$pair_p[places, places] <- ifelse(is.na(candidates$pair_p[places, places]), NA, best)
-  candidates
+  retest_pairs(candidates, c(outer(places, length(graph$variables) * (places - 1), "+")))
 }
 
 # The equations between the true values, which effects follow. The stored ones are those that forecast the readings.

@@ -39,7 +39,7 @@ plan_refit <- function(fit, changes) {
   covariates <- unique(covariate_names(fit$model$covariates))
   data <- if ("x" %in% named) list(covariates = covariates) else stored_data(fit, changes)
   plan <- do.call(plan_fit, c(arguments, data[setdiff(names(data), named)]))
-  if (!"tau" %in% named) plan$lags <- setdiff(fit$candidates$lags, 0L)
+  if (!"tau" %in% named) plan$lags <- tried_lags(fit)
   if (!any(c("x", "time", "trial", "step") %in% named)) {
     timing <- c("index", "calendar", "clock", "source_row", "source_rows")
     plan$series[timing] <- fit$data[timing]
@@ -89,7 +89,7 @@ plan_stored <- function(fit, arguments, is_same_tau) {
   )
   plan$settings$family <- read_family(arguments$family, series)
   plan$lags <- if (is_same_tau) {
-    setdiff(fit$candidates$lags, 0L)
+    tried_lags(fit)
   } else if (is.null(arguments[["tau"]])) {
     with_chosen_lags(plan)$lags
   } else {
