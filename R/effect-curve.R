@@ -62,10 +62,10 @@ exposures <- function(at, seen) {
 }
 
 note_outside <- function(name, seen) {
-  add_note(
-    list(), "range", "{.field {name}} only ran from {signif(min(seen), 4)} to {signif(max(seen), 4)} in the data.",
-    i = "Beyond that the curve goes on straight, and its interval does not allow for a bend."
-  )$notes
+  note_result(
+    "range", paste(name, "only ran from", signif(min(seen), 4), "to", signif(max(seen), 4), "in the data."),
+    "Beyond that the curve goes on straight, and its interval does not allow for a bend."
+  )
 }
 
 describe_curve <- function(query, reference, level) {

@@ -90,12 +90,12 @@ spanned_effects <- function(fit, query, level) {
     # The drivers competed with lines, so what the curves add belongs to both readings.
     if (!is_linear(model)) {
       curved <- found$estimate - model_effects(linearise(model, fit$data), fit, query, level)$estimate
-      rival[interval_columns[-2]] <- lapply(rival[interval_columns[-2]], `+`, curved)
+      rival <- map_interval(rival, `+`, curved)
     }
     found <- span_readings(found, rival, share = 0)
     if (any(found$differs)) note <- c(note, note_drawn_drivers())
   }
-  if (query$ratio) found[interval_columns[-2]] <- lapply(found[interval_columns[-2]], exp)
+  if (query$ratio) found <- map_interval(found, exp)
   c(found[interval_columns], list(note = note))
 }
 
@@ -182,13 +182,18 @@ source_positions <- function(from, fit) {
   })))
 }
 
+# The positions of the variables that `value` names, or of the fit's targets for NULL.
+asked_targets <- function(fit, value = NULL, name = deparse(substitute(value))) {
+  targets <- if (is.null(value)) modelled_targets(fit) else model_positions(value, fit, name)
+  if (length(targets) == 0) abort("argument", "There is nothing to explain: none of the {.arg targets} varies.")
+  targets
+}
+
 effect_ends <- function(fit, from, to, via) {
-  names <- fit$model$variables
   via <- if (is.null(via)) integer() else model_positions(via, fit)
-  targets <- which(names %in% fit$variables[fit$candidates$targets])
   ends <- list(
-    from = if (is.null(from)) setdiff(seq_along(names), via) else source_positions(from, fit),
-    to = if (is.null(to)) setdiff(targets, via) else model_positions(to, fit)
+    from = if (is.null(from)) setdiff(seq_along(fit$model$variables), via) else source_positions(from, fit),
+    to = if (is.null(to)) setdiff(asked_targets(fit), via) else model_positions(to, fit)
   )
   if (any(via %in% unlist(ends)) || any(lengths(ends) == 0)) {
     abort("argument", "{.arg via} must name variables other than {.arg from} and {.arg to}.")

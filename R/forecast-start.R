@@ -98,9 +98,9 @@ forecast_start <- function(fit, recent, set) {
 
 note_held_covariates <- function(columns) {
   if (length(columns)) {
-    inform(
-      "covariates", "Covariate{?s} {.field {unique(covariate_names(columns))}} stay{?s/} at the last value.",
-      i = "Give later values in {.arg intervene}. The intervals take them as known."
+    note_result(
+      "covariates", paste0("Covariates stay at their last value: ", name_some(unique(covariate_names(columns))), "."),
+      "Give later values in `intervene`. The intervals take them as known."
     )
   }
 }

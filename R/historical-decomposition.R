@@ -38,7 +38,7 @@
 historical_decomposition <- function(fit, newdata = NULL, variables = NULL, level = NULL) {
   fit <- check_model(fit)
   if (!is.null(level)) level <- check_level(level)
-  targets <- if (is.null(variables)) effect_ends(fit, NULL, NULL, NULL)$to else model_positions(variables, fit)
+  targets <- asked_targets(fit, variables)
   fit <- with_linear_model(fit)
   rows <- explained_rows(fit, newdata)
   sources <- history_sources(fit)

@@ -4,8 +4,8 @@
 #' carried on, and so is the time index. Of several trials, the last is continued.
 #'
 #' The intervals allow for later shocks, for the error of the weights, and for what is unknown about hidden drivers and
-#' missing recent values. A nonlinear fit, or one with categories, is forecast by simulating
-#' 4,096 paths, with the same result at every call. A category's rows give probabilities.
+#' missing recent values. A nonlinear fit, or one with categories, is forecast by simulating 4,096 paths, with the same
+#' result at every call. A category's rows give probabilities.
 #'
 #' @param object (`cits_graph`) A result of [cits()]. For `autoplot()`, a forecast.
 #' @param newdata (data frame, matrix, `ts` or `NULL`) One recording to forecast from, with the fit's variables and
@@ -94,7 +94,7 @@ run_forecast <- function(fit, start, shown, level, free = NULL) {
   low <- ifelse(is_free & each(kind$family != "normal"), each(kind$low * (kind$family != "count")), -Inf)
   high <- ifelse(is_free & each(kind$family == "score"), each(kind$high), Inf)
   found <- t_interval(found$mean, sqrt(found$variance), each(t_quantile(model$df, level)))
-  replace(found, -2, lapply(found[-2], function(values) pmin(pmax(values, low), high)))
+  map_interval(found, function(values) pmin(pmax(values, low), high))
 }
 
 # The data that a plot shows before the forecast.

@@ -6,19 +6,16 @@ with_linear_model <- function(fit) {
   model <- fit$model
   check_units(model)
   note <- if (!is.null(model$rival)) {
-    add_note(
-      list(), "drivers", "A hidden driver fits about as well as some edges. This result takes the edges as real.",
-      i = "For the other reading, fit again with {.code hidden = 1}."
-    )$notes
+    note_result(
+      "drivers", "A hidden driver fits about as well as some edges. This result takes the edges as real.",
+      "For the other reading, fit again with `hidden = 1`."
+    )
   }
   if (!is_linear(model)) {
-    bent <- model$families$link != "identity"
-    bent[model$terms$target[model$terms$kind %in% curved_kinds]] <- TRUE
+    names <- name_some(model$variables[is_nonlinear(model)])
     model <- linearise(model, fit$data)
-    note <- c(note, add_note(
-      list(), "linearised", "The equation{?s} of {.field {model$variables[bent]}} {?was/were} linearised: each source
-                             acts by its mean slope over the data."
-    )$notes)
+    sentence <- paste0("The model of ", names, " was linearised: each source acts by its mean slope over the data.")
+    note <- c(note, note_result("linearised", sentence))
   }
   model$shocks <- clear_covariance(model, fit$edges)
   replace(fit, c("linear", "note"), list(model, note))

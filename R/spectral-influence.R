@@ -61,7 +61,7 @@ set_spectra <- function(fit, read) {
   parts <- suppressMessages(Map(read, bare_list(fit), names(fit)), "cits_message")
   joined <- function(field) unique(unlist(lapply(parts, `[[`, field)))
   if (length(joined("unit")) > 1) abort("time", "The fits count time in different units: {joined('unit')}.")
-  for (note in joined("note")) inform("set", "{note}")
+  for (note in joined("note")) note_result("set", note)
   tables <- lapply(parts, `[[`, "table")
   labels <- take_rows(set_labels(fit), rep(seq_along(tables), vapply(tables, nrow, 0L)))
   columns <- c(stack_tables(tables), labels)
@@ -166,7 +166,7 @@ fit_spectrum <- function(fit, grid, measure, level, name) {
       i = "If the data are differences, fit the levels."
     )
   }
-  pairs <- expand.grid(to = effect_ends(fit, NULL, NULL, NULL)$to, from = seq_len(count))
+  pairs <- expand.grid(to = asked_targets(fit), from = seq_len(count))
   if (measure == "granger") pairs <- pairs[pairs$from != pairs$to, ]
   cells <- rep(pairs$to + (pairs$from - 1L) * count * results, each = results) + count * (seq_len(results) - 1L)
   most <- if (measure == "granger") Inf else 1

@@ -75,6 +75,12 @@ free_pairs <- function(fit) {
 
 interval_columns <- c("estimate", "std_error", "conf_low", "conf_high")
 
+# Applies `f` to an estimate and its limits, and leaves the standard error.
+map_interval <- function(found, f, ...) {
+  columns <- c("estimate", "conf_low", "conf_high")
+  replace(found, columns, lapply(found[columns], f, ...))
+}
+
 t_interval <- function(estimate, std_error, quantile) {
   margin <- quantile * std_error
   list(estimate = estimate, std_error = std_error, conf_low = estimate - margin, conf_high = estimate + margin)
@@ -93,23 +99,30 @@ span_readings <- function(one, other, share = 0.5) {
   )
 }
 
-# Each tells the user which assumption would narrow a result, and returns the sentence for print() and plot().
+# Tells the user what a result assumes, and returns the `sentence` for print() and plot(). Both parts are plain text,
+# since cli's markup would take longer than many results.
+note_result <- function(kind, sentence, advice = NULL) {
+  inform(kind, gsub("([{}])", "\\1\\1", c(sentence, i = advice)))
+  sentence
+}
+
 note_open_links <- function(fit, moved) {
   open <- fit$edges[!fit$edges$directed & is_listed_once(fit$edges, fit$variables), ]
   pairs <- paste(open$from, "--", open$to)[open$from %in% moved | open$to %in% moved]
   if (length(pairs)) {
-    add_note(
-      list(), "open", "The result spans both directions of the open same-step link{?s} {pairs}.",
-      i = "If you know which comes first within a step, fit again with `order`."
-    )$notes
+    links <- paste(if (length(pairs) > 1) "links" else "link", name_some(pairs))
+    note_result(
+      "open", paste0("The result spans both directions of the open same-step ", links, "."),
+      "If you know which comes first within a step, fit again with `order`."
+    )
   }
 }
 
 note_drawn_drivers <- function() {
-  add_note(
-    list(), "drivers", "A hidden driver fits about as well as some edges, so the intervals span both readings.",
-    i = "If you know that no common cause is missing, fit again with `hidden = 0`."
-  )$notes
+  note_result(
+    "drivers", "A hidden driver fits about as well as some edges, so the intervals span both readings.",
+    "If you know that no common cause is missing, fit again with `hidden = 0`."
+  )
 }
 
 print_with_note <- function(x, ...) {

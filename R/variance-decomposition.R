@@ -41,7 +41,7 @@ variance_decomposition <- function(fit, horizon = 10, to = NULL, level = 0.95) {
   fit <- check_model(fit)
   steps <- check_count(horizon, 1, 1000)
   level <- check_level(level)
-  targets <- effect_ends(fit, NULL, to, NULL)$to
+  targets <- asked_targets(fit, to)
   fit <- with_linear_model(replace(fit, "model", list(true_model(fit$model))))
   model <- fit$linear
   sources <- c(model$variables, driver_names(fit))

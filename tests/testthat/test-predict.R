@@ -151,3 +151,9 @@ test_that("a forecast reaches back as far as the longest delay", {
   fit <- quiet_cits(data.frame(x, y = 0.9 * c(numeric(450), head(x, -450)) + 0.3 * rnorm(3000)))
   expect_near(subset(predict(fit, horizon = 5), variable == "y")$estimate, 0.9 * x[3000 + 1:5 - 450], 0.1)
 })
+
+test_that("a name with braces is told as it is", {
+  set.seed(1)
+  fit <- cits(`names<-`(data.frame(rnorm(99), rnorm(99), rnorm(99)), c("a", "b", "{w}")), 1, covariates = "{w}")
+  expect_message(predict(fit), "last value: {w}.", fixed = TRUE)
+})

@@ -78,3 +78,9 @@ test_that("a stored fit of format 2 is read", {
   found <- quietly(variance_decomposition(fit, 2))
   expect_equal(sum(found$estimate), 2 * length(unique(found$to)))
 })
+
+test_that("a fit whose targets are constant has nothing to explain", {
+  set.seed(1)
+  fit <- quiet_cits(data.frame(a = rnorm(99), b = rnorm(99), k = 1), 1, targets = "k")
+  expect_error(variance_decomposition(fit), "none of the `targets` varies", class = "cits_error_argument")
+})
