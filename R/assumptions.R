@@ -69,6 +69,7 @@ modelled_targets <- function(fit) which(which(fit$data$usable) %in% fit$candidat
 
 tried_lags <- function(fit) setdiff(fit$candidates$lags, 0L)
 
+# The least p-values, which a result keeps for its plot.
 strongest <- function(p) {
   p <- c(numeric(), p)[utils::head(order(as.double(p)), 50)]
   replace(p, p > 1, 1)

@@ -104,13 +104,13 @@ driver_counts <- function(fits) vapply(fits, function(fit) length(driver_names(f
 common_sources <- function(fits, layout, group) {
   # In a subject whose search missed a driver, edges stand in for it.
   drivers <- driver_counts(fits)
-  is_witness <- drivers >= stats::ave(drivers, group, FUN = stats::median) - 0.5
-  p <- screen_cells(fits[is_witness], layout, group[is_witness])
-  edges <- stack_graphs(fits[is_witness], edges_on_values)
+  is_counted <- drivers >= stats::ave(drivers, group, FUN = stats::median) - 0.5
+  p <- screen_cells(fits[is_counted], layout, group[is_counted])
+  edges <- stack_graphs(fits[is_counted], edges_on_values)
   found <- count_edges(edges, layout, is_listed_once(edges, layout$variables))
   is_cross <- layout$from != layout$to
   parents <- replace(is_cross, is_cross, stats::p.adjust(p[is_cross], "BH") <= parent_level)
-  shares <- (found + layout$is_pair * found[layout$twin]) / sum(is_witness)
+  shares <- (found + layout$is_pair * found[layout$twin]) / sum(is_counted)
   is_frequent <- shares >= ifelse(layout$is_pair, structure_share, edge_share)
   is_memory <- !is_cross & layout$lag == min(layout$lags[layout$lags > 0])
   sources <- parents | is_frequent | is_memory | (layout$lag > 0 & p <= control_level)

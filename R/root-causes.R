@@ -61,6 +61,7 @@ root_causes <- function(fit, newdata, target = NULL) {
   # A fault leaks into the drivers' estimates, and from there into the other variables' shocks.
   suspect <- which.min(found$log_p)
   if (!is.null(model$drivers) && found$log_p[suspect] < log(0.05 / length(model$variables))) {
+    # With so much noise, the drivers' filter ignores it.
     fit$model$drivers$noise[suspect] <- fit$linear$drivers$noise[suspect] <- 1e12 * model$drivers$noise[suspect]
     rows <- quietly(explained_rows(fit, newdata))
     shocks <- compared_shocks(fit, rows)
@@ -121,7 +122,7 @@ abnormal_stretches <- function(model, rows, shocks) {
   scan <- function(shocks) {
     run_perturbed(
       C_incidents, model, rows$series,
-      groups = rows$groups, usual = shocks$usual, recent = shocks$recent, draws = 16L
+      groups = rows$groups, usual = shocks$usual, recent = shocks$recent, draws = least_perturbations
     )
   }
   found <- scan(shocks)

@@ -33,7 +33,8 @@ allows_sensor_noise <- function(graph) {
     !length(c(graph$rules$required, model$covariates, model$drivers, model$row_weights, model$groups))
 }
 
-# A noisy reading is best forecast by an average of earlier ones.
+# The variables whose deeper own past has a positive weight: a noisy reading is best forecast by an average of
+# earlier ones.
 long_memories <- function(model) {
   terms <- model$terms
   is_deep <- terms$index == terms$target & (terms$kind == "running mean" | terms$kind == "measured" & terms$lag > 1)
@@ -111,6 +112,7 @@ hides_baselines <- function(series, problem, fit) {
   trials > 1 && memory^(length(series$trial) / trials) > 0.05
 }
 
+# The criterion of the group's equations as they were fitted, without sensor noise.
 plain_criterion <- function(graph, problem, residuals) {
   model <- graph$model
   group <- problem$group
@@ -154,6 +156,7 @@ unit_ratios <- function(model, problem) {
   spread[problem$parameters$to] / spread[problem$parameters$from]
 }
 
+# The graph's candidates, with the sensor model's tests and estimates within the group.
 sensor_candidates <- function(graph, problem, fit) {
   tests <- fit$tests
   candidates <- graph$candidates

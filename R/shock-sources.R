@@ -140,7 +140,8 @@ mean_windows <- function(model) max(mean(model$df), 1)
 
 # The perturbations of the weights behind an interval. Each costs as much as the estimate, so wide models get fewer,
 # and a t quantile allows for that.
-perturbation_count <- function(model) as.integer(min(max(640 / length(model$variables), 16), 200))
+perturbation_count <- function(model) as.integer(min(max(640 / length(model$variables), least_perturbations), 200))
+least_perturbations <- 16L
 
 perturbation_quantile <- function(model, level) {
   t_quantile(min(perturbation_count(model), mean_windows(model)), level)

@@ -40,7 +40,9 @@ test_that("a glitch has no say in an impact, a level, a root cause or a check", 
   # The mean of 100 unit shocks has an error of 0.1.
   impact <- summary(causal_impact(raised(data, 500), 501, "y", tau = 1, false_dates = 0))
   expect_near(impact$std_error, 0.1, 0.03)
-  expect_near(change_points(cits(raised(data, 300), 1))$before, 0, 0.2)
+  stepped <- cits(raised(data, 400, 2), 1)
+  expect_true(200 %in% stepped$model$glitches)
+  expect_near(change_points(stepped)$before, 0, 0.2)
   expect_identical(attr(root_causes(cits(data, 1), raised(data[1:60, ], 40, 3)), "target"), "y")
   checks <- check_assumptions(cits(transform(data, y = y + 0.6 * c(0, 0, 0, head(z, -3))), 1))
   expect_identical(checks$where[checks$check == "Markov order"], "lag 3 (z -> y)")
