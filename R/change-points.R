@@ -14,9 +14,9 @@
 #'
 #' @section Limits:
 #' A change needs 10 windows on each side. A target can have 8 changes of its weights and level, and 8 of its spread.
-#' Changes that come and go often are regimes: see [cits_regimes()]. A trend in the fit can hide a small
-#' change in level, and so can the fit's means by trial or by time in the trial. One spell of a wider spread is taken
-#' for volatility. The scan is linear, so under a log or logit link the weights are approximate. Targets with under 48
+#' Changes that come and go often are regimes: see [cits_regimes()]. A trend in the fit can hide a small change in
+#' level, and so can the fit's means by trial or by time in the trial. One spell of a wider spread is taken for
+#' volatility. The scan is linear, so under a log or logit link the weights are approximate. Targets with under 48
 #' residuals, and unordered categories, are skipped.
 #'
 #' @param fit (`cits_graph`) A result of [cits()].
@@ -121,7 +121,7 @@ describe_changes <- function(fit, scan, found, line) {
   ends <- scanned_ends(scan, model, found$target, found$candidate)
   sizes <- found[c("before", "after")]
   for (i in which(kind == "level")) {
-    values <- fit$data$values[line$rows, fit$data$active[target[i]]]
+    values <- without_glitches(fit$data$values[, fit$data$active[target[i]], drop = FALSE], model)[line$rows]
     cuts <- c(1, found$row[kind == "level" & target == target[i]], length(values) + 1)
     at <- found$row[i]
     sizes$before[i] <- mean(values[max(cuts[cuts < at], 1):(at - 1)], na.rm = TRUE)
@@ -142,15 +142,11 @@ describe_changes <- function(fit, scan, found, line) {
 
 # The model's weight of each source column on its target, which is 0 where it has none.
 steady_weights <- function(model, target, from, lag) {
-  terms <- model$terms
-  is_weight <- terms$kind %in% c("measured", "weak", "shock")
-  vapply(seq_along(target), function(i) {
-    own <- terms$estimate[is_weight & terms$target == target[i] & terms$index == from[i] & terms$lag == lag[i]]
-    is_apart <- !is.null(model$weak) && from[i] <= length(model$variables) && lag[i] %in% model$weak$lags
-    cell <- from[i] + length(model$variables) *
-      (match(lag[i], model$weak$lags) - 1 + length(model$weak$lags) * (target[i] - 1))
-    c(own, if (is_apart) stats::na.omit(model$weak$estimate[cell]), 0)[1]
-  }, 0)
+  weights <- model$terms$estimate[match(weight_key(model, from, target, lag), weight_keys(model))]
+  if (!is.null(model$weak)) {
+    weights <- ifelse(is.na(weights), model$weak$estimate[weak_cells(model, from, target, lag)], weights)
+  }
+  replace(weights, is.na(weights), 0)
 }
 
 # How far each variable's mean moves with its equation's sum, at the mean.

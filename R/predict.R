@@ -4,8 +4,8 @@
 #' carried on, and so is the time index. Of several trials, the last is continued.
 #'
 #' The intervals allow for later shocks, for the error of the weights, and for what is unknown about hidden drivers and
-#' missing recent values. A nonlinear fit, or one with categories, is forecast by simulating
-#' 4,096 paths, with the same result at every call. A category's rows give probabilities.
+#' missing recent values. A nonlinear fit, or one with categories, is forecast by simulating 4,096 paths, with the same
+#' result at every call. A category's rows give probabilities.
 #'
 #' @param object (`cits_graph`) A result of [cits()]. For `autoplot()`, a forecast.
 #' @param newdata (data frame, matrix, `ts` or `NULL`) One recording to forecast from, with the fit's variables and
@@ -37,7 +37,7 @@ predict.cits_graph <- function(object, newdata = NULL, horizon = 1, intervene = 
   level <- check_level(level)
   model <- fit$model
   check_output_size(30 * length(model$variables), horizon, i = "Use a shorter {.arg horizon}.")
-  recent <- last_recording(if (is.null(newdata)) fit$data else read_newdata(newdata, fit, max(model$depth)))
+  recent <- last_recording(if (is.null(newdata)) fit$data else read_newdata(newdata, fit, max(model$depth)), model)
   set <- read_interventions(intervene, fit, horizon)
   check_growth(model, horizon, "horizon", which(colSums(is.na(set$values)) == 0))
 
@@ -82,7 +82,7 @@ run_forecast <- function(fit, start, shown, level, free = NULL) {
   found <- run_system(
     C_run_on, model, start$series,
     groups = start$groups, start = start$start, known = start$known, outcomes = shown, level = level, free = free,
-    windows = mean(model$df), residuals = if (!is_linear(model)) model_residuals(fit)
+    windows = mean(model$df), residuals = if (!is_linear(model)) usual_residuals(fit)
   )
   if (!is_linear(model)) {
     return(list(estimate = found$mean, std_error = sqrt(found$variance), conf_low = found$low, conf_high = found$high))
@@ -94,7 +94,7 @@ run_forecast <- function(fit, start, shown, level, free = NULL) {
   low <- ifelse(is_free & each(kind$family != "normal"), each(kind$low * (kind$family != "count")), -Inf)
   high <- ifelse(is_free & each(kind$family == "score"), each(kind$high), Inf)
   found <- t_interval(found$mean, sqrt(found$variance), each(t_quantile(model$df, level)))
-  replace(found, -2, lapply(found[-2], function(values) pmin(pmax(values, low), high)))
+  map_interval(found, function(values) pmin(pmax(values, low), high))
 }
 
 # The data that a plot shows before the forecast.

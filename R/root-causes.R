@@ -61,6 +61,7 @@ root_causes <- function(fit, newdata, target = NULL) {
   # A fault leaks into the drivers' estimates, and from there into the other variables' shocks.
   suspect <- which.min(found$log_p)
   if (!is.null(model$drivers) && found$log_p[suspect] < log(0.05 / length(model$variables))) {
+    # With so much noise, the drivers' filter ignores it.
     fit$model$drivers$noise[suspect] <- fit$linear$drivers$noise[suspect] <- 1e12 * model$drivers$noise[suspect]
     rows <- quietly(explained_rows(fit, newdata))
     shocks <- compared_shocks(fit, rows)
@@ -69,7 +70,7 @@ root_causes <- function(fit, newdata, target = NULL) {
   }
   ranked <- order(found$log_p)
   since <- seq(found$first[ranked[1]], length(rows$time))
-  target <- target %||% furthest_variable(model, rows$series$values[since, , drop = FALSE])
+  target <- target %||% furthest_variable(fit, rows$series$values[since, , drop = FALSE])
   p_value <- exp(pmin(found$log_p, 0))
   columns <- list(
     variable = model$variables, time = rows$time[found$first], end = rows$time[found$last],
@@ -121,7 +122,7 @@ abnormal_stretches <- function(model, rows, shocks) {
   scan <- function(shocks) {
     run_perturbed(
       C_incidents, model, rows$series,
-      groups = rows$groups, usual = shocks$usual, recent = shocks$recent, draws = 16L
+      groups = rows$groups, usual = shocks$usual, recent = shocks$recent, draws = least_perturbations
     )
   }
   found <- scan(shocks)
@@ -152,8 +153,9 @@ stretch_kinds <- function(found, shocks) {
   c("low", "erratic", "high")[findInterval(leaning, c(-0.5, 0.5)) + 1]
 }
 
-furthest_variable <- function(model, values) {
-  which.max(rowMeans(((t(values) - model$centre) / model$spread)^2, na.rm = TRUE))
+furthest_variable <- function(fit, values) {
+  usual <- column_scales(without_glitches(fit$data$values, fit$model))
+  which.max(colMeans(scale(values, usual$centre, usual$spread)^2, na.rm = TRUE))
 }
 
 excursion_shares <- function(fit, rows, target, since) {
