@@ -28,9 +28,7 @@ cits_oracle <- function(graph, search = "stepwise") {
   if (any(edges$lag == 0) && !settings$concurrent) abort("argument", "The exhaustive search takes no edges at lag 0.")
   check_acyclic(edges, variables, "graph")
   tau <- max(graph$tau, 1L)
-  if (as.double(count) * tau > max_oracle_nodes) {
-    abort("limit", "{.arg graph} has {count * tau} lagged nodes. The limit is {max_oracle_nodes}.")
-  }
+  check_nodes(as.double(count) * tau, max_oracle_nodes)
   depth <- (2L + if (settings$search == "exhaustive") count else 0L) * tau
   series <- list(variables = variables, usable = rep(TRUE, count))
   truth <- c(edges, list(variables = count, depth = depth))

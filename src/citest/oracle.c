@@ -10,9 +10,18 @@ typedef struct {
   int arrival;
 } visit;
 
+enum { NO_EDGE = -1 };
+
+/* The edges that share one end, as a linked list per variable. */
+typedef struct {
+  int *first; /* per variable */
+  int *next;  /* per edge */
+} edge_lists;
+
 typedef struct {
   const problem *task;
   const oracle_graph *graph;
+  edge_lists into, out_of;
   const condition *given;
   unsigned char *mark;
   visit *pending;
@@ -31,12 +40,24 @@ static size_t node_count(const oracle_graph *graph) {
   return (size_t)graph->variables * (graph->depth + 1);
 }
 
+static edge_lists list_edges(job *work, const oracle_graph *graph, const int *end) {
+  const edge_lists lists = {NEW(work, int, graph->variables), NEW(work, int, graph->n_edges)};
+  for (int j = 0; j < graph->variables; j++) lists.first[j] = NO_EDGE;
+  for (int e = 0; e < graph->n_edges; e++) {
+    lists.next[e] = lists.first[end[e]];
+    lists.first[end[e]] = e;
+  }
+  return lists;
+}
+
 static void *new_worker(const problem *task, const void *prepared) {
   (void)prepared;
   const oracle_graph *graph = task->setting->graph;
   oracle_worker *self = NEW(task->work, oracle_worker, 1);
   *self = (oracle_worker){.task = task,
                           .graph = graph,
+                          .into = list_edges(task->work, graph, graph->to),
+                          .out_of = list_edges(task->work, graph, graph->from),
                           .mark = NEW(task->work, unsigned char, node_count(graph)),
                           .pending = NEW(task->work, visit, 2 * node_count(graph))};
   return self;
@@ -58,44 +79,47 @@ static void arrive(oracle_worker *self, node at, int arrival) {
   self->pending[self->n_pending++] = (visit){at, arrival};
 }
 
-/* Shachter's Bayes ball from the target, given every member but `except`. */
-static void mark_connected(oracle_worker *self, int except) {
+/* Shachter's Bayes ball from the target. One run serves the members too: until the ball first
+ * reaches a node, it cannot matter whether that node is conditioned on. */
+static void mark_connected(oracle_worker *self) {
   const oracle_graph *graph = self->graph;
   memset(self->mark, 0, node_count(graph));
   for (int i = 0; i < self->given->n_members; i++)
-    if (self->given->members[i] != except)
-      *mark_of(self, self->task->nodes[self->given->members[i]]) = CONDITIONED;
+    *mark_of(self, self->task->nodes[self->given->members[i]]) = CONDITIONED;
   arrive(self, self->given->target, FROM_CHILD);
   while (self->n_pending > 0) {
     const visit now = self->pending[--self->n_pending];
     const bool blocked = *mark_of(self, now.at) & CONDITIONED;
-    const bool goes_up = blocked == (now.arrival == FROM_PARENT);
-    for (int e = 0; e < graph->n_edges; e++) {
-      if (goes_up && graph->to[e] == now.at.column)
+    if (blocked == (now.arrival == FROM_PARENT))
+      for (int e = self->into.first[now.at.column]; e != NO_EDGE; e = self->into.next[e])
         arrive(self, (node){graph->from[e], now.at.lag + graph->lag[e]}, FROM_CHILD);
-      if (!blocked && graph->from[e] == now.at.column)
+    if (!blocked)
+      for (int e = self->out_of.first[now.at.column]; e != NO_EDGE; e = self->out_of.next[e])
         arrive(self, (node){graph->to[e], now.at.lag - graph->lag[e]}, FROM_PARENT);
-    }
   }
+  self->marks_current = true;
 }
 
-static bool is_adjacent(const oracle_graph *graph, node source, node target) {
-  for (int e = 0; e < graph->n_edges; e++)
-    if (graph->to[e] == target.column && graph->from[e] == source.column &&
-        graph->lag[e] == source.lag - target.lag)
+static bool is_parent(const oracle_worker *self, node source) {
+  const node target = self->given->target;
+  for (int e = self->into.first[target.column]; e != NO_EDGE; e = self->into.next[e])
+    if (same_node(source, (node){self->graph->from[e], target.lag + self->graph->lag[e]}))
       return true;
   return false;
 }
 
+static bool is_connected(oracle_worker *self, node at) {
+  if (!self->marks_current) {
+    /* The exhaustive search tests a parent under every subset, and needs no run for that. */
+    if (is_parent(self, at)) return true;
+    mark_connected(self);
+  }
+  return *mark_of(self, at) & (FROM_CHILD | FROM_PARENT);
+}
+
 static evidence test(void *worker, int candidate) {
   oracle_worker *self = worker;
-  const node at = self->task->nodes[candidate];
-  if (is_adjacent(self->graph, at, self->given->target))
-    return (evidence){.statistic = 1, .strength = 1};
-  const bool is_member = member_position(self->given, candidate) >= 0;
-  if (is_member || !self->marks_current) mark_connected(self, candidate);
-  self->marks_current = !is_member;
-  const double connected = (*mark_of(self, at) & (FROM_CHILD | FROM_PARENT)) != 0;
+  const double connected = is_connected(self, self->task->nodes[candidate]);
   return (evidence){.statistic = connected, .strength = connected};
 }
 

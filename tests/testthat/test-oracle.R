@@ -78,3 +78,11 @@ test_that("the oracle gives the equivalence class of random models with same-ste
   })
   expect_identical(which(wrong), integer())
 })
+
+test_that("the oracle recovers a wide graph, and refuses one beyond its limit", {
+  set.seed(4)
+  cells <- arrayInd(sample(200^2, 400), c(200, 200))
+  edges <- data.frame(from = paste0("v", cells[, 1]), to = paste0("v", cells[, 2]), lag = 1)
+  expect_identical(edge_keys(cits_oracle(edges)), sort(do.call(paste, edges)))
+  expect_cits_error(cits_oracle(transform(edges, lag = 1e9)), "limit", "nodes")
+})
