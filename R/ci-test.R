@@ -55,7 +55,7 @@ ci_test <- function(x, y, z = NULL, test = "fisher_z", permutations = 0) {
     warn("untestable", "The test cannot be computed: {.arg x} or {.arg y} is constant or collinear
                         with {.arg z}.")
   } else if (permutations > 0) {
-    found[["p_value"]] <- permutation_p(series, run, found[["strength"]], permutations, is_symbolic)
+    found[["p_value"]] <- permutation_p(series, run, found[["strength"]], permutations, test)
   }
   structure(
     list(
@@ -71,18 +71,29 @@ ci_test <- function(x, y, z = NULL, test = "fisher_z", permutations = 0) {
   )
 }
 
-permutation_p <- function(series, run, strength, permutations, exact_strata) {
+# The share of the data and its resamples that reach the observed value. A tie counts however it was rounded, and so
+# does a resample without a value.
+monte_carlo_p <- function(observed, resampled) {
+  mean(c(TRUE, is.na(resampled) | resampled >= observed * (1 - 1e-9)))
+}
+
+permutation_p <- function(series, run, strength, permutations, test) {
+  x <- series$values[, 1]
   z <- series$values[, -(1:2), drop = FALSE]
+  exact_strata <- isTRUE(test_table[[test, "symbols"]])
   group <- neighbourhoods(z, exact_strata)
-  # Rows of one neighbourhood still differ a little in z, so x's linear part stays in place.
-  residual <- if (exact_strata) series$values[, 1] else stats::lm.fit(cbind(1, z), series$values[, 1])$residuals
-  fitted <- series$values[, 1] - residual
+  # A user's test may read a few whole numbers as categories.
+  is_category <- exact_strata || 1 %in% series$nominal ||
+    test == "custom" && is_whole(x) && has_few_values(x, max_whole_symbols)
+  # Rows of one neighbourhood still differ a little in z, so a number's linear part stays in place.
+  residual <- if (is_category) x else stats::lm.fit(cbind(1, z), x)$residuals
+  fitted <- x - residual
   slots <- order(group)
   shuffled <- vapply(seq_len(permutations), function(i) {
     series$values[slots, 1] <- fitted[slots] + residual[order(group, stats::runif(length(group)))]
     run(series)[["strength"]]
   }, 0)
-  (1 + sum(is.na(shuffled) | shuffled >= strength * (1 - 1e-9))) / (permutations + 1)
+  monte_carlo_p(strength, shuffled)
 }
 
 # Halves the rows along their widest condition until groups are small or constant.
@@ -147,9 +158,10 @@ observed_columns <- function(part, name, symbols) {
   if (!isFALSE(symbols)) frame <- code_symbols(frame, beside_numbers = !isTRUE(symbols))
   check_numeric(frame)
   infinite <- which(is.infinite(frame$values))
-  for (column in arrayInd(infinite, dim(frame$values))[, 2]) abort_infinite(
-    frame$values[, column], frame$names[column]
-  )
+  if (length(infinite)) {
+    column <- arrayInd(infinite[1], dim(frame$values))[, 2]
+    abort_infinite(frame$values[, column], frame$names[column])
+  }
   if (isTRUE(symbols)) check_symbols(frame)
   `attr<-`(frame$values, "nominal", frame$names %in% frame$nominal)
 }

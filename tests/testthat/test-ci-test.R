@@ -22,3 +22,20 @@ test_that("ci_test drops incomplete rows and redundant conditions, and flags the
   expect_cits_error(ci_test(1:5, 1:6), "shape", "same length")
   expect_cits_error(ci_test(x[, 1], replace(x[, 2], 3, Inf)), "infinite", "y .*row 3")
 })
+
+test_that("permutations keep categories as categories", {
+  set.seed(1)
+  p <- replicate(80, {
+    z <- rnorm(90)
+    x <- factor(letters[1 + (z + rnorm(90) > 0) + 2 * rbinom(90, 1, 0.5)])
+    ci_test(x, z + rnorm(90), z, "hsic", permutations = 9)$p.value
+  })
+  # Under the null it is uniform on 0.1, 0.2, ..., 1.
+  expect_lt(abs(mean(p) - 0.55), 0.1)
+  coin <- rbinom(40, 1, 0.5)
+  same_counts <- function(x, y, z) {
+    expect_equal(sort(x), sort(coin))
+    0.5
+  }
+  ci_test(coin, rnorm(40), rnorm(40), same_counts, permutations = 2)
+})
