@@ -93,7 +93,7 @@ count_tensor <- function(set, target, history, inputs, depth = max(inputs$lag, h
   terms <- join_terms(lagged(target, 1, history), inputs, lagged(target, 0))
   check_table_size(set, terms)
   counts <- if (all(lengths(set$levels)[terms$variable] > 0)) run_on_terms(C_word_counts, set, terms, depth = depth)
-  check_windows_found(c(0, sum(counts)))
+  check_windows_found(sum(counts))
   shape_tensor(counts, terms, history, set$levels, set$names %||% names(set$symbols))
 }
 

@@ -40,7 +40,7 @@ classify_triple <- function(x, y, z, max_delay = 10, target_history = 1, alpha =
   link <- function(from, to) {
     terms <- join_terms(lagged(to, 1, history), lagged(from, 0), lagged(to, 0))
     found <- run_on_terms(C_information, set, terms, n_past = history, shifts = delays, depth = depth)
-    check_windows_found(found)
+    check_windows_found(max(found[2, ]))
     list(from = from, to = to, delay = which.max(found[1, ]), bits = max(found[1, ], na.rm = TRUE))
   }
   last <- if (link(3, 2)$bits > link(2, 3)$bits && link(1, 3)$delay < link(1, 2)$delay) 2 else 3

@@ -52,7 +52,7 @@ transfer_entropy <- function(source, target, delay = 1, source_history = 1, targ
     source, target, delay, source_history, target_history, given, given_delay, trial, symbols, missing
   )
   found <- run_on_terms(C_information, task$set, task$terms, n_past = task$n_past, threads = thread_count(threads))
-  check_windows_found(found)
+  check_windows_found(found[2])
   if (check_flag(bias_corrected)) less_bias(found) else found[1]
 }
 
@@ -80,7 +80,7 @@ transfer_test <- function(source, target, delay = 1, source_history = 1, target_
   structure(
     list(
       statistic = c(bits = largest[1]), parameter = c(surrogates = surrogates),
-      p.value = mean(!largest < largest[1] * (1 - 1e-9) | is.na(largest)),
+      p.value = monte_carlo_p(largest[1], largest[-1]),
       estimate = c(
         delay = delay[which.max(bits[, 1])], `effective bits` = largest[1] - mean(largest[-1], na.rm = TRUE)
       ),
@@ -99,9 +99,9 @@ transfer_task <- function(source, target, delay, source_history, target_history,
   past <- lagged(1, 1, target_history)
   if (length(given)) {
     check_each(given_delay, check_count, least = 0)
-    if (!length(given_delay) %in% c(1, length(given))) abort_argument(
-      "given_delay", "one delay, or one per series", given_delay
-    )
+    if (!length(given_delay) %in% c(1, length(given))) {
+      abort_argument("given_delay", "one delay, or one per series", given_delay)
+    }
     past <- join_terms(past, lagged(2 + seq_along(given), given_delay, source_history))
   }
   list(
@@ -114,15 +114,16 @@ transfer_task <- function(source, target, delay, source_history, target_history,
 # The core's answer has a column per estimate: bits, windows and degrees of freedom.
 less_bias <- function(found) found[1, ] - found[3, ] / (2 * log(2) * found[2, ])
 
-check_windows_found <- function(found) {
-  if (found[2] == 0) abort("rows", "No window is complete.", i = "The series have too many missing values.")
+check_windows_found <- function(windows) {
+  if (any(windows == 0)) abort("rows", "No window is complete.", i = "The series have too many missing values.")
 }
 
+max_surrogates <- 1e6
 max_shifts <- 1e7
 
 # Delays x (the data, then each surrogate). `task` has its source at delay 0.
 shifted_bits <- function(task, delays, surrogates, threads) {
-  if (surrogates > 1e6 || length(delays) * as.double(surrogates) > max_shifts) {
+  if (surrogates > max_surrogates || length(delays) * as.double(surrogates) > max_shifts) {
     abort("limit", "The limits are a million surrogates, and {with_commas(max_shifts)} delays times surrogates.")
   }
   rows <- length(task$set$symbols[[1]])
@@ -134,6 +135,6 @@ shifted_bits <- function(task, delays, surrogates, threads) {
     n_past = task$n_past, shifts = as.integer(outer(as.double(delays), c(0, offsets), "+") %% rows), threads = threads,
     depth = max(task$terms$lag, max(delays) + task$source_history - 1)
   )
-  check_windows_found(found)
+  check_windows_found(found[2, seq_along(delays)])
   matrix(found[1, ], length(delays))
 }

@@ -99,3 +99,20 @@ test_that("the Ulam ring gives the known entropies and capacities", {
     expect_identical(best, if (i == 1) 2L else 1L)
   }
 })
+
+test_that("a surrogate that ties with the data counts against it", {
+  # The source has the period 3, so a shift only relabels its symbols, and every surrogate ties.
+  set.seed(1)
+  for (round in 1:10) {
+    target <- sample(3, 30, TRUE)
+    expect_identical(delay_scan(rep(1:3, 10), target, 2, surrogates = 19)$p_value, c(1, 1))
+  }
+})
+
+test_that("a delay without a complete window is refused, wherever it is listed", {
+  set.seed(1)
+  source <- replace(sample(2, 200, TRUE), c(TRUE, FALSE), NA)
+  target <- replace(sample(2, 200, TRUE), c(FALSE, TRUE), NA)
+  expect_cits_error(transfer_test(source, target, 1:2, target_history = 0), "rows", "No window")
+  expect_false(anyNA(delay_scan(source, target, 1, target_history = 0)$p_value))
+})
