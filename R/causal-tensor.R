@@ -28,7 +28,7 @@ causal_tensor <- function(source, target, delay = 1, source_history = 1, target_
   names <- series_names(substitute(target), substitute(source), fallback = c("target", "source"))
   set <- dense_symbols(symbol_set(list(target = target, source = source), trial, symbols, missing))
   input <- lagged(2, check_count(delay), check_count(source_history, 1, max_history))
-  count_tensor(`[[<-`(set, "names", names), 1, check_count(target_history, 0, max_history), input)
+  count_tensor(set, check_count(target_history, 0, max_history), input, names)
 }
 
 #' @rdname causal_tensor
@@ -41,10 +41,8 @@ interaction_tensor <- function(first, second, target, delays = c(1, 1), source_h
   check_each(delays, check_count)
   if (length(delays) != 2) abort_argument("delays", "two delays", delays)
   set <- dense_symbols(symbol_set(list(target = target, first = first, second = second), trial, symbols, missing))
-  count_tensor(
-    `[[<-`(set, "names", names), 1, check_count(target_history, 0, max_history),
-    lagged(2:3, delays, check_count(source_history, 1, max_history))
-  )
+  inputs <- lagged(2:3, delays, check_count(source_history, 1, max_history))
+  count_tensor(set, check_count(target_history, 0, max_history), inputs, names)
 }
 
 #' @rdname causal_tensor
@@ -72,6 +70,7 @@ check_stochastic <- function(x) {
   if (!isTRUE(is_valid)) abort("argument", "A tensor must be a {.fn causal_tensor}, or a matrix whose rows sum to 1.")
 }
 
+# The code that the user typed for each series, if all are short and distinct.
 series_names <- function(..., fallback) {
   names <- vapply(list(...), function(code) if (is.language(code)) deparse1(code) else "", "")
   if (any(!nzchar(names) | nchar(names) > 30) || anyDuplicated(names)) fallback else names
@@ -89,12 +88,13 @@ new_tensor <- function(counts, delay, has_past = FALSE, counted = TRUE, probabil
   )
 }
 
-count_tensor <- function(set, target, history, inputs, depth = max(inputs$lag, history)) {
-  terms <- join_terms(lagged(target, 1, history), inputs, lagged(target, 0))
+# The target is the set's first series.
+count_tensor <- function(set, history, inputs, labels = names(set$symbols), depth = max(inputs$lag, history)) {
+  terms <- join_terms(lagged(1, 1, history), inputs, lagged(1, 0))
   check_table_size(set, terms)
   counts <- if (all(lengths(set$levels)[terms$variable] > 0)) run_on_terms(C_word_counts, set, terms, depth = depth)
   check_windows_found(sum(counts))
-  shape_tensor(counts, terms, history, set$levels, set$names %||% names(set$symbols))
+  shape_tensor(counts, terms, history, set$levels, labels)
 }
 
 # Neighbouring terms of one variable share a dimension, whose labels are words.
@@ -108,7 +108,7 @@ shape_tensor <- function(counts, terms, history, levels, names) {
   names(words) <- names[terms$variable[first]]
   if (history > 0) names(words)[1] <- paste("past of", names(words)[1])
   counts <- aperm(array(counts, unname(rev(lengths(words))), rev(words)))
-  new_tensor(counts, utils::head(terms$lag[first], -1)[seq_len(length(words) - 1) > (history > 0)], history > 0)
+  new_tensor(counts, at_inputs(terms$lag[first], history > 0), history > 0)
 }
 
 # Values as [channel, input, output], with several inputs joined into one.
@@ -118,12 +118,16 @@ as_channels <- function(tensor, values = tensor) {
   array(values, c(channels, prod(size) / channels / size[length(size)], size[length(size)]))
 }
 
+channel_counts <- function(tensor) as_channels(tensor, attr(tensor, "counts"))
+
+# Of something with an entry per dimension, those of the inputs.
+at_inputs <- function(entries, has_past) entries[-c(if (has_past) 1, length(entries))]
+
 tensor_information <- function(tensor) {
-  joint <- as_channels(tensor, attr(tensor, "counts"))
+  joint <- channel_counts(tensor)
   with_output <- rowSums(aperm(joint, c(1, 3, 2)), dims = 2)
-  expected <- c(rowSums(joint, dims = 2)) * c(
-    with_output[, rep(seq_len(ncol(with_output)), each = dim(joint)[2])]
-  ) / rowSums(joint)
+  output <- rep(seq_len(ncol(with_output)), each = dim(joint)[2])
+  expected <- c(rowSums(joint, dims = 2)) * c(with_output[, output]) / rowSums(joint)
   seen <- joint > 0
   max(sum(joint[seen] * log2(joint[seen] / expected[seen])) / sum(joint), 0)
 }
@@ -132,7 +136,7 @@ tensor_information <- function(tensor) {
 #' @export
 print.causal_tensor <- function(x, ...) {
   names <- printable(names(dimnames(x)))
-  inputs <- utils::head(names, -1)[seq_along(names[-1]) > attr(x, "has_past")]
+  inputs <- at_inputs(names, attr(x, "has_past"))
   cat(
     "Causal tensor: ", toString(paste0(inputs, " (delay ", attr(x, "delay"), ")")), " -> ", names[length(names)], "\n",
     counted(dim(as_channels(x))[1], "channel"), ", ", format(tensor_information(x), digits = 3), " bits\n\n",
@@ -157,16 +161,15 @@ max_plotted_channels <- 16
 autoplot.causal_tensor <- function(object, ...) { # nolint: object_name_linter.
   labels <- dimnames(object)
   has_past <- attr(object, "has_past")
-  inputs <- utils::head(labels, -1)[seq_along(labels[-1]) > has_past]
-  weight <- rowSums(as_channels(object, attr(object, "counts")))
+  inputs <- at_inputs(labels, has_past)
+  weight <- rowSums(channel_counts(object))
   shown <- sort(utils::head(order(-weight), max_plotted_channels))
   values <- as_channels(object)[shown, , , drop = FALSE]
   in_order <- function(text) factor(text, unique(text))
   cells <- expand.grid(
     channel = in_order(if (has_past) paste0(names(labels)[1], ": ", labels[[1]][shown]) else ""),
-    input = in_order(
-      do.call(paste, c(unname(expand.grid(inputs)), sep = " | "))
-    ), output = in_order(labels[[length(labels)]])
+    input = in_order(do.call(paste, c(unname(expand.grid(inputs)), sep = " | "))),
+    output = in_order(labels[[length(labels)]])
   )
   cells$probability <- c(values)
   ggplot2::ggplot(cells, ggplot2::aes(.data$output, .data$input, fill = .data$probability)) +

@@ -27,7 +27,7 @@ delay_scan <- function(source, target, max_delay = 10, source_history = 1, targe
   plain <- join_terms(lagged(2, 0, source_history), lagged(1, 0))
   set <- dense_symbols(task$set)
   capacity <- function(delay) {
-    channel_capacity(count_tensor(set, 1, target_history, lagged(2, delay, source_history), depth))
+    channel_capacity(count_tensor(set, target_history, lagged(2, delay, source_history), depth = depth))
   }
   scan <- list2DF(list(
     delay = delays, transfer_entropy = bits[, 1],

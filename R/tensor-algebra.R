@@ -35,9 +35,9 @@ input_count <- function(tensor) length(attr(tensor, "delay"))
 
 one_input_tensor <- function(tensor, input = NULL) {
   tensor <- as_causal_tensor(tensor, input)
-  if (input_count(tensor) > 1) abort(
-    "argument", "This needs a tensor with one input.", i = "Use {.fn contract_tensor} first."
-  )
+  if (input_count(tensor) > 1) {
+    abort("argument", "This needs a tensor with one input.", i = "Use {.fn contract_tensor} first.")
+  }
   tensor
 }
 
@@ -58,29 +58,31 @@ cascade_tensors <- function(first, second) {
   }
   a <- as_channels(first)
   b <- as_channels(second)
-  if (dim(a)[3] != dim(b)[2]) abort(
-    "argument", "{.arg first} has {dim(a)[3]} output{?s}, but {.arg second} has {dim(b)[2]} input{?s}."
-  )
+  if (dim(a)[3] != dim(b)[2]) {
+    abort("argument", "{.arg first} has {dim(a)[3]} output{?s}, but {.arg second} has {dim(b)[2]} input{?s}.")
+  }
   channels <- max(dim(a)[1], dim(b)[1])
-  slice <- function(values, h) matrix(values[min(h, dim(values)[1]), , ], dim(values)[2])
-  product <- aperm(vapply(seq_len(channels), function(h) {
-    rows <- slice(b, h)
-    undefined <- is.na(rows[, 1])
-    rows[undefined, ] <- 0
-    result <- slice(a, h) %*% rows
-    result[which(slice(a, h) %*% undefined > 0), ] <- NA
-    array(result, c(dim(result), 1))
-  }, array(0, c(dim(a)[2], dim(b)[3], 1))), c(4, 1, 2, 3))
-  joint <- function(tensor) as_channels(tensor, attr(tensor, "counts"))
-  mass <- if (dim(a)[1] == channels) rowSums(joint(first), dims = 2) else outer(
-    rowSums(joint(second)), rowSums(joint(first), dims = 2)
-  )
+  slice <- function(values, channel) matrix(values[min(channel, dim(values)[1]), , ], dim(values)[2])
+  product <- array(0, c(channels, dim(a)[2], dim(b)[3]))
+  for (channel in seq_len(channels)) product[channel, , ] <- cascade_channel(slice(a, channel), slice(b, channel))
+  # How often each input occurs in each channel.
+  mass <- rowSums(channel_counts(first), dims = 2)
+  if (dim(a)[1] < channels) mass <- outer(rowSums(channel_counts(second)), mass)
   labels <- c(unlist(utils::head(pasts, 1), recursive = FALSE), rev(dimnames(first))[2], rev(dimnames(second))[1])
   product <- array(product, unname(lengths(labels)), labels)
   new_tensor(
     replace(product * c(mass) / sum(mass), is.na(product), 0), attr(first, "delay") + attr(second, "delay"),
     has_past = length(pasts) > 0, counted = FALSE, probabilities = product
   )
+}
+
+# An input is undefined if it can reach an undefined row of `second`.
+cascade_channel <- function(first, second) {
+  is_undefined <- is.na(second[, 1])
+  second[is_undefined, ] <- 0
+  product <- first %*% second
+  product[which(first %*% is_undefined > 0), ] <- NA
+  product
 }
 
 # The tensor of the joint counts summed down to some dimensions, in a new order.
@@ -142,7 +144,7 @@ channel_capacity <- function(tensor, min_count = 30) {
   tensor <- as_causal_tensor(tensor)
   min_count <- check_count(min_count, least = 0)
   rows <- as_channels(tensor)
-  counts <- rowSums(as_channels(tensor, attr(tensor, "counts")), dims = 2)
+  counts <- rowSums(channel_counts(tensor), dims = 2)
   if (attr(tensor, "counted")) rows[counts < min_count] <- NA
   if (sum(counts) == 0) {
     return(0)

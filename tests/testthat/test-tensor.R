@@ -136,3 +136,7 @@ test_that("chains, forks and triangles are told apart", {
   expect_identical(swapped$rules$data_processing, c(TRUE, FALSE))
   expect_identical(with(simulate_series("linear_1", 1e4), classify_triple(X1, X3, X4))$structure, "chain")
 })
+
+test_that("a cascade may have one input and one output", {
+  expect_identical(c(cascade_tensors(rbind(c(0.5, 0.5)), cbind(c(1, 1)))), 1)
+})
