@@ -1,7 +1,8 @@
 # Each model is a table of terms, which src/simulate runs and which also gives the true graph.
 
-links <- c("identity", "sine", "log_size", "tanh", "square", "any_spike", "noise_scale")
-responses <- c("gaussian", "uniform", "poisson", "ulam_map")
+# In the order of the enums in src/simulate/structural.h.
+link_kinds <- c("identity", "sine", "log_size", "tanh", "square", "any_spike", "noise_scale")
+response_kinds <- c("gaussian", "uniform", "poisson", "ulam_map")
 
 model_terms <- function(from, to, weight, link = "identity", lag = 1) {
   each <- function(value) rep_len(value, length(from))
@@ -20,11 +21,14 @@ paper_model <- function(terms, ...) {
   function(noise) list(variables = numbered(4), terms = terms, noise = noise, is_linear = TRUE, ...)
 }
 
+# Building a term takes far more memory than a value, so each counts as this many towards the limit.
+values_per_term <- 100
+
 # Self edges first, then `parents` other variables for each.
 random_network <- function(variables, parents, tau) {
   count <- length(numbered(variables))
   parents <- min(check_count(parents, least = 0), count - 1)
-  check_output_size(100 * (parents + check_count(tau)), count)
+  check_output_size(values_per_term * (parents + check_count(tau)), count)
   to <- rep(seq_len(count), each = parents)
   steps <- unlist(lapply(seq_len(count), function(i) sample.int(count - 1, parents)))
   lag <- c(rep(1, count), sample.int(tau, length(to), replace = TRUE))
@@ -41,7 +45,7 @@ same_step_terms <- function(count, concurrent) {
   if (edges == 0) {
     return(model_terms(NULL, NULL, 0))
   }
-  check_output_size(100, edges)
+  check_output_size(values_per_term, edges)
   pair <- sort(sample.int(choose(count, 2), edges))
   later <- findInterval(pair - 1, choose(seq_len(count), 2)) + 1
   variable <- sample.int(count)
@@ -55,7 +59,7 @@ driver_terms <- function(count, hidden, reach) {
   drivers <- count + seq_len(check_count(hidden, least = 0, most = 1000))
   if (!is_number(reach) || reach <= 0 || reach > 1) abort_argument("reach", "above 0 and at most 1", reach)
   reached <- min(max(round(reach * count), 2), count)
-  check_output_size(100 * hidden, reached)
+  check_output_size(values_per_term * hidden, reached)
   to <- unlist(lapply(drivers, function(driver) sample.int(count, reached)))
   lag <- sample(0:1, length(to), replace = TRUE)
   loadings <- model_terms(rep(drivers, each = reached), to, signed_uniform(length(to), 0.5, 1), lag = lag)

@@ -95,13 +95,14 @@ run_structural <- function(spec, n) {
   each <- function(value) rep_len(as.double(value), length(c(spec$variables, spec$hidden)))
   values <- run_core(
     C_simulate,
-    rows = n, terms = c(terms[names(terms) != "link"], list(link = match(terms$link, links))),
+    rows = n, terms = c(terms[names(terms) != "link"], list(link = match(terms$link, link_kinds))),
     intercept = each(spec$intercept %||% 0), noise = each(spec$noise), start = each(spec$start %||% 0),
-    response = match(spec$response %||% "gaussian", responses), burn_in = spec$burn_in * every, every = every
+    response = match(spec$response %||% "gaussian", response_kinds), burn_in = spec$burn_in * every, every = every
   )
   terms$lag <- as.integer(ceiling(terms$lag / every))
   terms$weight[terms$link != "identity" | !isTRUE(spec$is_linear)] <- NA
-  acts <- spec$terms$weight != 0 & !duplicated(paste(terms$from, terms$to, terms$lag))
+  acts <- which(spec$terms$weight != 0)
+  acts <- acts[!duplicated(paste(terms$from, terms$to, terms$lag)[acts])]
   list(values = values, edges = lapply(terms, `[`, acts))
 }
 
@@ -109,6 +110,9 @@ own_model <- function(noise, step, variables = NULL, tau = 1) {
   names <- if (is.character(variables)) column_names(variables, length(variables)) else numbered(variables)
   list(variables = names, step = step, noise = noise, tau = check_count(tau))
 }
+
+# An edge that shows in a tenth of the states is missed once in 200 times.
+perturbed_states <- 50
 
 run_own_model <- function(spec, n) {
   count <- length(spec$variables)
@@ -125,14 +129,15 @@ run_own_model <- function(spec, n) {
   rows <- spec$tau + spec$burn_in + n
   values <- matrix(stats::rnorm(rows * count, sd = spec$noise), rows, dimnames = list(NULL, spec$variables))
   for (t in (spec$tau + 1):rows) values[t, ] <- values[t, ] + advance(values[t - lags, , drop = FALSE])
-  states <- lapply(
-    unique(round(seq(rows - n + 1, rows, length.out = 50))), function(t) values[t - lags, , drop = FALSE]
-  )
-  list(values = values[rows - n + seq_len(n), , drop = FALSE], edges = probe_edges(advance, states))
+  # A short series borrows states from the burn-in.
+  first <- rows - min(max(n, perturbed_states), spec$burn_in + n) + 1
+  times <- unique(round(seq(first, rows, length.out = perturbed_states)))
+  states <- lapply(times, function(t) values[t - lags, , drop = FALSE])
+  list(values = values[rows - n + seq_len(n), , drop = FALSE], edges = edges_by_perturbation(advance, states))
 }
 
 # An edge is a past value whose change moves a variable, with the model's own draws held fixed.
-probe_edges <- function(advance, states) {
+edges_by_perturbation <- function(advance, states) {
   home <- globalenv()
   seed <- home$.Random.seed
   on.exit(home$.Random.seed <- seed)

@@ -89,3 +89,10 @@ test_that("without them, a random network takes nothing more from the random str
     expect_cits_error(do.call(simulate_series, c("random_var", bad)), "argument", names(bad))
   }
 })
+
+test_that("the true graph holds for a single row, and for a ring of one map", {
+  set.seed(1)
+  follower <- function(past) c(a = 0.5 * past[1, "a"], b = past[1, "a"])
+  expect_identical(edge_keys(true_graph(simulate_series(follower, 1, variables = c("a", "b")))), c("a a 1", "a b 1"))
+  expect_identical(edge_keys(true_graph(simulate_series("ulam", 5, variables = 1, coupling = 1))), "X1 X1 1")
+})
