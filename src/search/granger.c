@@ -3,15 +3,16 @@
 #include <math.h>
 
 #include "design/moments.h"
-#include "design/regression.h"
+#include "linalg/cholesky.h"
 
 typedef struct {
   sample windows, narrowed;
-  regression fit;
+  triangle factor; /* of one pair's test */
   int fewest;
 } granger_worker;
 
 typedef struct {
+  job *work;
   const series *data;
   const moments *known;
   const granger_result *result;
@@ -32,8 +33,7 @@ static int strongest_lag(const double *coefficient, int tau) {
   return best + 1;
 }
 
-/* The last `tau` of `predictors` columns are the source's; `row` is the target's row of the factor.
- */
+/* The last `tau` predictors are the source's. `row` is the target's row of the factor. */
 static void record_test(const linear_work *self, size_t cell, triangle factor, int predictors,
                         const double *row, double residual, double freedom) {
   const int tau = self->data->tau, first = predictors - tau;
@@ -50,6 +50,12 @@ static void cross_nodes(const linear_work *self, const sample *windows, const no
                         triangle factor) {
   moments_row(self->known, windows, nodes[i], nodes, i + 1, triangle_row(factor, i));
   cholesky_row(factor, i);
+}
+
+/* With thousands of lags, a single pair takes seconds. */
+static bool stops_at_row(const linear_work *self, int row) {
+  enum { ROWS_PER_POLL = 32 };
+  return (row + 1) % ROWS_PER_POLL == 0 && job_stopped(self->work);
 }
 
 static void pairwise_task(void *context, int target, int worker) {
@@ -73,25 +79,29 @@ static void pairwise_task(void *context, int target, int worker) {
       nodes[lag] = (node){target, lag};
       nodes[tau + lag] = (node){source, lag};
     }
-    for (int i = 0; i <= last; i++) cross_nodes(self, windows, nodes, i, own->fit.factor);
-    double *row = triangle_row(own->fit.factor, last);
+    for (int i = 0; i <= last; i++) {
+      if (stops_at_row(self, i)) return;
+      cross_nodes(self, windows, nodes, i, own->factor);
+    }
+    double *row = triangle_row(own->factor, last);
     const size_t cell = (size_t)target * data->raw.variables + source;
-    record_test(self, cell, own->fit.factor, last, row, row[last] * row[last],
-                windows->count - cholesky_rank(own->fit.factor, last));
-    cholesky_coefficients(own->fit.factor, last, row);
+    record_test(self, cell, own->factor, last, row, row[last] * row[last],
+                windows->count - cholesky_rank(own->factor, last));
+    cholesky_coefficients(own->factor, last, row);
     self->result->lag[cell] = strongest_lag(row + tau + 1, tau);
     own->fewest = smaller(own->fewest, windows->count);
   }
 }
 
 static linear_work start_work(job *work, const series *data, const granger_result *result) {
-  linear_work self = {.data = data,
+  linear_work self = {.work = work,
+                      .data = data,
                       .known = moments_new(work, data),
                       .result = result,
                       .workers = NEW(work, granger_worker, work->threads)};
   for (int i = 0; i < work->threads; i++)
     self.workers[i] = (granger_worker){sample_new(work, data), sample_new(work, data),
-                                       regression_new(work, 2 * data->tau + 2), data->raw.rows};
+                                       triangle_new(work, 2 * data->tau + 2), data->raw.rows};
   return self;
 }
 
@@ -149,7 +159,7 @@ static double inverse_dot(const linear_work *self, int i, const double *other) {
 static void multivariate_task(void *context, int target, int worker) {
   const linear_work *self = context;
   const int tau = self->data->tau, variables = self->data->raw.variables;
-  const triangle block = self->workers[worker].fit.factor;
+  const triangle block = self->workers[worker].factor;
   double *fitted = self->fitted + worker * self->inverse.stride;
   const node at = {target, 0};
   moments_row(self->known, &self->complete, at, self->nodes, self->size, fitted);
@@ -160,6 +170,7 @@ static void multivariate_task(void *context, int target, int worker) {
     const int first = 1 + source * tau;
     double *row = triangle_row(block, tau), *slope = triangle_row(block, tau + 1);
     for (int a = 0; a < tau; a++) {
+      if (stops_at_row(self, a)) return;
       for (int b = 0; b <= a; b++)
         triangle_row(block, a)[b] =
             inverse_dot(self, first + a, triangle_row(self->inverse, first + b));

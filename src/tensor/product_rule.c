@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "design/regression.h"
+#include "linalg/cholesky.h"
 
 typedef struct {
   int inputs, outputs;
@@ -35,6 +35,37 @@ static void add_table(const stratum_sums *self, const int *counts) {
     }
 }
 
+typedef struct {
+  stratum_sums sums;
+  int mediators;
+  const int *counts; /* [past][mediator][input][output] */
+  int *pooled;       /* the same, summed over the mediator */
+  product_rule *result;
+} rule_work;
+
+static void channel_task(void *context, int past, int worker) {
+  (void)worker;
+  const rule_work *self = context;
+  const stratum_sums *sums = &self->sums;
+  const size_t cells = (size_t)sums->inputs * sums->outputs;
+  const int size = (sums->inputs - 1) * (sums->outputs - 1);
+  const int *counts = self->counts + cells * past * self->mediators;
+  memset(sums->excess, 0, size * sizeof(double));
+  memset(sums->variance.entry, 0, size * sums->variance.stride * sizeof(double));
+  for (int j = 0; j < self->mediators; j++, counts += cells) {
+    add_table(sums, counts);
+    for (size_t cell = 0; cell < cells; cell++) self->pooled[past * cells + cell] += counts[cell];
+  }
+  for (int i = 0; i < size; i++) {
+    /* Shares that should sum to 1 leave rounding noise where the variance is 0. */
+    if (triangle_row(sums->variance, i)[i] < 1e-9) triangle_row(sums->variance, i)[i] = 0;
+    cholesky_row(sums->variance, i);
+  }
+  cholesky_solve(sums->variance, size, sums->excess);
+  for (int i = 0; i < size; i++) self->result->statistic += sums->excess[i] * sums->excess[i];
+  self->result->df += cholesky_rank(sums->variance, size);
+}
+
 product_rule test_product_rule(job *work, const timeline *line, term_list terms, int n_past) {
   const int pasts = (int)word_count((term_list){terms.item, n_past});
   const int mediators = (int)word_count((term_list){terms.item + n_past, terms.count - n_past - 2});
@@ -54,22 +85,9 @@ product_rule test_product_rule(job *work, const timeline *line, term_list terms,
 
   product_rule result = {
       .with_mediator = table_information(counts, pasts * mediators, inputs, outputs, scratch)};
-  for (int h = 0; h < pasts; h++) {
-    memset(sums.excess, 0, size * sizeof(double));
-    memset(sums.variance.entry, 0, size * sums.variance.stride * sizeof(double));
-    for (int j = 0; j < mediators; j++, counts += cells) {
-      add_table(&sums, counts);
-      for (size_t cell = 0; cell < cells; cell++) pooled[h * cells + cell] += counts[cell];
-    }
-    for (int i = 0; i < size; i++) {
-      /* Shares that should sum to 1 leave rounding noise where the variance is 0. */
-      if (triangle_row(sums.variance, i)[i] < 1e-9) triangle_row(sums.variance, i)[i] = 0;
-      cholesky_row(sums.variance, i);
-    }
-    cholesky_solve(sums.variance, size, sums.excess);
-    for (int i = 0; i < size; i++) result.statistic += sums.excess[i] * sums.excess[i];
-    result.df += cholesky_rank(sums.variance, size);
-  }
+  /* No operations are declared, so the tasks run in order and can share their sums. */
+  job_run(work, "Product rule", pasts, 0, channel_task,
+          &(rule_work){sums, mediators, counts, pooled, &result});
   result.without_mediator = table_information(pooled, pasts, inputs, outputs, scratch);
   return result;
 }
