@@ -8,9 +8,8 @@
 #' edges. An edge is listed once, at the lag with the largest standardised coefficient.
 #'
 #' `pc_graph()` ignores time, and treats rows as independent. Its edges have lag 0, and one that it
-#' cannot orient is two rows with `directed = FALSE`.
-#' The result does not depend on the columns' order: the
-#' skeleton is PC-stable's, colliders follow each pair's most separating set, and Meek's rules are
+#' cannot orient is two rows with `directed = FALSE`. The result does not depend on the columns' order:
+#' the skeleton is PC-stable's, colliders follow each pair's most separating set, and Meek's rules are
 #' applied in rounds. A p-value is the largest that the pair met. Where a pair has over 20,000 sets
 #' of one size and a bound shows that no set can separate it, the p-value is that bound.
 #'
@@ -31,7 +30,7 @@
 #' @param type (string) `"multivariate"` or `"pairwise"`.
 #' @param alpha (number) The level of each test, or the false discovery rate with `adjust = "BH"`.
 #' @param adjust (string) How to adjust p-values, as in [stats::p.adjust()].
-#' @param max_conditions (integer) The largest conditioning set that PC tries, at most 30.
+#' @param max_conditions (integer) The largest conditioning set that PC tries. More than 30 counts as 30.
 #' @return A [cits_graph].
 #' @examples
 #' series <- simulate_series("linear_2")
@@ -80,13 +79,12 @@ partial_cor_graph <- function(x, alpha = 0.05, adjust = "none", time = NULL, tri
   check_complete_windows(length(series$age), count + 2, series)
   found <- run_core(C_partial_correlations, series = series, tau = 0L, threads = threads)
   check_complete_windows(found$windows, count + 2, series)
-  statistic <- sqrt(found$windows - count - 1) * atanh(pmax(pmin(found$correlation, 1 - 1e-11), 1e-11 - 1))
+  root_df <- sqrt(found$windows - count - 1)
+  statistic <- root_df * atanh(pmax(pmin(found$correlation, 1 - 1e-11), 1e-11 - 1))
   candidates <- pair_candidates(series, 0L, statistic, 2 * stats::pnorm(-abs(statistic)), without_self = TRUE)
   edges <- select_edges(candidates, settings)
-  edges$weight <- tanh(edges$statistic / sqrt(found$windows - count - 1))
-  baseline_graph(
-    "Partial correlation", series, 0L, edges, settings, candidates, found$windows, threads
-  )
+  edges$weight <- tanh(edges$statistic / root_df)
+  baseline_graph("Partial correlation", series, 0L, edges, settings, candidates, found$windows, threads)
 }
 
 baseline_settings <- function(test, alpha, adjust = "none") {
@@ -119,11 +117,11 @@ chosen_lags <- function(lags, series) {
   replace(lags, is.na(lags), 1L)
 }
 
-# No method tests a variable against itself at lag 0.
+# `without_self` forbids the self edges at the first of the `lags`.
 pair_candidates <- function(series, lags, statistic, p_value, without_self) {
   count <- length(series$variables)
-  spread <- function(values) pair_array(replace(values, is.na(statistic), NA), series)
-  candidates <- list(lags = lags, targets = seq_len(count), statistic = spread(statistic), p_value = spread(p_value))
+  arrange <- function(values) pair_array(replace(values, is.na(statistic), NA), series)
+  candidates <- list(lags = lags, targets = seq_len(count), statistic = arrange(statistic), p_value = arrange(p_value))
   if (without_self) {
     own <- cbind(seq_len(count), 1, seq_len(count))
     candidates$rules <- replace(array(as.raw(0), dim(candidates$p_value)), own, rule_codes[["forbidden"]])

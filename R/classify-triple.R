@@ -8,7 +8,7 @@
 #' `z`, tried at every delay and multiplied by their number. If only the fork rule fails, the structure is a chain; if
 #' only the chain rule, a fork; if both, a triangle.
 #'
-#' Bins leak: a binned mediator explains only most of what passes through it. So a rule also holds where the `share`
+#' A binned mediator explains only most of what passes through it. So a rule also holds where the `share`
 #' of the link's information that remains is below `indirect_share`.
 #'
 #' The data-processing check says whether a rule's indirect link has no more transfer entropy than the other link into
@@ -19,8 +19,9 @@
 #' @param max_delay (integer) The longest delay of a link.
 #' @param target_history (integer) How many samples of a target's past to use.
 #' @param alpha (number) The level of each rule's test.
-#' @param indirect_share (number or `NULL`) `NULL` means 0.25 for binned numbers, and 0 for true
-#'   symbols. Symbols count as binned if their counts are equal, or if they change mostly to a neighbour.
+#' @param indirect_share (number or `NULL`) The least share of its information that a direct link keeps. `NULL` means
+#'   0.25 for binned numbers, and 0 for true symbols. Symbols count as binned if their counts are equal, or if they
+#'   change mostly to a neighbour.
 #' @inheritParams transfer_entropy
 #' @return A list of class `cits_triple`: the `structure` (`"chain"`, `"fork"`, `"triangle"` or `"undecided"`),
 #'   `links` with each delay and transfer entropy, and `rules` with each `p_value`, `share` and `data_processing` check.
@@ -35,7 +36,7 @@ classify_triple <- function(x, y, z, max_delay = 10, target_history = 1, alpha =
   alpha <- check_level(alpha)
   series <- list(x = x, y = y, z = z)
   set <- dense_symbols(symbol_set(series, trial, symbols, missing))
-  indirect_share <- leak_allowance(indirect_share, set, set$is_cut)
+  indirect_share <- resolve_indirect_share(indirect_share, set, set$is_cut)
   depth <- max(delays, history)
   link <- function(from, to) {
     terms <- join_terms(lagged(to, 1, history), lagged(from, 0), lagged(to, 0))
@@ -43,10 +44,13 @@ classify_triple <- function(x, y, z, max_delay = 10, target_history = 1, alpha =
     check_windows_found(max(found[2, ]))
     list(from = from, to = to, delay = which.max(found[1, ]), bits = max(found[1, ], na.rm = TRUE))
   }
-  last <- if (link(3, 2)$bits > link(2, 3)$bits && link(1, 3)$delay < link(1, 2)$delay) 2 else 3
-  links <- stack_tables(list(link(1, 5 - last), link(5 - last, last), link(1, last)))
-  rules <- stack_tables(lapply(c(3, 2), function(indirect) {
-    direct <- links[5 - indirect, ]
+  is_swapped <- link(3, 2)$bits > link(2, 3)$bits && link(1, 3)$delay < link(1, 2)$delay
+  middle <- if (is_swapped) 3 else 2
+  last <- if (is_swapped) 2 else 3
+  links <- stack_tables(list(link(1, middle), link(middle, last), link(1, last)))
+  # Of the two links into the last series, a rule explains the `indirect` one by the `other`.
+  test_rule <- function(indirect, other) {
+    direct <- links[other, ]
     tests <- stack_tables(lapply(delays, function(delay) {
       product_rule(set, last, history, lagged(direct$from, direct$delay), lagged(links$from[indirect], delay), depth)
     }))
@@ -54,7 +58,8 @@ classify_triple <- function(x, y, z, max_delay = 10, target_history = 1, alpha =
       p_value = min(1, max_delay * tests$p_value), share = tests$share[links$delay[indirect]],
       data_processing = links$bits[indirect] <= direct$bits
     )
-  }))
+  }
+  rules <- stack_tables(list(test_rule(3, 2), test_rule(2, 3)))
   fails <- rules$p_value <= alpha & (indirect_share == 0 | rules$share >= indirect_share)
   links[c("from", "to")] <- list(names(series)[links$from], names(series)[links$to])
   structure(
@@ -66,7 +71,7 @@ classify_triple <- function(x, y, z, max_delay = 10, target_history = 1, alpha =
   )
 }
 
-leak_allowance <- function(indirect_share, set, is_binned) {
+resolve_indirect_share <- function(indirect_share, set, is_binned) {
   share <- indirect_share %||% if (is_binned || any(vapply(set$symbols, looks_binned, NA))) 0.25 else 0
   if (!is_number(share) || share < 0 || share >= 1) abort_argument("indirect_share", "at least 0 and below 1", share)
   share
@@ -103,7 +108,7 @@ product_rule <- function(set, target, history, mediator, input, depth = max(hist
   list(
     p_value = if (found$df > 0) stats::pchisq(found$statistic, found$df, lower.tail = FALSE) else 1,
     share = share_of(bits[1]),
-    # What the rule itself leaves unexplained. It pools the mediator's strata, so leaks of opposite sign cancel.
+    # What the rule itself leaves unexplained. It pools the mediator's strata, so errors of opposite sign cancel.
     pooled_share = share_of((found$statistic - found$df) / (2 * log(2) * found$information[2, 1]))
   )
 }

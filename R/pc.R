@@ -62,6 +62,7 @@ roll_window <- function(found, count, tau) {
   size <- count * (tau + 1)
   rolled <- list(arrow = array(FALSE, c(count, tau + 1, count)))
   rolled$statistic <- rolled$p_value <- array(NA_real_, dim(rolled$arrow))
+  # `end` is the lag of the target within the window, which leaves room for `tau - end` lags before it.
   for (end in 0:tau) {
     within <- slice.index(rolled$arrow, 2) <= tau + 1 - end
     cells <- c(outer(seq(count * end + 1, size), size * (count * end + seq_len(count) - 1), "+"))

@@ -5,7 +5,7 @@
 #'
 #' Runs go to whatever [future::plan()] is set. After [set.seed()] the result is the same on any plan.
 #'
-#' The tests that a method may choose are HSIC for the two nonlinear models, and Fisher's z otherwise.
+#' Methods that take a test get HSIC for the two nonlinear models, and Fisher's z otherwise.
 #'
 #' @param models (character) Names of models in [simulate_series()].
 #' @param methods (character or list) Any of `"cits"`, `"cits_exhaustive"`, `"granger_pairwise"`,
@@ -26,8 +26,7 @@
 #' @export
 simulation_study <- function(models = c("linear_1", "linear_2", "nonlinear_1", "nonlinear_2", "ctrnn"),
                              methods = c(
-                               "cits", "cits_exhaustive", "granger_pairwise", "granger_multivariate", "pc",
-                               "tpc"
+                               "cits", "cits_exhaustive", "granger_pairwise", "granger_multivariate", "pc", "tpc"
                              ),
                              noise = c(0.1, seq(0.5, 3.5, by = 0.5)), alpha = c(0.01, 0.05, 0.1), reps = 25, n = 1000) {
   check_each(models, check_choice, names(model_table))
@@ -35,9 +34,8 @@ simulation_study <- function(models = c("linear_1", "linear_2", "nonlinear_1", "
   check_each(alpha, check_level)
   methods <- study_methods(methods)
   n <- check_count(n)
-  if (as.double(check_count(reps)) * length(noise) * length(models) > 1e6) abort(
-    "limit", "The limit is a million data sets."
-  )
+  data_sets <- as.double(check_count(reps)) * length(noise) * length(models)
+  if (data_sets > 1e6) abort("limit", "The limit is a million data sets.")
   grid <- expand.grid(rep = seq_len(reps), noise = noise, model = models, stringsAsFactors = FALSE)[3:1]
   rows <- map_jobs(
     .mapply(list, grid, NULL), study_one,

@@ -13,13 +13,13 @@
 #' sources around their delays. An edge stays if it is significant there and adds `indirect_share` of its information.
 #'
 #' From the strongest of the other edges down, each is tested by the product rule (see [classify_triple()]) given what
-#' else could carry it: another parent of its target, or the regression's forecast from all of them.
-#' It goes if it is no longer
-#' significant, or if less than `indirect_share` of its information is left (a fifth of that
-#' for the target's own past). The reason is `"chain"` or `"fork"` where
-#' the three delays add up within one step, and otherwise `"other parents"` or `"own past"`.
+#' else could carry it: another parent of its target, or the regression's forecast from all of them. It goes if it is
+#' no longer significant, or if less than `indirect_share` of its information is left (a fifth of that for the target's
+#' own past). The reason is `"chain"` or `"fork"` where the three delays add up within one step, and otherwise
+#' `"other parents"` or `"own past"`.
 #'
-#' In binned data, a weak direct link beside a strong indirect one can be pruned too.
+#' In binned data, a weak direct link beside a strong indirect one can be pruned too. Symbols count as binned if the
+#' criterion gives some target a history above 2.
 #'
 #' @section Limits:
 #' Up to 2,000 variables with 16 symbols each, and delays up to 1,000. Each pair has at most one edge. A variable's own
@@ -57,7 +57,7 @@ tensor_graph <- function(x, max_delay = 10, alpha = 0.05, adjust = "BH", symbols
   max_delay <- check_count(max_delay, 1, max_history)
   settings <- baseline_settings("transfer_entropy", alpha, adjust)
   history <- if (is.null(target_history)) c(1L, 8L) else rep(check_count(target_history, 0, max_history), 2)
-  check_count(surrogates, 20, 1e6)
+  check_count(surrogates, 20, max_surrogates)
   threads <- thread_count(threads)
   series <- as_series(
     x, time, trial,
@@ -67,15 +67,14 @@ tensor_graph <- function(x, max_delay = 10, alpha = 0.05, adjust = "BH", symbols
   check_enough_rows(series, max(max_delay, history[1]))
   set <- encode_variables(series, symbols)
 
-  rows <- length(series$age)
   pairs <- run_core(
     C_scan_pairs,
     symbols = set$symbols, age = series$age, depth = max_delay, history = history, alpha = settings$alpha,
-    shifts = as.integer(rows * (0.1 + 0.8 * (seq_len(surrogates) * (sqrt(5) - 1) / 2) %% 1)), threads = threads
+    shifts = even_shifts(length(series$age), surrogates), threads = threads
   )
   # A symbol that needs a long history hides a state, as a bin does.
   hides_state <- set$is_cut || is.null(target_history) && any(pairs$history > 2)
-  settings$indirect_share <- leak_allowance(indirect_share, set, hides_state)
+  settings$indirect_share <- resolve_indirect_share(indirect_share, set, hides_state)
   statistic <- replace(2 * log(2) * pairs$windows * pairs$bits, pairs$windows == 0, NA)
   p_value <- pmin(1, max_delay * matched_tail(statistic, pairs))
   candidates <- pair_candidates(series, 1L, statistic, p_value, without_self = TRUE)
@@ -96,6 +95,9 @@ tensor_graph <- function(x, max_delay = 10, alpha = 0.05, adjust = "BH", symbols
     mechanisms = fit_mechanisms(set, links[kept, ], pairs$history), levels = set$levels
   )
 }
+
+# From 10% to 90% of the rows. Steps of the golden ratio keep the first few even too, for a pair that stops early.
+even_shifts <- function(rows, count) as.integer(rows * (0.1 + 0.8 * (seq_len(count) * (sqrt(5) - 1) / 2) %% 1))
 
 encode_variables <- function(series, symbols) {
   rows <- length(series$age)

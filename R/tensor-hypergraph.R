@@ -1,4 +1,4 @@
-# Step 8: each variable's tensor given its past and its parents, stored as the words that occurred.
+# Each variable's tensor given its past and its parents, stored as the words that occurred.
 
 fit_mechanisms <- function(set, links, history) {
   rows <- length(set$symbols[[1]])
@@ -17,9 +17,9 @@ fit_mechanisms <- function(set, links, history) {
       return(c(terms, list(key = which(counts > 0) - 1, cumulative = cumsum(as.double(counts[counts > 0])))))
     }
     key <- 0
-    for (i in seq_along(terms$lag)) key <- key * terms$levels[i] + (
-      set$symbols[[terms$variable[i]]][ends - terms$lag[i]] - 1
-    )
+    for (i in seq_along(terms$lag)) {
+      key <- key * terms$levels[i] + (set$symbols[[terms$variable[i]]][ends - terms$lag[i]] - 1)
+    }
     words <- rle(sort(key))
     c(terms, list(key = words$values, cumulative = cumsum(as.double(words$lengths))))
   })

@@ -1,10 +1,10 @@
-# Steps 5 to 7: which links of a tensor graph are indirect. Links hold positions among the usable variables.
+# Which links of a tensor graph are indirect. Links hold positions among the usable variables.
 
 # A row per link: the `reason` (NA for a direct link), `via`, and the `share` and `p_value` that were left.
 prune_links <- function(links, set, history, settings, max_delay) {
   count <- length(links$lag)
-  words <- rep(NA_character_, count)
-  verdict <- list(reason = words, via = words, share = rep(NA_real_, count), p_value = rep(NA_real_, count))
+  unset <- rep(NA_character_, count)
+  verdict <- list(reason = unset, via = unset, share = rep(NA_real_, count), p_value = rep(NA_real_, count))
   names <- names(set$symbols)
   delay <- matrix(NA, length(names), length(names))
   delay[cbind(links$from, links$to)] <- links$lag
@@ -66,12 +66,12 @@ explain_link <- function(task, link, mediator, reason, via, share = task$share) 
 
 explain_by_parent <- function(task, link, parents) {
   reason <- link_reasons(task, link, parents)
-  # A parent with a memory acts over its neighbouring delays too.
+  # Chains and forks go first. They get a second turn with the neighbouring delays, for a parent with a memory.
   tried <- c(order(match(reason, c("chain", "fork"))), which(reason != "other parents"))
   for (turn in seq_along(tried)) {
     parent <- parents[tried[turn]]
-    spread <- turn > length(parents)
-    mediator <- lagged(task$links$from[parent], max(task$links$lag[parent] - spread, 1), 1 + 2 * spread)
+    side_lags <- if (turn > length(parents)) 1 else 0
+    mediator <- lagged(task$links$from[parent], max(task$links$lag[parent] - side_lags, 1), 1 + 2 * side_lags)
     found <- explain_link(task, link, mediator, reason[tried[turn]], task$links$from[parent])
     if (!is.null(found)) {
       return(found)
@@ -80,17 +80,18 @@ explain_by_parent <- function(task, link, parents) {
 }
 
 # A long past also explains much of a direct link from a slow source, so it must explain more.
-own_past_leak <- 0.2
+own_past_factor <- 0.2
 
 explain_by_forecast <- function(task, link, parents, forecast) {
-  bins <- max(2, min(16, length(forecast) %/% 100))
+  bins <- max(2, min(max_whole_symbols, length(forecast) %/% 100))
   task$set$symbols <- c(task$set$symbols, list(run_core(C_quantile_codes, values = forecast, symbols = bins)))
   task$set$levels <- c(task$set$levels, list(seq_len(bins)))
   mediator <- lagged(length(task$set$symbols), 0)
   if (length(parents) == 0) {
-    return(explain_link(task, link, mediator, "own past", task$target, own_past_leak * task$share))
+    return(explain_link(task, link, mediator, "own past", task$target, own_past_factor * task$share))
   }
-  explain_link(task, link, mediator, min(link_reasons(task, link, parents)), task$links$from[parents])
+  reason <- intersect(c("chain", "fork", "other parents"), link_reasons(task, link, parents))[1]
+  explain_link(task, link, mediator, reason, task$links$from[parents])
 }
 
 # They bound the regression's size.
