@@ -14,7 +14,7 @@ typedef struct {
   double bandwidth, ridge;
   double *column, *distance; /* squared distances between the rows of the conditions */
   double *source_part, *target_part, *product;
-  const double **views[2];
+  const double **views[2]; /* the rows of the two factors of a product */
 } exact_worker;
 
 static void *new_worker(const problem *task, const void *prepared) {

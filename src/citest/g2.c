@@ -6,8 +6,9 @@
 #include "linalg/distributions.h"
 #include "linalg/ranks.h"
 
-/* Numbers with more distinct values, which only covariates have, are cut in quarters. */
+/* For a covariate with over MAX_SYMBOLS values, and for the forecast. */
 enum { QUANTILE_BINS = 4 };
+enum { NO_MEMBER = -1, STALE = -2 };
 
 typedef struct {
   const problem *task;
@@ -19,7 +20,7 @@ typedef struct {
   regression fit;
   symbol_column forecast; /* what the controls say about the target; no levels if nothing */
   condition_tracker last;
-  int stratified_without; /* the member that the table's strata leave out; -1 none; -2 stale */
+  int stratified_without; /* the member that the table's strata leave out, or STALE */
   double *scratch;
 } g2_worker;
 
@@ -72,7 +73,7 @@ static void update_forecast(g2_worker *self, const condition *given) {
 static void set_condition(void *worker, const condition *given) {
   g2_worker *self = worker;
   self->given = given;
-  self->stratified_without = -2;
+  self->stratified_without = STALE;
   if (track_condition(&self->last, self->task, given).controls < given->n_controls)
     update_forecast(self, given);
   condition_windows(given, self->task, &self->windows);
@@ -94,12 +95,12 @@ static void stratify(g2_worker *self, const sample *windows, int except) {
 static evidence evaluate(g2_worker *self, int candidate, bool is_calibrated) {
   const series *data = self->task->data;
   const node at = self->task->nodes[candidate];
-  const int except = member_position(self->given, candidate) >= 0 ? candidate : -1;
+  const int except = member_position(self->given, candidate) >= 0 ? candidate : NO_MEMBER;
   const sample *windows = series_has_gaps(data, at) ? &self->narrowed : &self->windows;
   if (series_has_gaps(data, at)) {
     test_windows(self->given, self->task, candidate, &self->narrowed);
     stratify(self, &self->narrowed, except);
-    self->stratified_without = -2;
+    self->stratified_without = STALE;
   } else if (self->stratified_without != except) {
     stratify(self, &self->windows, except);
     self->stratified_without = except;

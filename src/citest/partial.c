@@ -69,10 +69,9 @@ residual_products partial_products(partial *self, int column) {
                                self->df};
   if (triangle_row(self->onto.factor, at)[at] == 0) return (residual_products){0};
   const double source =
-                   1 / cholesky_inverse_column(self->onto.factor, self->size, at, self->scratch),
-               slope = is_exact(self, self->coefficient[at] * self->coefficient[at] * source)
-                           ? 0
-                           : self->coefficient[at];
+      1 / cholesky_inverse_column(self->onto.factor, self->size, at, self->scratch);
+  const double coefficient = self->coefficient[at];
+  const double slope = is_exact(self, coefficient * coefficient * source) ? 0 : coefficient;
   return (residual_products){slope * source, source, self->squares + slope * slope * source,
                              self->df + 1};
 }

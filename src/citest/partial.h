@@ -14,8 +14,8 @@ typedef struct {
   int *position;      /* per tracked column: its place in the basis, plus 1; 0 for none */
   const double **row; /* per basis column: its cross-products with the tracked columns */
   const double *square;
-  double *left,
-      *cross; /* per tracked column: its residual's square, and product with the target's */
+  double *left;  /* per tracked column: its residual's sum of squares */
+  double *cross; /* per tracked column: its residual's product with the target's */
   double *coefficient, *scratch;
   double squares; /* the target's residual's */
   double df;      /* the windows less the basis's rank */

@@ -18,13 +18,7 @@ typedef struct {
   block_worker *workers;
 } blocking;
 
-void absorb_column(const term_source *source, const double *mask, double *values, double *means) {
-  for (int i = 0; i < source->absorbed.count; i++)
-    subtract_group_means(source->absorbed.group[i], mask, source->data->raw.rows, values, means);
-}
-
-/* Knots lie halfway between quantiles and even steps, so that both the bulk and the tails get some.
- */
+/* Knots lie halfway between quantiles and even steps, so the bulk and the tails both get some. */
 static void fill_bends(const series *data, int variable, block_worker *own, source_block *block) {
   const double *z = block->centred, *mask = own->recorded.mask,
                scale = data->column[variable].scale;

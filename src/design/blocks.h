@@ -22,8 +22,4 @@ typedef struct {
 const source_block *source_blocks(job *work, const term_source *source, const family *families,
                                   const bool *has_levels);
 
-/* Takes the absorbed group means out of a column, which is 0 where `mask` is. `means` is scratch.
- */
-void absorb_column(const term_source *source, const double *mask, double *values, double *means);
-
 #endif

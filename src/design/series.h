@@ -56,8 +56,7 @@ typedef struct {
   bool is_panel;   /* see panel.h */
   double df_share; /* of the degrees of freedom, after removing group means */
   row_weights rows;
-  /* Per variable: NULL, or what the recorded past leaves of it, which is 0 where that is unknown.
-   */
+  /* Per variable: NULL, or what the recorded past leaves of it (0 where unknown). */
   double **shock;
   unsigned revision; /* changes with the weights and the shocks */
 } series;

@@ -22,8 +22,7 @@ static void unit_task(void *context, int unit, int worker) {
     int *active = &plan->active[(size_t)unit * plan->trials + trial], last = -1;
     *active = 0;
     for (int i = first_at_least(plan->time, plan->first[unit], end, earliest); i < end; i++) {
-      /* A spike on a bin's edge belongs to the later bin, whichever way its decimals were rounded.
-       */
+      /* A spike on a bin's edge belongs to the later bin, however its decimals were rounded. */
       const double slack = 4 * DBL_EPSILON * fmax(fabs(plan->time[i]), fabs(start));
       const double place = floor((plan->time[i] - start + slack) / plan->width);
       if (place >= (double)bins + plan->reach) break;

@@ -40,12 +40,16 @@ void fill_clock_term(const table *raw, term what, double *out) {
   }
 }
 
+void absorb_column(const term_source *source, const double *mask, double *values, double *means) {
+  for (int i = 0; i < source->absorbed.count; i++)
+    subtract_group_means(source->absorbed.group[i], mask, source->data->raw.rows, values, means);
+}
+
 term_cache term_cache_new(job *work, const term_source *source, int vectors) {
-  term_cache self = {.source = source,
-                     .n_vectors = vectors,
-                     .vector = series_vectors(work, source->data, vectors),
-                     .means = NEW(work, double, 2 * source->absorbed.most_levels)};
-  return self;
+  return (term_cache){.source = source,
+                      .n_vectors = vectors,
+                      .vector = series_vectors(work, source->data, vectors),
+                      .means = NEW(work, double, 2 * source->absorbed.most_levels)};
 }
 
 bool terms_fit(const term_cache *self, const term *list, int count) {
@@ -69,13 +73,13 @@ static const double *fill_vector(const term_cache *self, term what, double *out)
     running_mean(raw, out, NULL, out);
     return out - 1;
   }
-  for (int t = 0; what.kind == PRODUCT && t < raw->rows; t++)
-    out[t] = standardised(data, what.index, t - what.lag) *
-             standardised(data, second_factor(what).column, t - what.lag);
-  if (what.kind != PRODUCT) fill_clock_term(raw, what, out);
-  for (int i = 0; i < self->source->absorbed.count; i++)
-    subtract_group_means(self->source->absorbed.group[i], series_view(data, series_intercept(data)),
-                         raw->rows, out, self->means);
+  if (what.kind == PRODUCT)
+    for (int t = 0; t < raw->rows; t++)
+      out[t] = standardised(data, what.index, t - what.lag) *
+               standardised(data, second_factor(what).column, t - what.lag);
+  else
+    fill_clock_term(raw, what, out);
+  absorb_column(self->source, series_view(data, series_intercept(data)), out, self->means);
   return out;
 }
 

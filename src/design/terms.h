@@ -68,8 +68,7 @@ static inline int term_width(const term *list, int count, int first) {
 /* A clock term's values, on any rows. */
 void fill_clock_term(const table *raw, term what, double *out);
 
-/* A term as a column. Its `slot` is unique among one model's, and `stamp` changes with its values.
- */
+/* A term as a column. Its `slot` is unique within a model, and `stamp` changes with its values. */
 typedef struct {
   const double *view;
   node at; /* NO_NODE unless the series holds it */
@@ -90,6 +89,9 @@ typedef struct {
   double **driven;   /* per variable, or NULL without drivers */
   unsigned revision; /* changes with the drivers */
 } term_source;
+
+/* Takes the absorbed group means out of a column that is 0 where `mask` is. `means` is scratch. */
+void absorb_column(const term_source *source, const double *mask, double *values, double *means);
 
 typedef struct {
   const term_source *source;

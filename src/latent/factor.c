@@ -5,7 +5,9 @@
 
 #include "linalg/gram.h"
 
-enum { STRETCH = 16, POWER_ROUNDS = 40, FEWEST_STRETCHES = 12 };
+/* A slow driver adds up over a stretch of rows, while noise averages out. */
+enum { STRETCH = 16, FEWEST_STRETCHES = 12 };
+enum { POWER_ROUNDS = 40 };
 /* The largest eigenvalue of noise passes Marchenko and Pastur's edge by this many of Tracy and
  * Widom's units about once in 100 times. */
 static const double EDGE_UNITS = 2;
@@ -62,7 +64,6 @@ static common_factor factor_of(job *work, const factor_finder *self, double *con
     for (int j = 0; j < variables; j++)
       self->correlation[i * stride + j] *= found.weight[i] * found.weight[j];
   const double value = leading_direction(self) * (1 - (double)removed / variables);
-
   const double root = sqrt(rows) + sqrt(variables - removed);
   const double edge =
       (root * root + EDGE_UNITS * root * cbrt(1 / sqrt(rows) + 1 / sqrt(variables))) / rows;
@@ -108,7 +109,6 @@ common_factor leading_factor(job *work, const factor_finder *self, double *const
   }
   const common_factor quick =
       factor_of(work, self, residual, data->length, data->raw.rows * data->df_share, removed);
-
   return slow.loaded >= FEWEST_LOADED && (quick.loaded < FEWEST_LOADED || slow.gain > quick.gain)
              ? slow
              : quick;

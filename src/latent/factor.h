@@ -12,14 +12,12 @@ typedef struct {
   bool *is_loaded; /* per variable: whether it clearly takes part */
   int loaded;      /* 0 unless the direction stands out from noise */
   double gain;     /* in deviance */
-
 } common_factor;
 
 typedef struct {
   const series *data;
   double *correlation, *vector, *next;
   double **sums; /* per variable, over stretches of rows */
-
 } factor_finder;
 
 factor_finder factor_finder_new(job *work, const series *data);

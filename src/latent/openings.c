@@ -39,8 +39,7 @@ opening_fit opening_fit_new(job *work, shock_table *shocks, state_space *model) 
   shocks->openings = openings;
   const opening_fit self = {NEW(work, regression, 1), 1 + lags * variables,
                             series_vectors(work, data, carried)};
-  /* Akaike's price, since these weights follow from the dynamics and are no structure of their own.
-   */
+  /* Akaike's price: these weights follow from the dynamics, and are no structure of their own. */
   model->opening_price = 2.0 * self.regressors * carried;
   *self.fit = regression_new(work, self.regressors + carried);
   regression_add(self.fit, series_view(data, series_intercept(data)));

@@ -13,8 +13,8 @@ typedef struct {
   double **mean;
 } opening_fit;
 
-/* Marks the openings in `shocks`, whose absent variables must be listed. The model starts without.
- */
+/* Marks the openings in `shocks`, whose absent variables must be listed. The model starts with a
+ * mean of 0 there. */
 opening_fit opening_fit_new(job *work, shock_table *shocks, state_space *model);
 
 /* The M step, from the smoothed states. */

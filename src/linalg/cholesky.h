@@ -9,7 +9,7 @@
 /* A column with less than this share of its sum of squares left is collinear. */
 #define COLLINEAR_SHARE 1e-11
 
-/* Row i holds entries 0..i. Rows are `stride` apart, a multiple of VECTOR_PADDING. */
+/* Row i holds entries 0..i. Rows are `stride` apart, which triangle_new() pads for the kernels. */
 typedef struct {
   double *entry;
   size_t stride;

@@ -38,7 +38,7 @@ static inline void butterfly(double *re, double *im, int half, double turn_re, d
 
 /* The last three stages are narrower than a vector. */
 static void transform_eight(double *restrict re, double *restrict im) {
-  const double root = 0.7071067811865476;
+  const double root = sqrt(0.5);
   butterfly(re, im, 4, 1, 0);
   butterfly(re + 1, im + 1, 4, root, -root);
   butterfly(re + 2, im + 2, 4, 0, -1);

@@ -78,9 +78,8 @@ normal mixture_posterior(const mixture *self, const mixture_datum *datum, normal
     kept += chance[k] * share / total;
     squares += chance[k] * share * share / total;
   }
-  return (normal){kept * estimate.mean, kept * estimate.variance + fmax(squares - kept * kept, 0) *
-                                                                       estimate.mean *
-                                                                       estimate.mean};
+  const double between = fmax(squares - kept * kept, 0) * estimate.mean * estimate.mean;
+  return (normal){kept * estimate.mean, kept * estimate.variance + between};
 }
 
 mixture_bins mixture_bins_new(job *work, int groups, double estimates, size_t others) {

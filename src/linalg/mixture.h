@@ -36,8 +36,7 @@ double mixture_learn(const mixture *self, const mixture_datum *data, size_t coun
 
 normal mixture_posterior(const mixture *self, const mixture_datum *datum, normal estimate);
 
-/* Many estimates are gathered in bins of their score and their variance, so that each costs little.
- */
+/* Many estimates are binned by their score and their variance, so that each costs little. */
 typedef struct {
   int groups, count;
   int *place; /* per possible bin: its place among those in use, plus 1 */

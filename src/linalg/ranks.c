@@ -26,8 +26,7 @@ static void insertion_sort(ranked_row *entry, int count) {
   }
 }
 
-/* Most significant digit first: several times faster than qsort(), which sets a single test's time.
- */
+/* Most significant digit first. Sorting sets a single test's time, and qsort() is slower. */
 static void radix_sort(ranked_row *entry, ranked_row *spare, int count) {
   if (count <= SMALL_RUN) {
     insertion_sort(entry, count);

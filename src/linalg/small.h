@@ -14,8 +14,7 @@ static inline double small_dot(const double *a, const double *b, int count) {
 void small_product(const double *a, const double *b, int size, double *out);
 void small_transpose(double *matrix, int size);
 
-/* The lower Cholesky factor of a covariance matrix, and its inverse. Returns the log determinant.
- */
+/* A covariance matrix's lower Cholesky factor, and its inverse. Returns the log determinant. */
 double small_factor(const double *matrix, int size, double *factor, double *inverse);
 
 /* Of a covariance matrix. Returns its log determinant. */

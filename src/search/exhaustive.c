@@ -1,5 +1,6 @@
 #include "exhaustive.h"
 
+/* Sets up to this size go first: they end most walks early, and explain an absent edge best. */
 enum { SMALL_SUBSET = 2 };
 
 typedef struct {
@@ -77,7 +78,6 @@ static void edge_task(void *context, int task, int worker) {
                            .n_members = walk.n_fixed};
   if (request->test->start_walk)
     request->test->start_walk(walk.worker, &walk.given, candidate, walk.pool, walk.n_pool);
-  /* Small sets go first: they end most walks early, and explain an absent edge best. */
   for (int limit = 1; limit <= SMALL_SUBSET + 1; limit++)
     if (visit(&walk, 0, -1, 0, limit <= SMALL_SUBSET ? limit : walk.n_pool)) break;
   record(request, request->test, target, candidate,

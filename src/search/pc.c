@@ -8,7 +8,7 @@
 
 /* The limit for one size of set: 500 million linear tests, which take a few seconds, or about a
  * minute of another test. */
-static const double MOST_OPERATIONS = 1e10, QUICK_TEST = 20;
+static const double MOST_OPERATIONS = 1e10, LINEAR_TEST_COST = 20;
 
 /* Beyond so many neighbours, looking at each pair's own would delay a refusal. */
 enum { MOST_NEIGHBOURS = 64 };
@@ -67,7 +67,7 @@ static bool test_set(void *context, const int *members) {
   return !test->walk && job_stopped(search->task.work);
 }
 
-/* The sets of one end's neighbours, whose first `n_fresh` the other end lacks. A linear test is
+/* The sets of one end's neighbours, whose first `n_unshared` the other end lacks. A linear test is
  * symmetric, so the `second` end needs only the sets that hold one of those. */
 static subset_list list_sets(const pc_work *search, const node_pair *pair, bool second, int *pool) {
   const mixed_graph *graph = &search->graph;
@@ -81,7 +81,7 @@ static subset_list list_sets(const pc_work *search, const node_pair *pair, bool 
           (!skips_shared || are_adjacent(graph, sets.other, other) == shared))
         pool[sets.n_pool++] = other;
     }
-    if (!shared) sets.n_fresh = sets.n_pool;
+    if (!shared) sets.n_unshared = sets.n_pool;
   }
   return sets;
 }
@@ -132,14 +132,14 @@ static double tests_for(const pc_work *search, const node_pair *pair) {
   for (int second = 0; second < 2; second++) {
     const subset_list sets = list_sets(search, pair, second, search->pools);
     for (int size = search->tries_all ? 1 : pair->largest; size <= pair->largest; size++)
-      count += subsets(sets.n_pool, size) - subsets(sets.n_pool - sets.n_fresh, size);
+      count += subsets(sets.n_pool, size) - subsets(sets.n_pool - sets.n_unshared, size);
   }
   return count;
 }
 
 static double test_cost(const pc_work *search) {
   const ci_test *test = search->request->test;
-  return test->walk ? QUICK_TEST : test->cost * search->request->rows->rows / 3;
+  return test->walk ? LINEAR_TEST_COST : test->cost * search->request->rows->rows / 3;
 }
 
 /* Runs each pair's sets, or refuses where they are too many. Returns whether any ran. */
@@ -195,7 +195,7 @@ static void record_pair(const pc_work *search, const node_pair *pair) {
 
 /* Where a pair has many sets ahead, a bound may show that none of them separates it. The bound then
  * stands for its weakest test, and the pair needs no more. */
-static void settle_pairs(job *work, pc_work *search) {
+static void keep_by_bound(job *work, pc_work *search) {
   enum { MANY_SETS = 20000 };
   const mixed_graph *graph = &search->graph;
   subset_screen screen = subset_screen_new(work, search->task.known, MOST_NEIGHBOURS, 2);
@@ -224,7 +224,7 @@ static void find_skeleton(job *work, pc_work *search, pc_result *result) {
   for (int size = 0; size <= search->request->max_conditions; size++) {
     list_neighbours(work, &search->graph);
     for (int i = 0; i < search->n_pairs; i++) search->pairs[i].largest = size;
-    if (search->screens && size > 1) settle_pairs(work, search);
+    if (search->screens && size > 1) keep_by_bound(work, search);
     if (!run_pairs(work, search, result)) return;
     int kept = 0;
     for (int i = 0; i < search->n_pairs; i++) {

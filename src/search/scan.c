@@ -4,18 +4,22 @@
 
 #include "design/criterion.h"
 
-enum { BAND = 32, PEAK_BINS = 3, LONGEST_SPAN = 4 };
-/* Edges lie on a grid, and at the largest residuals, where a jump leaves a spike. */
-enum { GRID_EDGES = 32, SPIKE_EDGES = 4, MAX_EDGES = GRID_EDGES + SPIKE_EDGES + 1 };
+/* A peak, which is PEAK_BINS frequencies wide, is judged against the noise in its band. */
+enum { BAND = 32, PEAK_BINS = 3 };
+/* Times beyond this multiple of the rows wrap around, which bounds the transform's size. */
+enum { LONGEST_SPAN = 4 };
+/* A step is first tried at a few cuts: on a grid, and at the largest residuals, where a jump leaves
+ * a spike. */
+enum { GRID_CUTS = 32, SPIKE_CUTS = 4, MAX_CUTS = GRID_CUTS + SPIKE_CUTS + 1 };
 enum { RESIDUAL_SUM, WINDOW_SUM, BASIS_SUMS };
 
 scanner scanner_new(job *work, const fourier_plan *plan, int capacity) {
   const int size = plan ? plan->size : 0;
   const size_t stride = padded(capacity + BASIS_SUMS);
-  /* The offset keeps the two parts out of one cache set. */
+  const int offset = 520; /* keeps the two parts out of one cache set */
   return (scanner){plan,
-                   {NEW(work, double, size), NEW(work, double, size + 520) + 520},
-                   NEW(work, double, (MAX_EDGES + 3) * stride),
+                   {NEW(work, double, size), NEW(work, double, size + offset) + offset},
+                   NEW(work, double, (MAX_CUTS + 3) * stride),
                    stride};
 }
 
@@ -73,15 +77,15 @@ static inline double power_of(const double value[2]) {
 }
 
 /* Both are twice the transforms of unit vectors. */
-static inline double rough_gain(spectral_pair at, double windows) {
+static inline double approximate_gain(spectral_pair at, double windows) {
   const double aligned = at.residual[0] * at.own[0] + at.residual[1] * at.own[1];
-  const double free = 2 * windows - power_of(at.own), least = 0.02 * windows;
-  return 0.5 * (power_of(at.residual) + aligned * aligned / (free > least ? free : least));
+  const double left = 2 * windows - power_of(at.own), least = 0.02 * windows;
+  return 0.5 * (power_of(at.residual) + aligned * aligned / (left > least ? left : least));
 }
 
 /* The difference of two neighbours stands in for the frequency between them. */
 static inline spectral_pair between(spectral_pair low, spectral_pair high) {
-  const double scale = 0.7071067811865476;
+  const double scale = sqrt(0.5);
   for (int i = 0; i < 2; i++) {
     low.residual[i] = scale * (low.residual[i] - high.residual[i]);
     low.own[i] = scale * (low.own[i] - high.own[i]);
@@ -89,8 +93,8 @@ static inline spectral_pair between(spectral_pair low, spectral_pair high) {
   return low;
 }
 
-/* Noise has the mean power 2. A band's own level leaves its peak out. */
-static double band_level(const double *power, int count, int peak) {
+/* Noise has the mean power 2. A band's own noise leaves its peak out. */
+static double band_noise(const double *power, int count, int peak) {
   double sum = 0, used = 0;
   for (int k = 0; k < count; k++) {
     const bool is_clear = k < peak - PEAK_BINS / 2 || k > peak + PEAK_BINS / 2;
@@ -112,7 +116,8 @@ spectral_peak scan_frequencies(scanner *self, linear_model *model) {
     int halves = 0;
     for (int k = 0; k < count; k++) {
       const spectral_pair high = spectral_bin(self, first + k);
-      const double gain[] = {rough_gain(between(low, high), windows), rough_gain(high, windows)};
+      const double gain[] = {approximate_gain(between(low, high), windows),
+                             approximate_gain(high, windows)};
       for (int i = 0; i < 2; i++) {
         halves = gain[i] > top ? 2 * k + i - 1 : halves;
         top = gain[i] > top ? gain[i] : top;
@@ -121,13 +126,13 @@ spectral_peak scan_frequencies(scanner *self, linear_model *model) {
       low = high;
     }
     if (top <= best.gain) continue;
-    const double gain = top / band_level(power, count, halves / 2);
+    const double gain = top / band_noise(power, count, halves / 2);
     if (gain > best.gain) best = (spectral_peak){(first + 0.5 * halves) / size, gain};
   }
   return best;
 }
 
-static double *edge_sums(const scanner *self, int edge) { return self->sums + edge * self->stride; }
+static double *cut_sums(const scanner *self, int cut) { return self->sums + cut * self->stride; }
 
 /* Adds rows [begin, end) to the sums, with the basis columns' as orthonormal coordinates. */
 static void add_rows(linear_model *model, int begin, int end, const double *before, double *sums) {
@@ -151,45 +156,45 @@ static double shift_gain(const linear_model *model, const double *begin, const d
   return left > 1e-6 * inside ? sum * sum / left * model->products.df / model->products.squares : 0;
 }
 
-static int list_edges(linear_model *model, int *edge) {
-  const int rows = model->task->data->raw.rows, spacing = padded(rows / GRID_EDGES + 1);
+static int list_cuts(linear_model *model, int *cut) {
+  const int rows = model->task->data->raw.rows, spacing = padded(rows / GRID_CUTS + 1);
   const double *residual = linear_residual(model);
-  double size[SPIKE_EDGES] = {0};
-  memset(edge, 0, SPIKE_EDGES * sizeof(int));
+  double size[SPIKE_CUTS] = {0};
+  memset(cut, 0, SPIKE_CUTS * sizeof(int));
   for (int t = 0; t < rows; t++) {
-    if (!(fabs(residual[t]) > size[SPIKE_EDGES - 1])) continue;
-    int place = SPIKE_EDGES - 1;
+    if (!(fabs(residual[t]) > size[SPIKE_CUTS - 1])) continue;
+    int place = SPIKE_CUTS - 1;
     for (; place > 0 && size[place - 1] < fabs(residual[t]); place--) {
       size[place] = size[place - 1];
-      edge[place] = edge[place - 1];
+      cut[place] = cut[place - 1];
     }
     size[place] = fabs(residual[t]);
-    edge[place] = t;
+    cut[place] = t;
   }
-  int count = SPIKE_EDGES;
-  for (int row = 0; row < rows; row += spacing) edge[count++] = row;
-  edge[count++] = rows;
+  int count = SPIKE_CUTS;
+  for (int row = 0; row < rows; row += spacing) cut[count++] = row;
+  cut[count++] = rows;
   for (int i = 1; i < count; i++)
-    for (int j = i; j > 0 && edge[j - 1] > edge[j]; j--) {
-      const int held = edge[j];
-      edge[j] = edge[j - 1];
-      edge[j - 1] = held;
+    for (int j = i; j > 0 && cut[j - 1] > cut[j]; j--) {
+      const int held = cut[j];
+      cut[j] = cut[j - 1];
+      cut[j - 1] = held;
     }
   return count;
 }
 
-/* Tries every row between an edge's neighbours, while the other end stays. */
-static void place_edge(scanner *self, linear_model *model, const int *edge, int which, bool is_end,
-                       level_shift *shift) {
-  double *other = edge_sums(self, MAX_EDGES), *trial = edge_sums(self, MAX_EDGES + 1),
-         *next = edge_sums(self, MAX_EDGES + 2);
+/* Tries every row between a cut's neighbours, while the other end stays. */
+static void place_cut(scanner *self, linear_model *model, const int *cut, int which, bool is_end,
+                      level_shift *shift) {
+  double *other = cut_sums(self, MAX_CUTS), *trial = cut_sums(self, MAX_CUTS + 1),
+         *next = cut_sums(self, MAX_CUTS + 2);
   const int fixed = is_end ? shift->begin : shift->end;
   int below = 0;
-  while (edge[below] < edge[MAX_EDGES] && edge[below + 1] <= fixed) below++;
-  add_rows(model, edge[below], fixed, edge_sums(self, below), other);
+  while (cut[below] < model->task->data->raw.rows && cut[below + 1] <= fixed) below++;
+  add_rows(model, cut[below], fixed, cut_sums(self, below), other);
   const int first = larger(which - 1, 0);
-  memcpy(trial, edge_sums(self, first), self->stride * sizeof(double));
-  for (int row = edge[first] + 1; row < edge[which + 1]; row++) {
+  memcpy(trial, cut_sums(self, first), self->stride * sizeof(double));
+  for (int row = cut[first] + 1; row < cut[which + 1]; row++) {
     add_rows(model, row - 1, row, trial, next);
     memcpy(trial, next, (BASIS_SUMS + model->products.size) * sizeof(double));
     const double gain = is_end ? shift_gain(model, other, trial) : shift_gain(model, trial, other);
@@ -200,22 +205,21 @@ static void place_edge(scanner *self, linear_model *model, const int *edge, int 
 }
 
 void scan_steps(scanner *self, linear_model *model, double least, level_shift best[2]) {
-  int edge[MAX_EDGES + 1], ends[2][2] = {{0}};
-  const int count = list_edges(model, edge);
-  edge[MAX_EDGES] = edge[count - 1];
+  int cut[MAX_CUTS], ends[2][2] = {{0}};
+  const int count = list_cuts(model, cut);
   for (int i = 1; i < count; i++)
-    add_rows(model, edge[i - 1], edge[i], edge_sums(self, i - 1), edge_sums(self, i));
+    add_rows(model, cut[i - 1], cut[i], cut_sums(self, i - 1), cut_sums(self, i));
   best[0] = best[1] = (level_shift){0, 0, 0};
   for (int i = 0; i < count - 1; i++)
-    for (int j = i + 1; edge_sums(self, i)[WINDOW_SUM] > 0 && j < count; j++) {
+    for (int j = i + 1; cut_sums(self, i)[WINDOW_SUM] > 0 && j < count; j++) {
       const int is_pair = j < count - 1;
-      const double gain = shift_gain(model, edge_sums(self, i), edge_sums(self, j));
+      const double gain = shift_gain(model, cut_sums(self, i), cut_sums(self, j));
       if (gain <= best[is_pair].gain) continue;
-      best[is_pair] = (level_shift){edge[i], edge[j], gain};
+      best[is_pair] = (level_shift){cut[i], cut[j], gain};
       ends[is_pair][0] = i;
       ends[is_pair][1] = j;
     }
   for (int is_pair = 0; is_pair < 2; is_pair++)
     for (int is_end = 0; is_end <= is_pair && best[is_pair].gain > least / 2; is_end++)
-      place_edge(self, model, edge, ends[is_pair][is_end], is_end, &best[is_pair]);
+      place_cut(self, model, cut, ends[is_pair][is_end], is_end, &best[is_pair]);
 }

@@ -1,6 +1,6 @@
 /* Looks through a model's residual for the sinusoid or the step that would explain most of it. */
-#ifndef CITS_SCAN_H
-#define CITS_SCAN_H
+#ifndef CITS_SEARCH_SCAN_H
+#define CITS_SEARCH_SCAN_H
 
 #include "citest/linear.h"
 #include "linalg/fourier.h"
@@ -8,7 +8,7 @@
 typedef struct {
   const fourier_plan *plan;
   split_complex spectrum;
-  double *sums; /* per edge: the residual's, the windows', and the basis columns' sums before it */
+  double *sums; /* per cut: the residual's, the windows', and the basis columns' sums before it */
   size_t stride;
 } scanner;
 
@@ -18,7 +18,7 @@ scanner scanner_new(job *work, const fourier_plan *plan, int capacity);
 /* A transform that holds every time of the series, unless they lie far apart. */
 fourier_plan plan_for_times(job *work, const series *data);
 
-/* A rough gain in deviance, over that of the neighbouring frequencies. */
+/* An approximate gain in deviance, over that of the neighbouring frequencies. */
 typedef struct {
   double frequency, gain;
 } spectral_peak;

@@ -14,11 +14,15 @@ typedef struct {
   turned_series *series;
 } skew_work;
 
-static double bend(double value) { return value > 0 ? value + log1p(exp(-2 * value)) - log(2) : 0; }
+/* The log cosh of the positive part. */
+static double contrast(double value) {
+  return value > 0 ? value + log1p(exp(-2 * value)) - log(2) : 0;
+}
 
-static double asymmetry(double x, double y) { return bend(x) * y - x * bend(y); }
+static double asymmetry(double x, double y) { return contrast(x) * y - x * contrast(y); }
 
-static double cube(double x, double y) {
+/* The third Hermite polynomial, whose mean is the skewness. */
+static double skewness(double x, double y) {
   (void)y;
   return x * (x * x - 3);
 }
@@ -41,8 +45,7 @@ static double agreement(const series *data, turned_series x, turned_series y) {
   return x.unit * y.unit * kernels.dot(x.values, y.values, data->length);
 }
 
-/* Lists the variables that links join to the first, and turns each to agree with those before it.
- */
+/* Lists the variables linked to the first, and turns each to agree with those before it. */
 static int turn_group(const skew_work *self, int first, int *group) {
   const local_search *local = self->local;
   const series *data = local->owner->task.data;
@@ -92,7 +95,8 @@ void score_skews(const local_search *local) {
     double smooth = 0, skew = 0;
     for (int i = 0; i < count; i++) smooth += owner->prepared->own_past[group[i]].is_smooth;
     for (int i = 0; 3 * smooth >= count && i < count; i++)
-      skew += mean_score(rows, self.series[group[i]], self.series[group[i]], cube) / sqrt(count);
+      skew +=
+          mean_score(rows, self.series[group[i]], self.series[group[i]], skewness) / sqrt(count);
     const double sign = beats(0, skew * skew) ? copysign(1, skew) : 0;
     for (int i = 0; i < count; i++) self.series[group[i]].unit *= sign;
     skewed += fabs(sign) * count;

@@ -55,7 +55,7 @@ static bool try_single_nodes(walk *self) {
   const node one = {sets->other, 0}, other = {sets->one, 0};
   const pair_sums pair = {moments_total(known, one, one), moments_total(known, other, other),
                           moments_total(known, one, other)};
-  for (int i = 0; i < sets->n_fresh; i++) {
+  for (int i = 0; i < sets->n_unshared; i++) {
     const node at = {sets->pool[i], 0};
     if (finish(self, pair, i, moments_total(known, at, at), moments_total(known, one, at),
                moments_total(known, other, at)))
@@ -92,7 +92,7 @@ static bool extend(walk *self, int depth, int begin) {
   const subset_list *sets = self->sets;
   if (depth == sets->size) return self->visit(self->context, self->members);
   const int end =
-      smaller(depth ? sets->n_pool : sets->n_fresh, sets->n_pool - (sets->size - depth) + 1);
+      smaller(depth ? sets->n_pool : sets->n_unshared, sets->n_pool - (sets->size - depth) + 1);
   if (self->screen && depth == sets->size - 2) return try_last_two(self, depth, begin, end);
   for (int i = begin; i < end; i++) {
     self->members[depth] = sets->pool[i];
@@ -113,7 +113,7 @@ bool visit_subsets(const subset_list *sets, subset_screen *screen, subset_visito
                    void *context) {
   walk self = {sets, screen, visit, context, 0, {0}};
   if (!screen || sets->size == 0) return extend(&self, 0, 0);
-  if (sets->n_fresh == 0 || sets->n_pool < sets->size) return false;
+  if (sets->n_unshared == 0 || sets->n_pool < sets->size) return false;
   set_bound(&self);
   screen->levels.least = COLLINEAR_SHARE * screen->known->data->raw.rows;
   if (sets->size == 1) return try_single_nodes(&self);
@@ -131,7 +131,7 @@ static pair_sums sums_of_pair(const elimination *levels) {
  * variances of x + c y and x - c y. Conditions only lower a variance, so u is at least what the
  * whole pool leaves, and v at most what the empty set does. */
 double least_z(const subset_list *sets, subset_screen *screen) {
-  enum { SCALES = 40 };
+  enum { STEPS = 40 }; /* of log c, to 2 on each side of the ratio of the residuals' sizes */
   elimination *levels = &screen->levels;
   start_levels(sets, screen);
   const pair_sums none = sums_of_pair(levels);
@@ -140,8 +140,8 @@ double least_z(const subset_list *sets, subset_screen *screen) {
   const double df = screen->known->data->raw.rows - sets->n_pool - 3;
   if (!(all.one > levels->least && all.other > levels->least && df > 0)) return 0;
   double best = 0;
-  for (int i = -SCALES; i <= SCALES; i++) {
-    const double c = copysign(sqrt(all.one / all.other) * exp(2.0 * i / SCALES), all.cross);
+  for (int i = -STEPS; i <= STEPS; i++) {
+    const double c = copysign(sqrt(all.one / all.other) * exp(2.0 * i / STEPS), all.cross);
     const double u = all.one + 2 * c * all.cross + c * c * all.other,
                  v = none.one - 2 * c * none.cross + c * c * none.other;
     best = fmax(best, (u - v) / (u + v));

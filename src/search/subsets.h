@@ -8,7 +8,7 @@ typedef struct {
   int one, other;
   const int *pool;
   int n_pool;
-  int n_fresh; /* a set that is not empty must hold one of the first so many */
+  int n_unshared; /* a set that is not empty must hold one of the first so many */
   int size;
   const double *strength; /* the pair's weakest z so far, which a visit may lower */
 } subset_list;

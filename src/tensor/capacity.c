@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static const double TOLERANCE = 1e-7;
+static const double TOLERANCE = 1e-7; /* in bits */
 enum { MOST_ROUNDS = 1000000 };
 
 typedef struct {
@@ -48,6 +48,12 @@ static int load_rows(const capacity_work *self, const channel *own, int which) {
   return inputs;
 }
 
+static void swap(double **a, double **b) {
+  double *held = *a;
+  *a = *b;
+  *b = held;
+}
+
 /* Weak channels converge slowly at the classic step of 1, so the step grows while it helps. */
 static void capacity_task(void *context, int task, int worker) {
   const capacity_work *self = context;
@@ -67,9 +73,8 @@ static void capacity_task(void *context, int task, int worker) {
       step = fmax(step / 4, 1);
       continue;
     }
-    own =
-        (channel){own.row,        own.negative_entropy, own.trial, own.share, own.trial_divergence,
-                  own.divergence, own.log_output};
+    swap(&own.share, &own.trial);
+    swap(&own.divergence, &own.trial_divergence);
     bits = trial_bits;
     step *= 1.5;
   }

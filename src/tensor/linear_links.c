@@ -16,7 +16,8 @@ typedef struct {
   bool *is_swept;
 } link_model;
 
-/* Cosines carry on from the curves, for trends that turn more often. */
+/* Cosines carry on from the curves, for trends that turn more often. They take the columns that a
+ * series keeps for hidden drivers. */
 static void add_waves(job *work, series *data) {
   const double *line = series_view(data, series_curve(data, 1));
   const int waves = smaller(MAX_DRIVERS, data->raw.rows / ROWS_PER_WAVE - CURVE_DEGREE);
@@ -35,7 +36,7 @@ static void add_waves(job *work, series *data) {
 }
 
 /* Also finds the windows in which all the nodes are observed. */
-static void list_nodes(link_model *self, const link_request *request, int depth, int spread,
+static void list_nodes(link_model *self, const link_request *request, int depth, int side_lags,
                        sample *windows) {
   const series *data = windows->data;
   int deepest = depth;
@@ -44,9 +45,9 @@ static void list_nodes(link_model *self, const link_request *request, int depth,
     self->nodes[self->size++] = (node){j, 0};
   for (int lag = 1; lag <= depth; lag++) self->nodes[self->size++] = (node){0, lag};
   for (int i = 0; i < self->links; i++) {
-    const int last = smaller(request->delay[i] + spread, request->max_delay);
+    const int last = smaller(request->delay[i] + side_lags, request->max_delay);
     self->first[i] = self->size;
-    for (int lag = larger(request->delay[i] - spread, 1); lag <= last; lag++)
+    for (int lag = larger(request->delay[i] - side_lags, 1); lag <= last; lag++)
       self->nodes[self->size++] = (node){i + 1, lag};
     deepest = larger(deepest, last);
   }
@@ -79,8 +80,8 @@ static void sweep(const link_model *self, int at) {
 
 /* Wald's sum of squares for one link's lags, and their number. */
 static double link_squares(const link_model *self, int link, triangle block, int *count) {
-  int at[2 * MAX_LINK_SPREAD + 1];
-  double coefficient[2 * MAX_LINK_SPREAD + 1];
+  int at[2 * MAX_SIDE_LAGS + 1];
+  double coefficient[2 * MAX_SIDE_LAGS + 1];
   *count = 0;
   for (int i = self->first[link]; i < self->first[link + 1]; i++)
     if (self->is_swept[i]) at[(*count)++] = i;
@@ -137,15 +138,15 @@ void fit_links(job *work, series *data, const link_request *request, int *is_kep
                double *forecast) {
   const int links = data->raw.variables - 1;
   add_waves(work, data);
-  const int most = data->n_columns + request->depth + links * 2 * MAX_LINK_SPREAD;
+  const int most = data->n_columns + request->depth + links * 2 * MAX_SIDE_LAGS;
   link_model self = {NEW(work, node, most), .links = links, .first = NEW(work, int, links + 1)};
   sample windows = sample_new(work, data);
   /* Gaps and short series take fewer lags. */
-  for (int depth = request->depth, spread = MAX_LINK_SPREAD;;
-       depth = (depth + 1) / 2, spread /= 2) {
-    list_nodes(&self, request, depth, spread, &windows);
+  for (int depth = request->depth, side_lags = MAX_SIDE_LAGS;;
+       depth = (depth + 1) / 2, side_lags /= 2) {
+    list_nodes(&self, request, depth, side_lags, &windows);
     const bool is_enough = 3 * windows.count >= data->raw.rows && windows.count >= 4 * self.size;
-    if (is_enough || (depth == 1 && spread == 0)) break;
+    if (is_enough || (depth == 1 && side_lags == 0)) break;
   }
   for (int i = 0; i <= links; i++) data->column[i].reach = 0;
   for (int i = 0; i < self.size; i++) {
@@ -163,7 +164,7 @@ void fit_links(job *work, series *data, const link_request *request, int *is_kep
   for (int i = 0; i < self.size - 1; i++)
     if (sums_row(&self, i)[i] > 1e-8 * data->raw.rows) sweep(&self, i);
 
-  const triangle block = triangle_new(work, 2 * MAX_LINK_SPREAD + 1);
+  const triangle block = triangle_new(work, 2 * MAX_SIDE_LAGS + 1);
   for (int i = 0; i < links; i++) is_kept[i] = true;
   while (request->least_bits) {
     const int link = weakest_link(&self, request, is_kept, windows.count, block);

@@ -5,7 +5,7 @@
 
 #include "design/series.h"
 
-enum { MAX_LINK_SPREAD = 5 }; /* lags on each side of a delay */
+enum { MAX_SIDE_LAGS = 5 }; /* on each side of a delay */
 
 /* Column 0 is the target, and column i + 1 the source of link i. */
 typedef struct {

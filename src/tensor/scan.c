@@ -62,8 +62,8 @@ typedef struct {
   word_ids *input; /* per variable, then a spare per worker */
 } pair_work;
 
-static void spell_history(word_ids *words, const timeline *line, const symbol_series *series,
-                          int first_lag, int history, word_scratch *scratch) {
+static void number_history(word_ids *words, const timeline *line, const symbol_series *series,
+                           int first_lag, int history, word_scratch *scratch) {
   start_words(words, line);
   for (int k = 0; k < history; k++)
     extend_words(words, line->rows, (term){series, first_lag + k}, scratch);
@@ -73,8 +73,8 @@ static void input_task(void *context, int task, int worker) {
   const pair_work *self = context;
   const pair_request *request = self->request;
   const timeline line = {request->rows, 0, request->age};
-  spell_history(&self->input[task], &line, &request->series[task], 0, 1,
-                &self->targets[worker].scratch);
+  number_history(&self->input[task], &line, &request->series[task], 0, 1,
+                 &self->targets[worker].scratch);
 }
 
 /* Lengthens the history while the Bayesian information criterion improves, on the same windows. */
@@ -83,9 +83,9 @@ static int choose_history(const pair_request *request, receiver *target,
   int history = request->least_history;
   for (; history < request->most_history; history++) {
     const timeline line = {request->rows, history + 1, request->age};
-    spell_history(&target->past, &line, series, 1, history, &target->scratch);
+    number_history(&target->past, &line, series, 1, history, &target->scratch);
     receiver_prepare(target, &line, (term){series, 0});
-    spell_history(older, &line, series, history + 1, 1, &target->scratch);
+    number_history(older, &line, series, history + 1, 1, &target->scratch);
     const information gain = shifted_information(target, older, 0);
     if (!(2 * log(2) * gain.windows * gain.bits > gain.df * log(gain.windows))) break;
   }
@@ -107,7 +107,7 @@ static void add_surrogates(const pair_work *self, receiver *target, int source, 
   const double log_p = chi_squared_log_tail(2 * log(2) * found.windows * found.bits, found.df) +
                        log(request->max_delay);
   if (log_p > log(request->alpha)) return;
-  /* Pruning asks for alpha / variables, so a weaker pair needs only a rough p-value. */
+  /* Pruning asks for alpha / variables, so a weaker pair needs no precise p-value. */
   const int most =
       log_p > log(request->alpha / request->variables) ? LEAST_SHIFTS : request->n_shifts;
   double mean = 0, squares = 0;
@@ -115,8 +115,8 @@ static void add_surrogates(const pair_work *self, receiver *target, int source, 
   while (count < most && !is_overwhelming(found, count, mean, squares) &&
          !job_stopped(self->work)) {
     const double bits =
-                     shifted_information(target, &self->input[source], request->shift[count]).bits,
-                 step = bits - mean;
+        shifted_information(target, &self->input[source], request->shift[count]).bits;
+    const double step = bits - mean;
     mean += step / ++count;
     squares += step * (bits - mean);
   }
@@ -134,7 +134,7 @@ static void target_task(void *context, int task, int worker) {
   const int history = result->history[task] =
       choose_history(request, target, series, &self->input[request->variables + worker]);
   const timeline line = {request->rows, larger(history, request->max_delay), request->age};
-  spell_history(&target->past, &line, series, 1, history, &target->scratch);
+  number_history(&target->past, &line, series, 1, history, &target->scratch);
   receiver_prepare(target, &line, (term){series, 0});
   for (int source = 0; source < request->variables; source++) {
     const size_t cell = (size_t)task * request->variables + source;

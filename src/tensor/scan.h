@@ -1,6 +1,6 @@
 /* Transfer entropy over delays and circular shifts, for one pair or for all. */
-#ifndef CITS_SCAN_H
-#define CITS_SCAN_H
+#ifndef CITS_TENSOR_SCAN_H
+#define CITS_TENSOR_SCAN_H
 
 #include "information.h"
 

@@ -98,6 +98,7 @@ void count_words(job *work, const timeline *line, term_list terms, int *table) {
     self.copies = COPIES;
     self.tables = NEW(work, int, self.cells *COPIES * work->threads);
   }
+  /* A large table has no copies, so it declares no operations and stays on one thread. */
   job_run(work, "Counting", (windows - 1) / ROWS_PER_TASK + 1, is_small ? 4.0 * windows : 0,
           count_task, &self);
   for (size_t copy = 0; is_small && copy < (size_t)COPIES * work->threads; copy++)
