@@ -1,8 +1,8 @@
 # Each model is a table of terms, which src/simulate runs and which also gives the true graph.
 
 # In the order of the enums in src/simulate/structural.h.
-link_kinds <- c("identity", "sine", "log_size", "tanh", "square", "any_spike", "noise_scale")
-response_kinds <- c("gaussian", "uniform", "poisson", "ulam_map")
+simulation_links <- c("identity", "sine", "log_size", "tanh", "square", "any_spike", "noise_scale")
+simulation_responses <- c("gaussian", "uniform", "poisson", "ulam_map")
 
 model_terms <- function(from, to, weight, link = "identity", lag = 1) {
   each <- function(value) rep_len(value, length(from))

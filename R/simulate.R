@@ -95,9 +95,10 @@ run_structural <- function(spec, n) {
   each <- function(value) rep_len(as.double(value), length(c(spec$variables, spec$hidden)))
   values <- run_core(
     C_simulate,
-    rows = n, terms = c(terms[names(terms) != "link"], list(link = match(terms$link, link_kinds))),
+    rows = n, terms = c(terms[names(terms) != "link"], list(link = match(terms$link, simulation_links))),
     intercept = each(spec$intercept %||% 0), noise = each(spec$noise), start = each(spec$start %||% 0),
-    response = match(spec$response %||% "gaussian", response_kinds), burn_in = spec$burn_in * every, every = every
+    response = match(spec$response %||% "gaussian", simulation_responses),
+    burn_in = spec$burn_in * every, every = every
   )
   terms$lag <- as.integer(ceiling(terms$lag / every))
   terms$weight[terms$link != "identity" | !isTRUE(spec$is_linear)] <- NA

@@ -4,7 +4,7 @@
 
 #include "runtime/job.h"
 
-/* In the order of `link_kinds` and `response_kinds` in R/simulate-models.R. */
+/* In the order of `simulation_links` and `simulation_responses` in R/simulate-models.R. */
 typedef enum { IDENTITY, SINE, LOG_SIZE, TANH, SQUARE, ANY_SPIKE, NOISE_SCALE } link_kind;
 typedef enum { GAUSSIAN, UNIFORM, POISSON, ULAM_MAP } response_kind;
 
