@@ -27,13 +27,13 @@ delay_scan <- function(source, target, max_delay = 10, source_history = 1, targe
   plain <- join_terms(lagged(2, 0, source_history), lagged(1, 0))
   set <- dense_symbols(task$set)
   capacity <- function(delay) {
-    channel_capacity(count_tensor(set, 1, target_history, lagged(2, delay, source_history), depth))
+    channel_capacity(count_tensor(set, target_history, lagged(2, delay, source_history), depth = depth))
   }
   scan <- list2DF(list(
     delay = delays, transfer_entropy = bits[, 1],
     mutual_information = run_on_terms(C_information, set, plain, n_past = 0L, shifts = delays, depth = depth)[1, ],
     capacity = tryCatch(vapply(delays, capacity, 0), cits_error_limit = function(error) rep(NA_real_, max_delay)),
-    p_value = vapply(bits[, 1], function(value) if (surrogates > 0) mean(c(value, largest) >= value) else NA_real_, 0)
+    p_value = if (surrogates > 0) vapply(bits[, 1], monte_carlo_p, 0, largest) else rep(NA_real_, max_delay)
   ))
   structure(
     scan, class = c("cits_scan", "data.frame"),
