@@ -4,6 +4,7 @@
 #include "stored.h"
 #include "system/effects.h"
 #include "system/forecasts.h"
+#include "system/stability.h"
 
 static double *put_zeros(SEXP list, const char *name, R_xlen_t length) {
   return memset(put_reals(list, name, length), 0, length * sizeof(double));

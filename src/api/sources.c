@@ -2,6 +2,7 @@
 
 #include "calls.h"
 #include "stored.h"
+#include "system/stability.h"
 
 static const dynamic_system *read_linear_system(job *work, SEXP arguments) {
   const dynamic_system *system = read_system(work, arguments);

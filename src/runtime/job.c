@@ -18,7 +18,9 @@
 #endif
 
 enum { CACHE_LINE = 64 };
+/* Too short for a person to notice, and long beside the cost of a poll. */
 static const double POLL_SECONDS = 0.05;
+/* Less work than this does not repay the waking of a thread. */
 static const double OPERATIONS_PER_THREAD = 2.5e5;
 
 #ifdef _OPENMP
@@ -50,7 +52,6 @@ job job_start(job_host host, int threads) {
   return (job){.host = host,
                .threads = threads,
                .stage = "Preparing",
-               .tasks = 1,
                .next_poll = seconds() + POLL_SECONDS};
 }
 
@@ -80,9 +81,11 @@ void *job_allocate(job *self, size_t count, size_t size) {
 bool job_stopped(job *self) {
   if (read_shared(&self->stopped)) return true;
   if ((self->in_parallel && thread_number() != 0) || seconds() < self->next_poll) return false;
-  const double fraction = (double)read_shared(&self->finished) / self->tasks;
+  const double fraction =
+      (double)read_shared(&self->finished) / (self->tasks > 0 ? self->tasks : 1);
   const bool stop = self->host.poll(self->host.state, self->stage, fraction);
   self->next_poll = seconds() + POLL_SECONDS;
+  if (stop && !self->in_parallel) self->host.unwind(self->host.state);
   if (stop) count_up(&self->stopped);
   return stop;
 }

@@ -40,7 +40,8 @@ typedef void (*task_function)(void *context, int task, int worker);
 void job_run(job *self, const char *stage, int tasks, double operations, task_function run,
              void *context);
 
-/* Long tasks call this often, from any thread, and return early when it is true. */
+/* Long loops call this often, from any thread, and end early when it is true. Where no other thread
+ * runs, an interrupt ends the call at once, so a partial result is never returned. */
 bool job_stopped(job *self);
 
 #endif

@@ -37,9 +37,4 @@ void linear_effects(job *work, const effect_request *request, bool has_joint, ef
 void averaged_effects(job *work, const effect_request *request, const recording *data,
                       const noise_source *noise, effect_table out);
 
-/* The first step by which a disturbance has exploded, or 0, and then its largest variable.
- * `is_held` marks the variables that cannot follow it. */
-int explosive_step(job *work, const dynamic_system *system, const int *is_held, int steps,
-                   int *variable);
-
 #endif

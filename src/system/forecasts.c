@@ -136,7 +136,7 @@ static void add_driver_errors(const forecasting *self) {
   start_paths(self->errors, NULL, NULL);
   clear_noise(self);
   for (int c = 0; c < request->driver_errors; c++) shift_drivers(self->errors, request, c, c, 1);
-  for (int row = request->known; request->driver_errors > 0 && row < request->data->raw->rows;
+  for (int row = request->known; row < request->data->raw->rows && !job_stopped(self->work);
        row++) {
     step_to(self->errors, request, row, self->everyone);
     add_squares(self, row, false);
@@ -158,7 +158,7 @@ static void run_mean(forecasting *self, double *mean) {
     for (int lag = 0; lag <= system->reach[k]; lag++)
       self->course[k][request->start - 1 - lag] = path_values(ahead, (node){k, lag})[0];
   }
-  for (int row = request->start; row < rows; row++) {
+  for (int row = request->start; row < rows && !job_stopped(self->work); row++) {
     step_to(ahead, request, row, self->everyone);
     for (int k = 0; k < system->nodes; k++)
       if (system->reach[k] >= 0) self->course[k][row] = path_values(ahead, (node){k, 0})[0];
@@ -191,7 +191,7 @@ void linear_forecast_of(job *work, const forecast_request *request, forecast_tab
           (self.steady - request->start + 1) * ((self.shocks + ERRORS - 1) / ERRORS), 0, shock_task,
           &self);
   job_run(work, "Weights", system->variables, 0, weights_task, &self);
-  add_driver_errors(&self);
+  if (request->driver_errors > 0) add_driver_errors(&self);
 }
 
 typedef struct {

@@ -128,7 +128,7 @@ static void draw_errors(const scanning *self, const incident_worker *own, int va
   const equation *of = &system->equations[variable];
   const size_t draws = self->plan.draws;
   stream random = stream_new(0, 0);
-  for (size_t d = 0; d < draws; d++) {
+  for (size_t d = 0; d < draws && !job_stopped(self->work); d++) {
     draw_weight_errors(system, variable, self->plan.windows, &random, own->weights);
     sum_terms(system, &own->reader, of, own->weights, 0, of->count, own->change);
     for (int t = 0; t < self->rows; t++)

@@ -40,7 +40,7 @@ shared_shocks read_shared_shocks(job *work, const dynamic_system *system, const 
   mixture_learn(&prior, bins.data, bins.count, LEARNING_STEPS);
 
   bool *is_ancestor = NEW(work, bool, variables);
-  for (size_t from = 0; from < variables; from++) {
+  for (size_t from = 0; from < variables && !job_stopped(work); from++) {
     mark_ancestors(system, (int)from, memset(is_ancestor, 0, variables * sizeof(bool)));
     for (size_t to = 0; to < variables; to++) {
       const double unit =

@@ -74,7 +74,7 @@ recording *recording_new(job *work, const dynamic_system *system, const table *r
   }
   const node_reader reader = recording_reader(work, self);
   bool *is_found = NEW(work, bool, variables);
-  for (int j = 0; j < variables; j++)
+  for (int j = 0; j < variables && !job_stopped(work); j++)
     if (self->column[node_of_role(system, SURPRISE, j)]) find_surprise(self, &reader, j, is_found);
   return self;
 }

@@ -7,11 +7,10 @@
 
 /* The second run holds the mediators. Moves are run so many at a time. */
 enum { MOST_RUNS = 2, MOVES = VECTOR_PADDING };
+/* A shorter series of shocks is carried on in less time than a poll takes. */
+enum { POLLED_ENTRIES = 32 };
 /* A pivot is rounding error below these shares of its own variance, or of the largest. */
-static const double LEAST_PIVOT = 1e-9, LEAST_VARIANCE = 1e-24;
-/* A disturbance explodes where it grows so many times, and tenfold in the second half of the steps,
- * which no trend of low degree does. */
-static const double EXPLOSIVE_GROWTH = 100, LATE_GROWTH = 10;
+static const double LEAST_OF_OWN = 1e-9, LEAST_OF_LARGEST = 1e-24;
 
 typedef struct {
   double *path;     /* [move, place, step], halfway between the two readings */
@@ -113,7 +112,7 @@ static void run_backward(const responding *self, const run *own) {
   const dynamic_system *system = request->system;
   memset(own->carried, 0, (size_t)self->places * request->steps * self->outputs * sizeof(double));
   memset(own->reaches, 0, system->variables * sizeof(bool));
-  for (int s = 0; s < request->steps; s++) {
+  for (int s = 0; s < request->steps && !job_stopped(self->work); s++) {
     for (int k = 0; (s == 0 || request->is_cumulative) && k < request->n_outcomes; k++)
       carried_at(self, own, request->outcomes[k].variable, s)[k] += 1;
     for (int i = system->variables - 1; i >= 0; i--)
@@ -205,10 +204,11 @@ static void carry_errors(const responding *self, response_worker *own, int varia
     largest = fmax(largest, own->diagonal[d]);
   }
   int end = self->entries;
-  while (end > 0 && own->diagonal[end - 1] <= LEAST_VARIANCE * largest) end--;
+  while (end > 0 && own->diagonal[end - 1] <= LEAST_OF_LARGEST * largest) end--;
   for (int c = begin; c < end; c++) {
     const double pivot = own->covariance[c * entries + c];
-    if (pivot <= LEAST_PIVOT * own->diagonal[c] || pivot <= LEAST_VARIANCE * largest) continue;
+    if (pivot <= LEAST_OF_OWN * own->diagonal[c] || pivot <= LEAST_OF_LARGEST * largest) continue;
+    if (end - c > POLLED_ENTRIES && job_stopped(self->work)) return;
     const double scale = 1 / sqrt(pivot);
     for (int d = c; d < end; d++) {
       double *row = own->covariance + d * entries;
@@ -356,32 +356,4 @@ void linear_effects(job *work, const effect_request *request, bool has_joint, ef
   const double per_equation = (double)self.entries * self.entries * (self.outputs + self.width);
   job_run(work, "Effects", (request->n_moves + MOVES - 1) / MOVES,
           per_equation * request->n_moves * variables, moves_task, &self);
-}
-
-int explosive_step(job *work, const dynamic_system *system, const int *is_held, int steps,
-                   int *variable) {
-  paths *ahead = paths_new(work, system, DEVIATIONS, VECTOR_PADDING);
-  double *largest = NEW(work, double, steps + 1);
-  const int early = smaller(system->depth + 1, steps);
-  int first = 0;
-  ahead->skips_weak = true;
-  start_paths(ahead, NULL, NULL);
-  for (int t = 0; t <= steps; t++) {
-    for (int j = 0; j < system->variables; j++)
-      if (t == 0 || is_held[j])
-        set_next(ahead, j)[0] = t == 0 ? system->model->spread[j] * (1 + sin(j + 1) / 2) : 0;
-    step_paths(ahead, &(step_plan){0});
-    largest[t] = t > 0 ? largest[t - 1] : 0;
-    for (int j = 0; j < system->variables; j++) {
-      const double size = fabs(path_values(ahead, (node){j, 0})[0]) / system->model->spread[j];
-      if (size <= largest[t]) continue;
-      largest[t] = isnan(size) ? INFINITY : size;
-      if (first == 0) *variable = j;
-    }
-    const bool explodes = t > early && largest[t] > EXPLOSIVE_GROWTH * largest[early] &&
-                          largest[t] >= LATE_GROWTH * largest[t / 2];
-    if (explodes && first == 0) first = t;
-    if (t == steps && !explodes) first = 0;
-  }
-  return first;
 }

@@ -46,9 +46,6 @@ int history_sources(const history_request *request);
 void decompose_history(job *work, const history_request *request, error_plan plan, double *estimate,
                        double *error);
 
-/* The factor by which a disturbance grows per step, in the long run. */
-double largest_root(job *work, const dynamic_system *system);
-
 /* R's `spectral_measures` has the same order. */
 typedef enum { GRANGER, PARTIAL_COHERENCE, TRANSFER_FUNCTION } spectral_measure;
 

@@ -7,6 +7,8 @@
 /* The information filter stops at this relative change, or after so many steps. */
 enum { MOST_FILTER_STEPS = 2000 };
 static const double SETTLED = 1e-9;
+/* On a small matrix, a step of the filter or of an inversion costs less than a poll. */
+enum { STEPS_PER_POLL = 16 };
 
 typedef struct {
   double *by_lag; /* a row of targets per lag */
@@ -80,8 +82,9 @@ static void swap_values(double *values, int one, int other) {
 }
 
 /* Gauss-Jordan elimination in place, with partial pivoting. */
-static void invert(split_complex *row, int size, int width, int *pivot) {
+static void invert(job *work, split_complex *row, int size, int width, int *pivot) {
   for (int k = 0; k < size; k++) {
+    if (k % STEPS_PER_POLL == STEPS_PER_POLL - 1 && job_stopped(work)) return;
     pivot[k] = k;
     for (int i = k + 1; i < size; i++)
       if (squared_at(row[i], k) > squared_at(row[pivot[k]], k)) pivot[k] = i;
@@ -118,7 +121,7 @@ static void transfer_task(void *context, int band, int worker) {
        f < self->request->first[band + 1] && !job_stopped(filter->work); f++) {
     for (int i = 0; i < self->variables; i++)
       transform(self, own, filter_weights(filter, i, 0), filter->lags[i], f, own->matrix[i]);
-    invert(own->matrix, self->variables, filter->width, own->pivot);
+    invert(filter->work, own->matrix, self->variables, filter->width, own->pivot);
     double *total = memset(own->ratio, 0, self->variables * sizeof(double));
     for (int i = 0; i < self->variables; i++)
       for (int j = 0; j < self->variables; j++) total[j] += squared_at(own->matrix[i], j);
@@ -145,13 +148,14 @@ static void fill_gained(const spectrum *self, const spectrum_worker *own, int so
 /* The information filter for a source that is not recorded, in its steady state. It leaves the root
  * of the precision of its last values, and the `recursion` that gives an older value's error from
  * the later ones. Matrices are lower triangles, by lag. */
-static void settle_filter(const spectrum_worker *own, int lags) {
+static void settle_filter(job *work, const spectrum_worker *own, int lags) {
   const size_t size = lags + 1;
   double *information = memset(own->information, 0, size * size * sizeof(double)),
          *next = memset(own->next, 0, size * size * sizeof(double));
   for (size_t l = 1; l < size; l++) information[l * size + l] = own->gained[0];
   bool is_settled = false;
   for (int step = 0; step < MOST_FILTER_STEPS && !is_settled; step++) {
+    if (step % STEPS_PER_POLL == STEPS_PER_POLL - 1 && job_stopped(work)) break;
     double *oldest = own->cross;
     for (size_t k = 0; k < size; k++)
       oldest[k] = information[lags * size + k] + own->gained[lags * size + k];
@@ -203,7 +207,7 @@ static void granger_task(void *context, int source, int worker) {
   const int lags = self->filter->lags[source];
   if (lags == 0) return;
   fill_gained(self, own, source, lags);
-  settle_filter(own, lags);
+  settle_filter(self->filter->work, own, lags);
   for (int j = 0; j < self->variables; j++) fill_cross_spectrum(self, own, source, j, lags);
   for (int band = 0; band < self->request->bands; band++)
     for (int f = self->request->first[band]; f < self->request->first[band + 1]; f++) {

@@ -144,7 +144,7 @@ triangle covariance_root(job *work, const double *covariance, int size, size_t s
 }
 
 void with_roots(job *work, const dynamic_system *self) {
-  for (int j = 0; j < self->variables; j++) {
+  for (int j = 0; j < self->variables && !job_stopped(work); j++) {
     const size_t stride = self->model->first[j + 1] - self->model->first[j];
     for (int e = self->first[j]; e < self->first[j + 1]; e++) {
       equation *next = &self->equations[e];

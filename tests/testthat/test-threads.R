@@ -43,6 +43,13 @@ test_that("a long run can be stopped, and the next one is sound", {
   expect_identical(cits(x, 1), before)
 })
 
+test_that("a stop is not lost in a routine that runs no tasks", {
+  set.seed(1)
+  arguments <- list(values = matrix(rnorm(1e4 * 81), 1e4), trial = rep(1:100, each = 100), trials = 100L)
+  control <- list(threads = 1L, progress = function(stage, fraction) stop("stopped"), refuse = abort_memory)
+  expect_error(.Call(C_random_slopes, arguments, control), "stopped")
+})
+
 test_that("CRAN's checks get at most two threads", {
   withr::local_envvar("_R_CHECK_LIMIT_CORES_" = "TRUE")
   expect_identical(thread_count(8), 2L)
