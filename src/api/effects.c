@@ -71,7 +71,7 @@ SEXP call_effects(job *work, SEXP arguments) {
   const effect_table out = {put_zeros(result, "last", cells), put_zeros(result, "first", cells),
                             put_zeros(result, "variance", cells)};
   const bool is_averaged = has_field(arguments, "residuals");
-  with_roots(work, system);
+  factor_covariances(work, system);
   /* The weights that no draw covers add their errors along the mean slopes. */
   if (!is_averaged)
     linear_effects(work, &request, true, out);
@@ -114,7 +114,7 @@ SEXP call_run_on(job *work, SEXP arguments) {
     request.is_summed = get_flags(arguments, "summed", cells);
     out.sum_variance = put_zeros(result, "sum_variance", cells);
   }
-  with_roots(work, system);
+  factor_covariances(work, system);
   if (has_field(arguments, "residuals")) {
     const noise_source noise = read_noise(work, arguments, system);
     out.low = put_reals(result, "low", cells);

@@ -8,7 +8,9 @@
 enum { BATCHES = 48, ROWS = 32, DRAWN_ROWS = 96 };
 /* So many moves share one run without a move. */
 enum { GROUP = 8 };
+/* The runs: without the move, with it, and with it while the mediators follow the first run. */
 enum { BASE, MOVED, HELD, RUNS };
+/* The moved variable comes last or first in its step; or last, under drawn weights. */
 enum { LAST, FIRST, DRAWN, READINGS };
 
 /* One move under one reading. */
@@ -26,6 +28,14 @@ typedef struct {
   bool *leads;
 } average_worker;
 
+/* One effect's means over the batches so far. */
+typedef struct {
+  double with[DRAWN], without[DRAWN]; /* per reading */
+  double squares, drawn_squares; /* of a batch's effect, and of what drawn weights change in it */
+} pooled_cell;
+
+/* To bound the memory, a group of moves runs on one batch per thread at a time. The batches are
+ * pooled in their order, whatever the threads. */
 typedef struct {
   job *work;
   const effect_request *request;
@@ -34,28 +44,22 @@ typedef struct {
   const int *usable; /* the rows with a whole past */
   int n_usable, lanes;
   int first_move, n_moves; /* of the present group */
+  int first_batch;         /* of those in hand */
   size_t cells;            /* steps times outcomes */
-  double *means;           /* [cell, with or without, reading, move of the group, batch] */
+  double *means;           /* [cell, with or without, reading, move of the group, batch in hand] */
+  pooled_cell *pooled;     /* [cell, move of the group] */
   average_worker *workers;
 } averaging;
 
 static double *means_of(const averaging *self, int batch, int which, int reading) {
-  return self->means +
-         (((size_t)batch * smaller(GROUP, self->request->n_moves) + which) * READINGS + reading) *
-             2 * self->cells;
+  const size_t place = (size_t)(batch - self->first_batch) * self->n_moves + which;
+  return self->means + (place * READINGS + reading) * 2 * self->cells;
 }
 
-static double *now_of(const paths *run, int column) {
-  const dynamic_system *system = run->system;
-  return path_values(run, (node){column < system->variables
-                                     ? column
-                                     : system->first_covariate + column - system->variables,
-                                 0});
-}
-
-static void follow_base(const moved_runs *self, int which, int column, move by) {
-  double *set = set_next(self->run[which], column);
-  const double *base = now_of(self->run[BASE], column);
+static void follow_base(const moved_runs *self, int which, move by) {
+  double *set = set_next(self->run[which], by.column);
+  const double *base =
+      path_values(self->run[BASE], (node){node_of_column(self->run[BASE]->system, by.column), 0});
   for (int i = 0; i < self->run[BASE]->lanes; i++)
     set[i] = isnan(by.before) ? base[i] + by.after : by.after;
 }
@@ -75,9 +79,9 @@ static void step_runs(const effect_request *request, const moved_runs *self, int
     if (!run || run == unmoved) continue;
     for (int i = 0; is_moved && which == BASE && i < run->lanes; i++)
       set_next(run, self->by.column)[i] = self->by.before;
-    if (is_moved && which != BASE) follow_base(self, which, self->by.column, self->by);
+    if (is_moved && which != BASE) follow_base(self, which, self->by);
     for (int k = 0; which == HELD && k < request->n_mediators; k++)
-      follow_base(self, which, request->mediator[k], (move){0, NAN, 0});
+      follow_base(self, which, (move){request->mediator[k], NAN, 0});
     step_paths(run, &self->plan);
   }
   for (int k = 0; k < request->n_outcomes; k++) {
@@ -126,7 +130,7 @@ static void batch_task(void *context, int task, int worker) {
   const averaging *self = context;
   const effect_request *request = self->request;
   const average_worker *own = &self->workers[worker];
-  const int batch = task / 2, is_drawn = task % 2;
+  const int batch = self->first_batch + task / 2, is_drawn = task % 2;
   stream random = stream_new(1, batch), weights = stream_new(2, batch);
   if (is_drawn)
     draw_weights(own->unmoved, &weights, own->drawn);
@@ -151,29 +155,49 @@ static void batch_task(void *context, int task, int worker) {
   }
 }
 
-static void pool_batches(const averaging *self, int which, effect_table out) {
+static void pool_batch(const averaging *self, int batch, int which) {
   const effect_request *request = self->request;
-  const size_t cells = self->cells, first = (self->first_move + which) * cells;
-  const int other =
-      shares_shocks(request, request->moves[self->first_move + which].column) ? FIRST : LAST;
+  const size_t cells = self->cells;
+  const bool has_first = shares_shocks(request, request->moves[self->first_move + which].column);
+  const double *last = means_of(self, batch, which, LAST),
+               *first = has_first ? means_of(self, batch, which, FIRST) : last,
+               *drawn = means_of(self, batch, which, DRAWN);
   for (size_t cell = 0; cell < cells; cell++) {
-    double total[4] = {0}, squares = 0, variance = 0;
-    for (int batch = 0; batch < BATCHES; batch++) {
-      const double *last = means_of(self, batch, which, LAST) + cell,
-                   *led = means_of(self, batch, which, other) + cell,
-                   *drawn = means_of(self, batch, which, DRAWN) + cell;
-      const double effect = contrast(request, last[0], last[cells]),
-                   parts[] = {last[0], last[cells], led[0], led[cells]};
-      for (int k = 0; k < 4; k++) total[k] += parts[k] / BATCHES;
-      squares += effect * effect / BATCHES;
-      variance += pow(contrast(request, drawn[0], drawn[cells]) - effect, 2) / BATCHES;
+    pooled_cell *sum = &self->pooled[which * cells + cell];
+    for (int reading = LAST; reading <= FIRST; reading++) {
+      const double *means = reading == LAST ? last : first;
+      sum->with[reading] += means[cell] / BATCHES;
+      sum->without[reading] += means[cells + cell] / BATCHES;
     }
-    const double effect = out.last[first + cell] = contrast(request, total[0], total[1]);
-    out.first[first + cell] = contrast(request, total[2], total[3]);
-    /* The rows are a sample too. */
+    const double effect = contrast(request, last[cell], last[cells + cell]);
+    sum->squares += effect * effect / BATCHES;
+    sum->drawn_squares +=
+        pow(contrast(request, drawn[cell], drawn[cells + cell]) - effect, 2) / BATCHES;
+  }
+}
+
+static void average_group(averaging *self, effect_table out) {
+  job *work = self->work;
+  const effect_request *request = self->request;
+  const size_t cells = self->n_moves * self->cells, first = self->first_move * self->cells;
+  memset(self->pooled, 0, cells * sizeof(pooled_cell));
+  for (self->first_batch = 0; self->first_batch < BATCHES; self->first_batch += work->threads) {
+    const int batches = smaller(work->threads, BATCHES - self->first_batch);
+    job_run(work, "Effects", 2 * batches, 1e5 * batches * self->n_moves * request->steps,
+            batch_task, self);
+    for (int i = 0; i < batches; i++)
+      for (int which = 0; which < self->n_moves; which++)
+        pool_batch(self, self->first_batch + i, which);
+  }
+  /* The rows are a sample too. */
+  const double sampling = fmax(1.0 / BATCHES, (double)self->lanes / self->n_usable);
+  for (size_t cell = 0; cell < cells; cell++) {
+    const pooled_cell *sum = &self->pooled[cell];
+    const double effect = contrast(request, sum->with[LAST], sum->without[LAST]);
+    out.last[first + cell] = effect;
+    out.first[first + cell] = contrast(request, sum->with[FIRST], sum->without[FIRST]);
     out.variance[first + cell] +=
-        variance + fmax(squares - effect * effect, 0) *
-                       fmax(1.0 / BATCHES, (double)self->lanes / self->n_usable);
+        sum->drawn_squares + fmax(sum->squares - effect * effect, 0) * sampling;
   }
 }
 
@@ -212,15 +236,15 @@ void averaged_effects(job *work, const effect_request *request, const recording 
                     .lanes = ROWS,
                     .cells = (size_t)request->steps * request->n_outcomes,
                     .workers = NEW(work, average_worker, work->threads)};
-  self.means =
-      NEW(work, double, self.cells * 2 * READINGS * smaller(GROUP, request->n_moves) * BATCHES);
+  const size_t cells = self.cells * smaller(GROUP, request->n_moves);
+  self.means = NEW(work, double, cells * 2 * READINGS * smaller(work->threads, BATCHES));
+  self.pooled = NEW(work, pooled_cell, cells);
   for (int j = 0; j < system->variables; j++)
     if (system->model->families[j].kind != NORMAL) self.lanes = DRAWN_ROWS;
   list_usable(work, &self);
   for (int i = 0; i < work->threads; i++) self.workers[i] = average_worker_new(&self);
   for (; self.first_move < request->n_moves; self.first_move += GROUP) {
     self.n_moves = smaller(GROUP, request->n_moves - self.first_move);
-    job_run(work, "Effects", 2 * BATCHES, 1e6 * self.n_moves * request->steps, batch_task, &self);
-    for (int which = 0; which < self.n_moves; which++) pool_batches(&self, which, out);
+    average_group(&self, out);
   }
 }

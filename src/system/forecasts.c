@@ -6,7 +6,9 @@
 
 /* Independent errors are run so many at a time. Simulated paths share a draw of the weights by
  * batches. */
-enum { ERRORS = 32, BATCHES = 64, PATHS = 64 };
+enum { ERRORS = 32, BATCHES = 64, PATHS = 64, ALL_PATHS = BATCHES * PATHS };
+/* A row of a small system is drawn in less time than a poll takes. */
+enum { ROWS_PER_POLL = 64 };
 
 static void set_known(paths *ahead, const recording *data, int row) {
   for (int j = 0; j < data->system->variables; j++) {
@@ -54,7 +56,6 @@ typedef struct {
   paths *errors;
   double **course; /* per node: its forecast */
   noise_source noise;
-
   int shocks; /* the independent errors that enter at each step */
   int steady; /* from this row on, the same variables are set */
   double *sum, *variance;
@@ -78,8 +79,8 @@ static void clear_noise(const forecasting *self) {
          (size_t)(model->variables + model->drivers) * ERRORS * sizeof(double));
 }
 
-/* The errors are the shocks', then the drivers'. The shocks hold what the candidates apart explain.
- */
+/* The errors are the shocks', then the drivers'. The shocks include what the weak candidates
+ * explain, so those are not run. */
 static void shock_task(void *context, int task, int worker) {
   (void)worker;
   const forecasting *self = context;
@@ -92,7 +93,6 @@ static void shock_task(void *context, int task, int worker) {
   memset(self->sum, 0, request->n_outcomes * sizeof(double));
   clear_noise(self);
   for (int i = 0, c = first; i < ERRORS && c < self->shocks; i++, c++) {
-
     for (int a = c; a < (c < variables ? variables : drawn); a++)
       lanes_of(self->errors, self->errors->noise, a)[i] =
           c < variables ? triangle_row(self->noise.root, a)[c]
@@ -105,8 +105,7 @@ static void shock_task(void *context, int task, int worker) {
   }
 }
 
-/* One variable's errors of weights act as shocks to it, in proportion to the forecast of its terms.
- */
+/* The errors of a variable's weights act as shocks to it, in proportion to its terms' forecasts. */
 static void weights_task(void *context, int variable, int worker) {
   (void)worker;
   const forecasting *self = context;
@@ -179,7 +178,6 @@ void linear_forecast_of(job *work, const forecast_request *request, forecast_tab
                       all_true(work, system->variables),
                       .errors = paths_new(work, system, DEVIATIONS, ERRORS),
                       .noise = noise_source_new(work, system, NULL, 0),
-
                       .shocks = system->variables + model->drivers,
                       .steady = request->known,
                       .sum = NEW(work, double, request->n_outcomes),
@@ -218,13 +216,11 @@ static void batch_task(void *context, int task, int worker) {
   step_to(ahead, self->request, self->row, self->everyone);
 }
 
-/* Adds a step's values to the paths' sums, and gives the variance of those. */
-static double add_to_sums(double *sums, const double *values, bool is_summed) {
-  enum { COUNT_ALL = BATCHES * PATHS };
+static double variance_over_paths(const double *values) {
   double mean = 0, squares = 0;
-  for (int i = 0; i < COUNT_ALL; i++) mean += (sums[i] += is_summed ? values[i] : 0) / COUNT_ALL;
-  for (int i = 0; i < COUNT_ALL; i++) squares += (sums[i] - mean) * (sums[i] - mean);
-  return squares / (COUNT_ALL - 1);
+  for (int i = 0; i < ALL_PATHS; i++) mean += values[i] / ALL_PATHS;
+  for (int i = 0; i < ALL_PATHS; i++) squares += (values[i] - mean) * (values[i] - mean);
+  return squares / (ALL_PATHS - 1);
 }
 
 /* A chance varies only with its causes, and a number with its own noise too. */
@@ -234,26 +230,24 @@ static void summary_task(void *context, int task, int worker) {
   const outcome which = request->outcomes[task];
   const size_t cell =
       (size_t)task * (request->data->raw->rows - request->known) + self->row - request->known;
-  enum { COUNT_ALL = BATCHES * PATHS };
-  double *values = self->values + (size_t)worker * COUNT_ALL, mean = 0, drawn = 0, squares = 0;
+  double *values = self->values + (size_t)worker * ALL_PATHS, mean = 0;
   for (int b = 0; b < BATCHES; b++)
     for (int i = 0; i < PATHS; i++) {
       const double expected = outcome_value(self->batch[b], which, i);
-      mean += expected / COUNT_ALL;
-      drawn += (values[b * PATHS + i] =
-                    which.level > 0 ? expected
-                                    : path_values(self->batch[b], (node){which.variable, 0})[i]) /
-               COUNT_ALL;
+      mean += expected / ALL_PATHS;
+      values[b * PATHS + i] =
+          which.level > 0 ? expected : path_values(self->batch[b], (node){which.variable, 0})[i];
     }
-  for (int i = 0; i < COUNT_ALL; i++) squares += (values[i] - drawn) * (values[i] - drawn);
-  if (request->is_summed)
-    self->out.sum_variance[cell] =
-        add_to_sums(self->sums + (size_t)task * COUNT_ALL, values, request->is_summed[cell]);
+  if (request->is_summed) {
+    double *sums = self->sums + (size_t)task * ALL_PATHS;
+    for (int i = 0; request->is_summed[cell] && i < ALL_PATHS; i++) sums[i] += values[i];
+    self->out.sum_variance[cell] = variance_over_paths(sums);
+  }
   ranking *order = &self->order[worker];
-  rank_rows(order, values, NULL, COUNT_ALL);
+  rank_rows(order, values, NULL, ALL_PATHS);
   const int tail = (int)((1 - request->level) / 2 * order->count);
   self->out.mean[cell] = mean;
-  self->out.variance[cell] = squares / (COUNT_ALL - 1);
+  self->out.variance[cell] = variance_over_paths(values);
   self->out.low[cell] = order->count > 0 ? values[order->entry[tail].row] : NAN;
   self->out.high[cell] = order->count > 0 ? values[order->entry[order->count - 1 - tail].row] : NAN;
 }
@@ -275,11 +269,10 @@ void simulated_forecast(job *work, const forecast_request *request, const noise_
                      noise,
                      all_true(work, system->variables),
                      .order = NEW(work, ranking, work->threads),
-                     .values = NEW(work, double, (size_t)work->threads *BATCHES *PATHS),
+                     .values = NEW(work, double, (size_t)work->threads *ALL_PATHS),
                      .out = out};
-  if (request->is_summed)
-    self.sums = NEW(work, double, (size_t)request->n_outcomes *BATCHES *PATHS);
-  for (int i = 0; i < work->threads; i++) self.order[i] = ranking_new(work, BATCHES * PATHS);
+  if (request->is_summed) self.sums = NEW(work, double, (size_t)request->n_outcomes *ALL_PATHS);
+  for (int i = 0; i < work->threads; i++) self.order[i] = ranking_new(work, ALL_PATHS);
   for (int b = 0; b < BATCHES; b++) {
     self.batch[b] = paths_new(work, system, DRAWS, PATHS);
     self.random[b] = stream_new(1, b);
@@ -289,11 +282,11 @@ void simulated_forecast(job *work, const forecast_request *request, const noise_
       draw_weights(self.batch[b], &self.random[b], weight_room(work, system));
     start_at(self.batch[b], request->data, request->start);
   }
-  const double operations = (double)BATCHES * PATHS * system->variables * (system->widest + 20);
+  const double operations = (double)ALL_PATHS * system->variables * (system->widest + 20);
   for (self.row = request->start; self.row < request->data->raw->rows; self.row++) {
     job_run(work, "Forecast", BATCHES, operations, batch_task, &self);
     if (self.row >= request->known)
-      job_run(work, "Forecast", request->n_outcomes, 50.0 * BATCHES * PATHS * request->n_outcomes,
+      job_run(work, "Forecast", request->n_outcomes, 50.0 * ALL_PATHS * request->n_outcomes,
               summary_task, &self);
   }
 }
@@ -308,6 +301,14 @@ typedef struct {
   double *out;
 } drawing;
 
+/* The row after the first rows of the trial that starts at `first`. */
+static int after_opening(const recording *data, int first) {
+  const int end = smaller(first + data->system->depth, data->raw->rows);
+  int after = first + 1;
+  while (after < end && !starts_trial(data->raw, after)) after++;
+  return after;
+}
+
 static void draws_task(void *context, int task, int worker) {
   const drawing *self = context;
   const table *raw = self->data->raw;
@@ -315,12 +316,8 @@ static void draws_task(void *context, int task, int worker) {
   paths *ahead = self->ahead[worker];
   stream random = stream_new(self->seed, task);
   int rows[VECTOR_PADDING];
-  for (int t = 0; t < raw->rows && (t % 1024 > 0 || !job_stopped(self->work)); t++) {
-    int after = t + 1;
-    while (starts_trial(raw, t) && after < smaller(t + system->depth, raw->rows) &&
-           !starts_trial(raw, after))
-      after++;
-    if (starts_trial(raw, t)) start_at(ahead, self->data, after);
+  for (int t = 0; t < raw->rows && (t % ROWS_PER_POLL > 0 || !job_stopped(self->work)); t++) {
+    if (starts_trial(raw, t)) start_at(ahead, self->data, after_opening(self->data, t));
     for (int i = 0; i < VECTOR_PADDING; i++) rows[i] = t;
     draw_noise(ahead, self->noise, NULL, &random);
     step_paths(ahead, &(step_plan){.inputs = self->data, .row = rows});

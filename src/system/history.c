@@ -23,8 +23,6 @@ int history_sources(const history_request *request) {
          (request->nonlinear != NULL) + request->n_inputs + 2;
 }
 
-static double or_zero(double value) { return isnan(value) ? 0 : value; }
-
 static void find_shocks(const history *self) {
   const history_request *request = self->request;
   const size_t rows = self->rows, variables = self->system->variables;
@@ -52,7 +50,7 @@ static void prepare_inputs(const history *self) {
       self->input_weight[j][a] = column / system->variables == SURPRISE ? 0 : own->weight[a];
       if (column < system->variables)
         self->level[j] += own->weight[a] * system->model->centre[column];
-      if (column >= system->first_covariate && column < system->first_driver)
+      if (is_covariate_node(system, column))
         self->level[j] +=
             own->weight[a] * self->request->covariate_mean[column - system->first_covariate];
     }
@@ -99,7 +97,7 @@ static void add_inputs(const history *self, source_block block, int variable, in
     if (at.column < node_of_role(system, GROUPED, 0)) continue;
     const int covariate = at.column - system->first_covariate;
     const double value = recorded_at(self, at, row);
-    if (covariate < 0 || covariate >= system->model->covariates)
+    if (!is_covariate_node(system, at.column))
       add_to_source(block, self->baseline, variable, own->weight[a] * value);
     else
       add_to_source(block, self->first_input + self->request->input[covariate], variable,

@@ -9,8 +9,7 @@
 enum { SHAPES = 7 };
 static const double FREEDOM[SHAPES] = {1, 2, 3, 5, 10, 30, 100},
                     MEDIAN_SIZE[SHAPES] = {1, 0.8165, 0.7649, 0.7267, 0.6998, 0.6828, 0.6770};
-/* The usual shocks show the variance of a stretch's sum where they hold this many such stretches.
- */
+/* It takes so many stretches of the usual shocks to show the variance of a stretch's sum. */
 enum { LEAST_STRETCHES = 10 };
 /* A shock ties with the usual ones within so many of its standard errors. Those of a count cluster,
  * and the least error in a weight would otherwise move it past a whole cluster. */
@@ -62,13 +61,14 @@ static tail_model fit_tail(const double *sorted, int count, int side) {
   double best = -INFINITY, total = 0;
   for (int s = 0; s < SHAPES; s++) {
     const double freedom = FREEDOM[s], unit = MEDIAN_SIZE[s] / tail.scale / sqrt(freedom);
-    double sum = 0, product_of = 1;
+    /* One logarithm serves as many factors as stay far from overflow. */
+    double sum = 0, factors = 1;
     for (int i = 0; i < half; i++) {
       const double size = unit * (outermost[inward * i] - median);
-      product_of *= 1 + size * size;
-      if (product_of < 1e100 && i < half - 1) continue;
-      sum += log(product_of);
-      product_of = 1;
+      factors *= 1 + size * size;
+      if (factors < 1e100 && i < half - 1) continue;
+      sum += log(factors);
+      factors = 1;
     }
     tail.weight[s] =
         half * (log_gamma((freedom + 1) / 2) - log_gamma(freedom / 2) + log(unit * tail.scale)) -
@@ -100,7 +100,7 @@ static double rank_score(const scanning *self, int begin, int end, int count) {
 
 static void accumulate(const double *scores, int rows, running_sums sums) {
   for (int t = 0; t < rows; t++) {
-    const double score = isnan(scores[t]) ? 0 : scores[t];
+    const double score = or_zero(scores[t]);
     sums.count[t + 1] = sums.count[t] + !isnan(scores[t]);
     sums.score[t + 1] = sums.score[t] + score;
     sums.square[t + 1] = sums.square[t] + score * score;
@@ -131,8 +131,7 @@ static void draw_errors(const scanning *self, const incident_worker *own, int va
   for (size_t d = 0; d < draws && !job_stopped(self->work); d++) {
     draw_weight_errors(system, variable, self->plan.windows, &random, own->weights);
     sum_terms(system, &own->reader, of, own->weights, 0, of->count, own->change);
-    for (int t = 0; t < self->rows; t++)
-      own->error[(t + 1) * draws + d] = isnan(own->change[t]) ? 0 : own->change[t];
+    for (int t = 0; t < self->rows; t++) own->error[(t + 1) * draws + d] = or_zero(own->change[t]);
   }
 }
 
@@ -170,6 +169,9 @@ static void score_recent(const scanning *self, const incident_worker *own, int v
   accumulate(own->scores, self->rows, own->recent);
 }
 
+/* Stretches overlap by three quarters. */
+static int stride_of(int length) { return larger(length / 4, 1); }
+
 /* How many times the variance of independent rows a usual stretch's sums have. */
 typedef struct {
   double score, square;
@@ -179,7 +181,7 @@ static inflation usual_inflation(const scanning *self, const incident_worker *ow
   const running_sums *sums = &own->usual;
   length = larger(smaller(length, self->usual_rows / LEAST_STRETCHES), 1);
   double score = 0, square = 0, rows = 0;
-  for (int end = length; end <= self->usual_rows; end += larger(length / 4, 1)) {
+  for (int end = length; end <= self->usual_rows; end += stride_of(length)) {
     const double count = sums->count[end] - sums->count[end - length],
                  sum = sums->score[end] - sums->score[end - length],
                  excess = sums->square[end] - sums->square[end - length] - count;
@@ -217,6 +219,7 @@ static evidence evidence_of(const scanning *self, const incident_worker *own, in
   return (evidence){statistic, 1, statistic};
 }
 
+/* Lengths grow by half, and end with all the rows. */
 static int next_length(int length, int rows) {
   return length == rows ? rows + 1 : smaller(length + (length + 1) / 2, rows);
 }
@@ -232,7 +235,7 @@ static incident scan_stretches(const scanning *self, const incident_worker *own)
       incident found = best;
       evidence most = {0, 1, -1};
       int stretches = 0;
-      for (int end = self->rows; end >= length; end -= larger(length / 4, 1), stretches++) {
+      for (int end = self->rows; end >= length; end -= stride_of(length), stretches++) {
         const incident at = {0, end - length, end};
         const evidence next = evidence_of(self, own, at, is_spread, usual);
         if (next.gain <= most.gain) continue;
@@ -318,7 +321,7 @@ void find_incidents(job *work, const recording *data, const double *recent, cons
                                         NEW(work, double, ((size_t)rows + 1) * plan.draws),
                                         NEW(work, double, rows + 1),
                                         .reader = recording_reader(work, data)};
-  with_roots(work, system);
+  factor_covariances(work, system);
   job_run(work, "Root causes", system->variables,
           step_operations(system, plan.draws) * rows + 100.0 * system->variables * usual_rows,
           incident_task, &self);

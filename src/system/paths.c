@@ -8,6 +8,8 @@
 enum { CARRIED_ROWS = 40 };
 /* A missing residual is replaced by another row's, in up to so many tries. */
 enum { REDRAWS = 20 };
+/* A smaller value becomes 0, as subnormal numbers are slow. */
+static const double DIED_AWAY = 1e-250;
 
 static const double *ring_at(const void *owner, node at) { return path_values(owner, at); }
 
@@ -18,7 +20,7 @@ paths *paths_new(job *work, const dynamic_system *system, path_kind kind, int la
   *self = (paths){system,
                   kind,
                   lanes,
-                  .ring = NEW(work, double *, system->nodes),
+                  .rings = NEW(work, ring, system->nodes),
                   .weight = NEW(work, const double *, equations),
                   .noise = NEW(work, double, (variables + system->model->drivers) * lanes),
                   .set = NEW(work, double, columns_set *lanes),
@@ -36,8 +38,10 @@ paths *paths_new(job *work, const dynamic_system *system, path_kind kind, int la
   size_t steps = 0;
   for (int k = 0; k < system->nodes; k++) steps += system->reach[k] + 1;
   double *room = NEW(work, double, self->cells = steps * lanes);
-  for (int k = 0; k < system->nodes; room += (size_t)(system->reach[k++] + 1) * lanes)
-    self->ring[k] = room;
+  for (int k = 0; k < system->nodes; k++) {
+    self->rings[k] = (ring){room, system->reach[k] + 1, 0};
+    room += (size_t)self->rings[k].steps * lanes;
+  }
   restore_weights(self);
   return self;
 }
@@ -64,7 +68,6 @@ static inline double known_value(const recording *from, int column, int row) {
 
 void start_paths(paths *self, const recording *from, const int *row) {
   const dynamic_system *system = self->system;
-  self->now = system->depth;
   for (int k = 0; k < system->nodes; k++)
     for (int lag = 0; lag <= system->reach[k]; lag++) {
       double *values = path_values(self, (node){k, lag});
@@ -74,10 +77,10 @@ void start_paths(paths *self, const recording *from, const int *row) {
 }
 
 void follow_paths(paths *self, const paths *from) {
-  self->now = from->now;
   self->weight = from->weight;
   self->noise = from->noise;
-  memcpy(self->ring[0], from->ring[0], from->cells * sizeof(double));
+  memcpy(self->rings[0].values, from->rings[0].values, from->cells * sizeof(double));
+  for (int k = 0; k < self->system->nodes; k++) self->rings[k].newest = from->rings[k].newest;
 }
 
 double *set_next(paths *self, int column) {
@@ -97,7 +100,7 @@ static void read_inputs(const paths *self, const step_plan *plan) {
     for (int i = 0; !plan->like && i < self->lanes; i++)
       values[i] = plan->inputs ? known_value(plan->inputs, k, plan->row[i]) : 0;
     const int column = system->variables + k - system->first_covariate;
-    if (k < system->first_covariate || k >= system->first_driver || !self->is_set[column]) continue;
+    if (!is_covariate_node(system, k) || !self->is_set[column]) continue;
     const double *set = lanes_of(self, self->set, column);
     for (int i = 0; i < self->lanes; i++) values[i] = isnan(set[i]) ? values[i] : set[i];
   }
@@ -181,8 +184,7 @@ static void step_number(const paths *self, int variable, double *value) {
     expected[i] = family_mean(kind, expected[i]);
   for (int i = 0; i < self->lanes; i++) {
     expected[i] += shift[i];
-    /* What has died away becomes 0, as subnormal numbers are slow. */
-    value[i] = fabs(expected[i]) < 1e-250 ? noise[i] : expected[i] + noise[i];
+    value[i] = fabs(expected[i]) < DIED_AWAY ? noise[i] : expected[i] + noise[i];
   }
   for (int i = 0; self->kind == DRAWS && kind->kind != NORMAL && i < self->lanes; i++)
     value[i] = draw_value(kind, expected[i], noise[i]);
@@ -234,15 +236,17 @@ void step_paths(paths *self, const step_plan *plan) {
   const dynamic_system *system = self->system;
   const size_t bytes = (size_t)system->variables * self->lanes * sizeof(double);
   bool leads = false;
-  self->now++;
+  for (ring *next = self->rings; next < self->rings + system->nodes; next++)
+    next->newest = next->newest + 1 < next->steps ? next->newest + 1 : 0;
   read_inputs(self, plan);
   step_memories(self, plan->knows_drivers);
   for (int j = 0; plan->slopes && j < system->variables; j++)
     leads |= self->is_set[j] && plan->leads[j];
-  /* A variable that shares a shock may come before the one that is set, so that takes two passes.
-   */
-  if (leads) step_variables(self, plan, memset(self->next_shift, 0, bytes));
-  if (leads) memcpy(self->shift, self->next_shift, bytes);
+  /* A variable that shares a shock may come before the one that is set, which takes two passes. */
+  if (leads) {
+    step_variables(self, plan, memset(self->next_shift, 0, bytes));
+    memcpy(self->shift, self->next_shift, bytes);
+  }
   step_variables(self, plan, NULL);
   if (leads) memset(self->shift, 0, bytes);
   memset(self->is_set, 0, (system->variables + system->model->covariates) * sizeof(bool));
@@ -314,7 +318,7 @@ void draw_noise(paths *self, const noise_source *from, const int *row, stream *r
           is_drawn_uniformly(&model->families[j]) ? next_uniform(random) : residuals[own];
       for (int tries = 0; isnan(noise) && tries < REDRAWS; tries++)
         noise = residuals[random_row(from, random)];
-      lanes_of(self, self->noise, j)[i] = isnan(noise) ? 0 : noise;
+      lanes_of(self, self->noise, j)[i] = or_zero(noise);
     }
   }
 }

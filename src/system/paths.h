@@ -12,12 +12,19 @@ typedef enum {
   DRAWS       /* counts and categories are drawn, each from its noise as a uniform number */
 } path_kind;
 
+/* A node's latest steps. The next one overwrites the oldest. */
+typedef struct {
+  double *values; /* [lane, step] */
+  int steps, newest;
+} ring;
+
+/* Each path is one lane of every vector. */
 typedef struct {
   const dynamic_system *system;
   path_kind kind;
-  int lanes, now;
+  int lanes;
   bool skips_weak;       /* only the joint terms and the drivers are run */
-  double **ring;         /* per node: its latest steps */
+  ring *rings;           /* per node */
   size_t cells;          /* of all rings, which are contiguous */
   const double **weight; /* per equation */
   double *noise;         /* per variable and then per driver, for the next step */
@@ -32,13 +39,15 @@ typedef struct {
 /* `lanes` is a multiple of VECTOR_PADDING. */
 paths *paths_new(job *work, const dynamic_system *system, path_kind kind, int lanes);
 
+/* The lag is at most the node's reach. */
 static inline double *path_values(const paths *self, node at) {
-  return self->ring[at.column] +
-         (size_t)((self->now - at.lag) % (self->system->reach[at.column] + 1)) * self->lanes;
+  const ring *own = &self->rings[at.column];
+  const int step = own->newest - at.lag;
+  return own->values + (size_t)(step < 0 ? step + own->steps : step) * self->lanes;
 }
 
-static inline double *lanes_of(const paths *self, double *table_of, int entry) {
-  return table_of + (size_t)entry * self->lanes;
+static inline double *lanes_of(const paths *self, double *values, int entry) {
+  return values + (size_t)entry * self->lanes;
 }
 
 /* Each path takes over from the rows before its `row`. Without a recording, all is 0. */

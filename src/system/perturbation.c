@@ -42,7 +42,7 @@ void read_with_errors(job *work, const dynamic_system *system, system_reading re
                       error_plan plan, double *estimate, double *error) {
   reading.read(reading.context, NULL, estimate);
   if (plan.draws == 0) return;
-  with_roots(work, system);
+  factor_covariances(work, system);
   perturbing self = {system, NEW(work, double *, system->variables), plan.windows,
                      reading.is_square ? 1 : SMALL_STEP, 0};
   for (int j = 0; j < system->variables; j++) {

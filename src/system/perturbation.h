@@ -22,7 +22,7 @@ static inline double deviation_error(stream *random, double windows) {
   return exp(next_sign(random) / sqrt(2 * windows));
 }
 
-/* An error for each weight of a variable's equation, which needs with_roots(). */
+/* An error for each weight of a variable's equation, which needs factor_covariances(). */
 void draw_weight_errors(const dynamic_system *system, int variable, double windows, stream *random,
                         double *out);
 

@@ -4,6 +4,7 @@
 
 #include "linalg/mixture.h"
 
+/* Of EM, for the prior of the correlations. */
 enum { LEARNING_STEPS = 50 };
 
 static void mark_ancestors(const dynamic_system *system, int variable, bool *is_marked) {

@@ -33,7 +33,7 @@ static void variable_task(void *context, int variable, int worker) {
          *smoothed = self->column[node_of_role(system, SMOOTHED, variable)];
   for (int t = 0; t < rows; t++) centred[t] = values[t] - system->model->centre[variable];
   if (smoothed) running_mean(self->raw, centred, NULL, smoothed);
-  for (int t = 0; t < rows; t++) centred[t] = isnan(centred[t]) ? 0 : centred[t];
+  for (int t = 0; t < rows; t++) centred[t] = or_zero(centred[t]);
 }
 
 /* The shocks that it reads come first. One that cannot be known counts as 0. */
@@ -50,7 +50,7 @@ static void find_surprise(const recording *self, const node_reader *reader, int 
   sum_terms(system, reader, own, own->weight, 0, own->recorded, out);
   fill_surprise(system, reader, variable, own->weight, out);
   drop_short_windows(self, variable, out);
-  for (int t = 0; t < self->length; t++) out[t] = isnan(out[t]) ? 0 : out[t];
+  for (int t = 0; t < self->length; t++) out[t] = or_zero(out[t]);
 }
 
 recording *recording_new(job *work, const dynamic_system *system, const table *raw,
@@ -142,7 +142,8 @@ static shock_table recorded_shocks(job *work, const recording *self, const serie
 triangle smooth_courses(job *work, const recording *self, int rows, int *size) {
   const stored_model *model = self->system->model;
   const int k = model->drivers;
-  if ((*size = 0) == k) return (triangle){NULL, 0};
+  *size = 0;
+  if (k == 0) return (triangle){NULL, 0};
   table known = *self->raw;
   known.rows = rows;
   const series *data = series_new(work, &known, 0);

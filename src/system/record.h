@@ -11,6 +11,8 @@ typedef struct {
   double **column; /* per node; NULL for one that nothing reads */
 } recording;
 
+static inline double or_zero(double value) { return isnan(value) ? 0 : value; }
+
 /* `groups` is [row, variable] where the model has any. The hidden drivers start at 0. */
 recording *recording_new(job *work, const dynamic_system *system, const table *raw,
                          const double *groups);
@@ -25,8 +27,7 @@ void set_courses(const recording *self, const double *courses);
  * error in the last of those rows and those before it: a row per lag and driver, `*size` in all. */
 triangle smooth_courses(job *work, const recording *self, int rows, int *size);
 
-/* Each variable's mean given its terms, as [row, variable]. It is NaN where a window is incomplete.
- */
+/* Each variable's mean given its terms, as [row, variable]; NaN where a window is incomplete. */
 void fill_fitted(job *work, const recording *self, double *out);
 
 #endif

@@ -11,6 +11,8 @@ enum { MOST_RUNS = 2, MOVES = VECTOR_PADDING };
 enum { POLLED_ENTRIES = 32 };
 /* A pivot is rounding error below these shares of its own variance, or of the largest. */
 static const double LEAST_OF_OWN = 1e-9, LEAST_OF_LARGEST = 1e-24;
+/* A response with smaller squares becomes 0, as subnormal numbers are slow. */
+static const double DIED_AWAY_SQUARES = 1e-280;
 
 typedef struct {
   double *path;     /* [move, place, step], halfway between the two readings */
@@ -24,7 +26,8 @@ typedef struct {
   paths *ahead;
   run runs[MOST_RUNS];
   bool knows_carried, *leads;
-  double *covariance, *diagonal, *column, *sum, *less_variance, *errors, *surprise;
+  double *covariance, *diagonal, *column, *sum, *errors, *surprise;
+  double *minus_variance; /* [outcome, step], negative because the kernel subtracts squares */
   const double **views;
 } response_worker;
 
@@ -91,7 +94,7 @@ static void carry_variable(const responding *self, const run *own, int variable,
   const int surprise = self->place[node_of_role(system, SURPRISE, variable)];
   const double *by_shock = surprise < 0 ? NULL : carried_at(self, own, surprise, step);
   double *now = carried_at(self, own, variable, step);
-  if (own->is_held[variable] || kernels.dot(now, now, self->outputs) < 1e-280)
+  if (own->is_held[variable] || kernels.dot(now, now, self->outputs) < DIED_AWAY_SQUARES)
     memset(now, 0, self->outputs * sizeof(double));
   if (own->is_held[variable] && by_shock)
     carry_back(self, own, (node){variable, 0}, step, -1, by_shock);
@@ -161,10 +164,9 @@ static int list_errors(const responding *self, response_worker *own, int lane, i
   return width;
 }
 
-/* The lower triangle, by rows, of the covariance of the shocks that stand for a variable's errors.
- */
-static void cover_errors(const responding *self, response_worker *own, int lane, int source,
-                         int variable) {
+/* The covariance of the shocks that stand for a variable's errors, as a lower triangle by rows. */
+static void fill_error_covariance(const responding *self, response_worker *own, int lane,
+                                  int source, int variable) {
   const int entries = self->entries, window = self->lags * self->width;
   const columns rows = {own->views, entries};
   memset(own->covariance, 0, (size_t)entries * entries * sizeof(double));
@@ -190,7 +192,7 @@ static void add_squares(const responding *self, response_worker *own, int variab
     kernels.combine((columns){own->views + begin, last - begin}, own->column + begin, NULL,
                     self->outputs, own->sum);
     kernels.subtract_squares(own->sum, self->outputs,
-                             own->less_variance + (size_t)h * self->outputs);
+                             own->minus_variance + (size_t)h * self->outputs);
   }
 }
 
@@ -257,16 +259,16 @@ static void fill_variance(const responding *self, response_worker *own, int whic
   }
   own->knows_carried = !request->is_sustained;
   fill_surprises(self, own, lane, source);
-  memset(own->less_variance, 0, (size_t)request->steps * self->outputs * sizeof(double));
+  memset(own->minus_variance, 0, (size_t)request->steps * self->outputs * sizeof(double));
   for (int k = 0; k < variables && !job_stopped(self->work); k++) {
     if (!own->runs[0].reaches[k] && !own->runs[self->n_runs - 1].reaches[k]) continue;
-    cover_errors(self, own, lane, source, k);
+    fill_error_covariance(self, own, lane, source, k);
     carry_errors(self, own, k, k == source ? self->n_runs : 0);
   }
   size_t cell = (size_t)which * request->n_outcomes * request->steps;
   for (int j = 0; j < request->n_outcomes; j++)
     for (size_t h = 0; h < (size_t)request->steps; h++, cell++) {
-      self->out.variance[cell] = fabs(own->less_variance[h * self->outputs + j]);
+      self->out.variance[cell] = fabs(own->minus_variance[h * self->outputs + j]);
       if (!request->shared.slope) self->out.first[cell] = self->out.last[cell];
       if (!request->is_cumulative || h == 0) continue;
       self->out.first[cell] += self->out.first[cell - 1];
@@ -295,7 +297,7 @@ static response_worker worker_new(job *work, const responding *self) {
                          .diagonal = NEW(work, double, entries),
                          .column = NEW(work, double, entries),
                          .sum = NEW(work, double, self->outputs),
-                         .less_variance = NEW(work, double, cells),
+                         .minus_variance = NEW(work, double, cells),
                          .errors = NEW(work, double, (entries * padded(system->widest + 1))),
                          .surprise = NEW(work, double, entries),
                          .views = NEW(work, const double *, entries)};
@@ -315,8 +317,7 @@ static void list_places(job *work, responding *self) {
   const dynamic_system *system = self->request->system;
   self->place = NEW(work, int, system->nodes);
   for (int k = 0; k < system->nodes; k++) {
-    const bool is_moved = k < node_of_role(system, GROUPED, 0) ||
-                          (k >= system->first_covariate && k < system->first_driver);
+    const bool is_moved = k < node_of_role(system, GROUPED, 0) || is_covariate_node(system, k);
     self->place[k] = k / system->variables == CENTRED    ? k - system->variables
                      : is_moved && system->reach[k] >= 0 ? self->places++
                                                          : -1;

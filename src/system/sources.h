@@ -6,7 +6,10 @@
 #include "perturbation.h"
 
 /* Sources run side by side, in blocks of equal width that fit the cache. */
-static inline int block_count(int sources) { return (sources + 127) / 128; }
+enum { MOST_BLOCK_LANES = 128 };
+static inline int block_count(int sources) {
+  return (sources + MOST_BLOCK_LANES - 1) / MOST_BLOCK_LANES;
+}
 static inline int block_lanes(int sources) {
   return padded((sources + block_count(sources) - 1) / block_count(sources));
 }
@@ -61,8 +64,7 @@ typedef struct {
 bool spectral_measures(job *work, const dynamic_system *system, const spectrum_request *request,
                        error_plan plan, double *estimate, double *error);
 
-/* The rows `begin` to `end` in which a variable's shocks are least like those of normal operation.
- */
+/* The rows `begin` to `end` in which a variable's shocks are least like the usual ones. */
 typedef struct {
   double log_p;
   int begin, end;

@@ -14,8 +14,7 @@ double largest_root(job *work, const dynamic_system *system) {
   const double *spread = system->model->spread;
   start_paths(ahead, NULL, NULL);
   for (int j = 0; j < system->variables; j++) set_next(ahead, j)[0] = spread[j] * sin(j + 1);
-  /* Each stretch is twice as long as the last. Its peak is at its start if the disturbance fades.
-   */
+  /* Each stretch is twice as long as the last. If the disturbance fades, it peaks at the start. */
   double before = 0;
   for (int steps = FIRST_STRETCH + 2 * system->depth;; steps *= 2) {
     double peak = 0;

@@ -21,10 +21,7 @@ static system_term convert(dynamic_system *self, const equation_term *stored) {
   if (what.kind == INTERCEPT || is_clock_term(what)) return plain_term(clock_node(self, what), 0);
   switch (what.kind) {
   case MEASURED:
-    return plain_term(what.index < self->variables
-                          ? what.index
-                          : self->first_covariate + what.index - self->variables,
-                      what.lag);
+    return plain_term(node_of_column(self, what.index), what.lag);
   case RUNNING_MEAN:
     return plain_term(node_of_role(self, SMOOTHED, what.index), 1);
   case SHOCK:
@@ -86,10 +83,17 @@ static void mark_read(dynamic_system *self, node at) {
   if (role == SMOOTHED) mark_read(self, (node){variable, 1});
   if (role != SURPRISE || !is_new) return;
   const equation *own = &self->equations[self->first[variable]];
-  for (int i = 0; i < own->recorded; i++)
-    if (same_step_parent(self, &own->terms[i]) >= 0)
-      mark_read(self,
-                (node){node_of_role(self, SURPRISE, same_step_parent(self, &own->terms[i])), 0});
+  for (int i = 0; i < own->recorded; i++) {
+    const int parent = same_step_parent(self, &own->terms[i]);
+    if (parent >= 0) mark_read(self, (node){node_of_role(self, SURPRISE, parent), 0});
+  }
+}
+
+/* Values and covariates are kept even if no equation reads them, and a driver reads its own past.
+ */
+static int least_reach(const dynamic_system *self, int which) {
+  if (which < node_of_role(self, SURPRISE, 0) || is_covariate_node(self, which)) return 0;
+  return which >= self->first_driver && which < self->first_clock ? 1 : -1;
 }
 
 dynamic_system *system_new(job *work, const stored_model *model) {
@@ -114,12 +118,7 @@ dynamic_system *system_new(job *work, const stored_model *model) {
       fill_equation(work, self, j, level);
   }
   self->reach = NEW(work, int, self->nodes);
-  for (int k = 0; k < self->nodes; k++)
-    self->reach[k] = k < node_of_role(self, SURPRISE, 0) ||
-                             (k >= self->first_covariate && k < self->first_driver)
-                         ? 0
-                     : k >= self->first_driver && k < self->first_clock ? 1
-                                                                        : -1;
+  for (int k = 0; k < self->nodes; k++) self->reach[k] = least_reach(self, k);
   for (const equation *next = self->equations; next < self->equations + self->first[variables];
        next++) {
     self->widest = larger(self->widest, next->count);
@@ -143,7 +142,7 @@ triangle covariance_root(job *work, const double *covariance, int size, size_t s
   return root;
 }
 
-void with_roots(job *work, const dynamic_system *self) {
+void factor_covariances(job *work, const dynamic_system *self) {
   for (int j = 0; j < self->variables && !job_stopped(work); j++) {
     const size_t stride = self->model->first[j + 1] - self->model->first[j];
     for (int e = self->first[j]; e < self->first[j + 1]; e++) {

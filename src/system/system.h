@@ -49,7 +49,7 @@ typedef struct {
   int joint, recorded, count;
   system_term *terms;
   double *weight;
-  triangle root; /* of the joint weights' covariance; see with_roots() */
+  triangle root; /* of the joint weights' covariance; see factor_covariances() */
 } equation;
 
 typedef struct {
@@ -67,7 +67,7 @@ typedef struct {
 dynamic_system *system_new(job *work, const stored_model *model);
 
 /* Factors the weights' covariances, which only intervals need. */
-void with_roots(job *work, const dynamic_system *self);
+void factor_covariances(job *work, const dynamic_system *self);
 
 /* The lower factor of a covariance matrix whose rows are `stride` apart. What is not finite counts
  * as 0. */
@@ -75,6 +75,15 @@ triangle covariance_root(job *work, const double *covariance, int size, size_t s
 
 static inline int node_of_role(const dynamic_system *self, node_role role, int variable) {
   return (int)role * self->variables + variable;
+}
+
+/* Columns are the variables, and then the covariates. */
+static inline int node_of_column(const dynamic_system *self, int column) {
+  return column < self->variables ? column : self->first_covariate + column - self->variables;
+}
+
+static inline bool is_covariate_node(const dynamic_system *self, int which) {
+  return which >= self->first_covariate && which < self->first_driver;
 }
 
 /* A same-step parent's shock stays in its child's. Gives that parent, or -1. */
@@ -85,8 +94,7 @@ static inline int same_step_parent(const dynamic_system *self, const system_term
              : -1;
 }
 
-/* Many rows or paths at once: `length` values of a node at a lag, in a multiple of VECTOR_PADDING.
- */
+/* Many rows or paths at once: a padded `length` of values of a node at a lag. */
 typedef struct {
   const double *(*values)(const void *owner, node at);
   const void *owner;
