@@ -5,14 +5,17 @@
 
 #include "delays.h"
 #include "linalg/distributions.h"
+#include "shortlist.h"
 
 enum { QUARTERS = 4, STRETCHES_PER_QUARTER = 12, STRETCHES = QUARTERS * STRETCHES_PER_QUARTER };
-enum { SHAPES = 2, TARGETS_PER_TASK = 24, CONFIRMED = 3 };
+enum { SHAPES = 2, TARGETS_PER_TASK = 24 };
 
 /* In standard deviations: larger residuals count as this large in the test of their spread. */
 static const double LARGEST_SIZE = 3;
 /* Same-step correlations below this rarely change a lagged edge. */
 static const double LEAST_SAME_STEP = 0.1;
+/* Of standardised values, a smaller mean or variance is rounding. */
+static const double NEGLIGIBLE = 1e-12;
 
 typedef struct {
   double *products, *cross;
@@ -25,7 +28,7 @@ typedef struct {
   int n_curves;
   const delay_peak *peak;
   check_worker *workers;
-  double *spread_f;
+  double *spread_f; /* per target: its F statistic */
   target_findings *out;
 } check_work;
 
@@ -59,7 +62,7 @@ static void shape_task(void *context, int variable, int worker) {
       weight[k] = -kernels.dot(parts[0], parts[k], data->length) / count;
     kernels.combine((columns){parts, 3 + i}, weight, NULL, data->length, shape[i]);
     const double variance = kernels.dot(shape[i], shape[i], data->length) / count,
-                 scale = variance > 1e-12 ? 1 / sqrt(variance) : 0;
+                 scale = variance > NEGLIGIBLE ? 1 / sqrt(variance) : 0;
     kernels.combine((columns){parts, 1}, &scale, NULL, data->length, shape[i]);
   }
 }
@@ -91,22 +94,6 @@ static void confirm(const check_work *self, int place, const double *column, nod
     *best = (finding){source, excess / sqrt(found.variance)};
 }
 
-typedef struct {
-  int index[CONFIRMED];
-  double size[CONFIRMED];
-} shortlist;
-
-static inline void consider(shortlist *self, int index, double size) {
-  if (!(size > self->size[CONFIRMED - 1])) return;
-  int at = CONFIRMED - 1;
-  for (; at > 0 && size > self->size[at - 1]; at--) {
-    self->index[at] = self->index[at - 1];
-    self->size[at] = self->size[at - 1];
-  }
-  self->index[at] = index;
-  self->size[at] = size;
-}
-
 /* The correlation that estimating the drivers and the group means leaves between two residuals. */
 static double induced(const residual_request *request, int target, node source) {
   const double shared = request->leverage[target] * request->leverage[source.column];
@@ -123,7 +110,7 @@ static void check_delays(const check_work *self, int place, double *scratch) {
     consider(&best, i,
              peak[i].correlation -
                  induced(request, target, (node){request->order[i], peak[i].lag}));
-  for (int i = 0; i < CONFIRMED && best.size[i] > 0; i++) {
+  for (int i = 0; i < SHORTLISTED && best.size[i] > 0; i++) {
     const node source = {request->order[best.index[i]], peak[best.index[i]].lag};
     const double *earlier = series_view(request->residuals, source);
     for (int t = 0; t < request->data->length; t++)
@@ -140,7 +127,7 @@ static void check_curves(const check_work *self, int place, const double *cross,
   finding *found = &self->out[place].curve;
   shortlist best = {{0}, {0}};
   for (int i = 0; i < self->n_curves; i++) consider(&best, i, fabs(cross[i]));
-  for (int i = 0; i < CONFIRMED && best.size[i] > 0; i++) {
+  for (int i = 0; i < SHORTLISTED && best.size[i] > 0; i++) {
     const int at = best.index[i] / SHAPES;
     const node source = {at / request->n_lags, request->lags[at % request->n_lags]};
     confirm(self, place, self->response[best.index[i]], source, 0, scratch, found);
@@ -163,7 +150,7 @@ static void check_same_step(const check_work *self, int place, const double *cro
                               observed(request->residuals, other.column));
     consider(&best, i, fabs(cross[i]) / count - induced(request, target, other) - LEAST_SAME_STEP);
   }
-  for (int i = 0; i < CONFIRMED && best.size[i] > 0; i++) {
+  for (int i = 0; i < SHORTLISTED && best.size[i] > 0; i++) {
     const node other = {request->order[best.index[i]], 0};
     confirm(self, place, residual_of(request, best.index[i]), other,
             induced(request, target, other), scratch, &self->out[place].same_step);
@@ -176,7 +163,7 @@ static void check_spread(const check_work *self, int place, int *quarter_end) {
   const series *residuals = self->request->residuals;
   const int target = self->request->order[place], count = observed(residuals, target);
   const double *raw = residuals->raw.column[target], *residual = residual_of(self->request, place);
-  double mean[QUARTERS] = {0}, squares = 0, total = 0, within, lowest = INFINITY, highest = 0;
+  double mean[QUARTERS] = {0}, squares = 0, total = 0, lowest = INFINITY, highest = 0;
   for (int stretch = 0, t = 0, seen = 0; stretch < STRETCHES; stretch++) {
     const int before = seen, end = (int)((stretch + 1.0) * count / STRETCHES);
     double sum = 0;
@@ -191,15 +178,16 @@ static void check_spread(const check_work *self, int place, int *quarter_end) {
     squares += sum * sum;
     total += sum;
   }
-  within = squares;
+  double within = squares;
   for (int q = 0; q < QUARTERS; q++) {
     within -= STRETCHES_PER_QUARTER * mean[q] * mean[q];
     lowest = fmin(lowest, mean[q]);
     highest = fmax(highest, mean[q]);
   }
   const double between = squares - within - total * total / STRETCHES;
-  self->spread_f[place] = between / (QUARTERS - 1) / (fmax(within, 1e-12) / (STRETCHES - QUARTERS));
-  self->out[place].spread_ratio = highest / fmax(lowest, 1e-12);
+  self->spread_f[place] =
+      between / (QUARTERS - 1) / (fmax(within, NEGLIGIBLE) / (STRETCHES - QUARTERS));
+  self->out[place].spread_ratio = highest / fmax(lowest, NEGLIGIBLE);
 }
 
 /* Cochran's Q for the residual's slopes on each input in the four quarters. Estimating the other

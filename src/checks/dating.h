@@ -1,0 +1,50 @@
+/* Fits one equation with a list of changes, and dates a further one. */
+#ifndef CITS_DATING_H
+#define CITS_DATING_H
+
+#include "changes.h"
+#include "design/criterion.h"
+
+/* The windows that a change needs on either side. */
+enum { SHORTEST_SPAN = 2 * FEWEST_EVENTS };
+
+/* One thread's equation in hand. */
+typedef struct {
+  const change_request *request;
+  const scanned_equation *equation;
+  double **basis; /* orthonormal, on the weighted rows */
+  int size;
+  bool drops_slow;           /* the equation is read without its slow terms */
+  double *residual, *gain;   /* per row */
+  double *column, *variance; /* scratch, as is `row` */
+  int *row;
+} dating;
+
+dating dating_new(job *work, const change_request *request);
+
+/* The squared normal score with the tail of a squared t (Wallace's approximation). */
+double t_as_normal(double squared_t, double freedom);
+
+/* The last of the dates with the largest gain. */
+int best_date(const double *gain, int begin, int end);
+
+/* Spans the dates whose gain is within `margin` of the change's. */
+void set_date_interval(change *found, const double *gain, int begin, int end, double margin);
+
+/* Adds a column, from row `first` on, to the fitted equation. */
+void add_to_basis(dating *own, const double *values, int first, int length);
+
+/* Fits the equation with the listed changes, less one of those, or less one `whole` column. */
+void refit_changed(dating *own, const change_list *list, int skipped, const double *whole);
+
+/* Each date's fall in the sum of squares, where the candidate's weight changes there. */
+void fill_date_gains(const dating *own, const double *values);
+
+/* The best further change of one candidate. `after` is its size, and `*score` its squared score. */
+change date_candidate(dating *own, const change_list *list, int skipped, int candidate,
+                      double *score);
+
+/* Turns the changes' sizes into the weights before and after them. */
+void add_up_sizes(dating *own, change_list *list);
+
+#endif

@@ -1,0 +1,115 @@
+#include "switches.h"
+
+#include <string.h>
+
+#include "design/criterion.h"
+#include "linalg/gram.h"
+
+double switch_price(const switching *self) {
+  const residual_scan *scan = self->scan;
+  return choice_price(scan->rows, (double)scan->targets * scan->candidates.count) +
+         (self->fit->chain.regimes - 2) * parameter_price(scan->rows);
+}
+
+/* Each switch's Wald statistic: its differences, weighed by the inverse of their covariance. */
+static void weigh_switches(switching *self, int target) {
+  const regime_fit *fit = self->fit;
+  const switching_equation *own = &self->equation[target];
+  const int regimes = fit->chain.regimes, last = difference_place(own, regimes, own->shared);
+  solve_regime_weights(self, target, regimes, fit->chance);
+  for (int s = 0, column = own->shared; s < fit->n_switches; s++) {
+    if (fit->switches[s].target != target) continue;
+    double difference[MOST_REGIMES], *inverse = self->coefficient;
+    memset(inverse, 0, (size_t)(regimes - 1) * last * sizeof(double));
+    for (int k = 0; k < regimes - 1; k++) {
+      const int place = difference_place(own, k + 1, column);
+      difference[k] = triangle_row(self->normal, last)[place];
+      cholesky_inverse_column(self->normal, last, place, inverse + (size_t)k * last);
+      for (int i = 0; i <= k; i++)
+        triangle_row(self->cross, k)[i] =
+            dot_product(inverse + (size_t)k * last, inverse + (size_t)i * last, last);
+      cholesky_row(self->cross, k);
+    }
+    cholesky_solve(self->cross, regimes - 1, difference);
+    self->evidence[s] = dot_product(difference, difference, regimes - 1);
+    column++;
+  }
+}
+
+static void cross_targets(const switching *self, const double *const *with, double *out) {
+  const residual_scan *scan = self->scan;
+  const int count = scan->candidates.count;
+  gram_run(self->work, "Regimes",
+           (product){{(const double *const *)self->vector, scan->targets},
+                     {with, count},
+                     .end = scan->length,
+                     .out = out,
+                     .stride = count});
+}
+
+/* Every weight's score test for a difference between the regimes, with a sandwich variance. */
+static void score_switches(const switching *self) {
+  const residual_scan *scan = self->scan;
+  const size_t cells = (size_t)scan->targets * scan->candidates.count;
+  double *sum = self->sums + cells, *variance = self->squares + cells;
+  memset(self->strength, 0, cells * sizeof(double));
+  memset(sum, 0, cells * sizeof(double));
+  memset(variance, 0, cells * sizeof(double));
+  for (int k = 0; k < self->fit->chain.regimes; k++) {
+    fill_influences(self, k);
+    cross_targets(self, scan->candidates.column, self->sums);
+    for (int j = 0; j < scan->targets; j++)
+      kernels.multiply(self->vector[j], self->vector[j], scan->length, self->vector[j]);
+    cross_targets(self, (const double *const *)self->squared, self->squares);
+    for (size_t cell = 0; cell < cells; cell++) {
+      if (!(self->squares[cell] > 0)) continue;
+      self->strength[cell] += self->sums[cell] * self->sums[cell] / self->squares[cell];
+      sum[cell] += self->sums[cell];
+      variance[cell] += self->squares[cell];
+    }
+  }
+  for (size_t cell = 0; cell < cells; cell++)
+    if (variance[cell] > 0) self->strength[cell] -= sum[cell] * sum[cell] / variance[cell];
+}
+
+bool revise_switches(switching *self) {
+  regime_fit *fit = self->fit;
+  const int count = self->scan->candidates.count, regimes = fit->chain.regimes;
+  const double price = switch_price(self);
+  bool has_changed = false;
+  score_switches(self);
+  for (int j = 0; j < self->scan->targets; j++) {
+    switching_equation *own = &self->equation[j];
+    int weakest = -1, best = -1;
+    if (is_active(own)) {
+      weigh_switches(self, j);
+      const bool differs =
+          solve_regime_spreads(self, j, regimes, fit->chance) > (regimes - 1) * price &&
+          !own->has_spreads;
+      own->has_spreads |= differs;
+      has_changed |= differs;
+      has_changed |= solve_freedom(self, j, regimes, fit->chance);
+    }
+    for (int s = 0; s < fit->n_switches; s++)
+      if (fit->switches[s].target == j &&
+          self->evidence[s] < (weakest < 0 ? price : self->evidence[weakest]))
+        weakest = s;
+    const double *strength = self->strength + (size_t)j * count;
+    for (int c = 0; c < count; c++)
+      if (self->scan->equation[j].is_open[c] && strength[c] > (best < 0 ? price : strength[best]) &&
+          !is_switch(fit, j, c))
+        best = c;
+    /* Hidden regimes need one switch to be told apart by. */
+    if (weakest >= 0 && (self->request.label || fit->n_switches > 1 || best >= 0)) {
+      /* The later targets' switches must stay in the order of their columns. */
+      fit->n_switches--;
+      for (int s = weakest; s < fit->n_switches; s++) fit->switches[s] = fit->switches[s + 1];
+      has_changed = true;
+    }
+    if (best >= 0 && fit->n_switches < MOST_SWITCHES) {
+      fit->switches[fit->n_switches++] = (switching_weight){j, best};
+      has_changed = true;
+    }
+  }
+  return has_changed;
+}
