@@ -5,9 +5,12 @@
 #include "design/criterion.h"
 #include "linalg/distributions.h"
 
-/* Outside the model, candidates are solved jointly if their score stands out from chance, and
- * others as far as this many in all equations allow, since the cost is cubic. */
-enum { JOINT_CANDIDATES = 1000, MOST_JOINT = 120, WIDE = 32 };
+/* The cost of an equation is cubic, so it solves at most MOST_JOINT candidates jointly with its
+ * model: those whose score stands out from chance. Below WIDE variables, the equations share
+ * JOINT_CANDIDATES places that any candidate may take. */
+enum { MOST_JOINT = 120, WIDE = 32, JOINT_CANDIDATES = 1000 };
+/* A curve joins only where each term still has so many windows. */
+enum { WINDOWS_PER_TERM = 4 };
 /* A curve is shrunk to a line where it is not needed, so it is offered at this level. */
 static const double CURVE_LEVEL = 0.05;
 
@@ -30,7 +33,7 @@ int most_terms(const estimating *self, int target) {
   return count + is_curved(self, target) * (MAX_CURVES * BENDS + MAX_PRODUCTS);
 }
 
-/* Until now a candidate's `std_error` holds the factor that its calibration found. */
+/* On entry, a candidate's `std_error` holds the factor that its calibration found. */
 static void estimate_candidates(const estimating *self, equation_worker *own, int target) {
   const search_request *request = self->request;
   const series *data = self->task->data;
@@ -65,8 +68,7 @@ static void add_block(const estimating *self, equation_plan *to, int candidate, 
   }
 }
 
-/* What the user required or gave as a covariate, and a variable's own nearest lag, are not shrunk.
- */
+/* Required edges, covariates and a variable's own nearest lag are not shrunk. */
 static void add_members(const estimating *self, int target, bool is_exact) {
   const target_model *model = &self->model[target];
   equation_plan *plan = &self->equation[target];
@@ -122,7 +124,6 @@ static void add_weak(const estimating *self, equation_worker *own, int target) {
       continue;
     plan->count += plan->count - first < room;
     int at = plan->count - first - 1;
-
     for (; at > 0 && score[at - 1] < next; at--) {
       score[at] = score[at - 1];
       plan->terms[first + at] = plan->terms[first + at - 1];
@@ -205,8 +206,8 @@ static void add_curves(const estimating *self, linear_model *linear, int target)
                 (proposal){product_gain(self, linear, nodes[*one], nodes[*other]) - product_price,
                            *one, *other});
   }
-  for (int i = 0;
-       i < MAX_CURVES && curve[i].gain > 0 && 4 * (plan->count + BENDS) < linear->windows.count;
+  for (int i = 0; i < MAX_CURVES && curve[i].gain > 0 &&
+                  WINDOWS_PER_TERM * (plan->count + BENDS) < linear->windows.count;
        i++)
     add_block(self, plan, curve[i].one, CURVE_PRIOR);
   for (int i = 0; i < MAX_PRODUCTS && pair[i].gain > 0; i++) {
@@ -225,7 +226,6 @@ static double innovation_of(const estimating *self, const linear_model *linear) 
     if (products->tracked[j] != UNTRACKED && products->tracked[j] < self->request->variables &&
         has_same_step(self->request))
       squares += pow(triangle_row(products->onto.factor, j)[j] * products->coefficient[j], 2);
-
   return sqrt(fmin(squares / fmax(products->df, 1), 1));
 }
 

@@ -133,12 +133,11 @@ static void cross_task(void *context, int target, int worker) {
 static double widening(const estimating *self, int target, const planned_term *what) {
   const search_request *request = self->request;
   const term_kind kind = what->term.what.kind;
-  if (kind == WEAK && self->out.families[target].link == IDENTITY) return what->widening;
+  if (self->out.families[target].link != IDENTITY) return 1;
+  if (kind == WEAK) return what->widening;
   const bool is_known = request->std_error && (kind == MEASURED || kind == SHOCK) &&
                         what->candidate >= 0 && what->candidate < candidate_count(request);
-  return is_known && self->out.families[target].link == IDENTITY
-             ? request->std_error[result_index(request, target, what->candidate)]
-             : 1;
+  return is_known ? request->std_error[result_index(request, target, what->candidate)] : 1;
 }
 
 static double scale_of(const series *data, const equation_term *part) {
@@ -159,8 +158,7 @@ static void pool_level(double *estimate, double *std_error, double next, double 
   *std_error = share > 0 ? error * sqrt(share) : *std_error;
 }
 
-/* One equation's part of the estimate. The intercept takes up the centre of every measured column.
- */
+/* One equation's part of the estimate. The intercept takes up the measured columns' centres. */
 static void to_own_units(const estimating *self, equation_worker *own, int target, int level) {
   const search_request *request = self->request;
   const series *data = self->task->data;

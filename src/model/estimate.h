@@ -29,8 +29,7 @@ typedef struct {
   target_estimate *target;
   family *families;
   double *correlation; /* of the shocks; NULL unless the request has estimates */
-  bool *is_apart; /* NULL, or per candidate: it has a shrunk estimate, and is in no equation's terms
-                   */
+  bool *is_apart;      /* NULL, or per candidate: shrunk, but in no equation's terms */
 } model_estimate;
 
 /* Each candidate of the request gets its estimate too: if the plan shrinks, its posterior, and

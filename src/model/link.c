@@ -8,6 +8,11 @@ enum { MAX_ROUNDS = 25 };
 static const double LEAST_PRECISION = 1e-3;
 /* In standard errors. */
 static const double SETTLED = 1e-3;
+/* The excess variance starts at the first. At the second a count is as good as Poisson's. */
+static const double FIRST_EXCESS = 0.1, LEAST_EXCESS = 1e-4;
+/* These keep a logarithm and a division finite: a group's mean as a share of the overall one, and
+ * the slope of the mean along the link. */
+static const double LEAST_GROUP_SHARE = 0.01, LEAST_SLOPE = 1e-6;
 
 typedef struct {
   const series *data;
@@ -23,7 +28,8 @@ static void fill_offset(const link_fit *self, int target) {
   for (int t = 0; t < self->data->raw.rows; t++)
     self->offset[t] =
         has_groups && self->mask[t] > 0
-            ? log(fmax((self->raw[t] - column->scale * column->values[t]) / column->centre, 0.01))
+            ? log(fmax((self->raw[t] - column->scale * column->values[t]) / column->centre,
+                       LEAST_GROUP_SHARE))
             : 0;
 }
 
@@ -41,15 +47,26 @@ static link_fit start_link(const estimating *self, int worker, int target, const
   return fit;
 }
 
+/* The sum of 1 / (first + k) over k below `count`. The later terms are an integral, with the
+ * midpoint rule's correction, so a huge count costs no more than a small one. */
+static double harmonic_sum(double first, double count) {
+  enum { EXACT_TERMS = 64 };
+  double sum = 0;
+  for (int k = 0; k < EXACT_TERMS && k < count; k++) sum += 1 / (first + k);
+  if (count <= EXACT_TERMS) return sum;
+  const double low = first + EXACT_TERMS - 0.5, high = first + count - 0.5;
+  return sum + log(high / low) + (1 / (high * high) - 1 / (low * low)) / 24;
+}
+
 /* One scoring step for the logarithm of the negative binomial's excess, from the rows' scores. */
 static void update_excess(const link_fit *self) {
-  const double size = 1 / fmax(self->kind->excess, 1e-4);
+  const double size = 1 / fmax(self->kind->excess, LEAST_EXCESS);
   double total = 0, squares = 0;
   for (int t = 0; t < self->data->raw.rows; t++) {
     if (self->mask[t] == 0) continue;
     const double mean = family_mean(self->kind, self->sum[t] + self->offset[t]);
-    double score = (mean - self->raw[t]) / (size + mean) - log1p(mean / size);
-    for (int k = 0; k < self->raw[t]; k++) score += 1 / (size + k);
+    const double score = (mean - self->raw[t]) / (size + mean) - log1p(mean / size) +
+                         harmonic_sum(size, self->raw[t]);
     total -= size * score;
     squares += size * size * score * score;
   }
@@ -64,13 +81,12 @@ static double fill_working(const link_fit *self, int level) {
     self->weight[t] = self->response[t] = 0;
     if (self->mask[t] == 0 || (kind->link == LOGIT && self->raw[t] < kind->level[level])) continue;
     const double mean = family_mean(kind, self->sum[t] + self->offset[t]);
-    const double slope = fmax(kind->link == LOG ? mean : mean * (1 - mean), 1e-6);
+    const double slope = fmax(kind->link == LOG ? mean : mean * (1 - mean), LEAST_SLOPE);
     const double value = kind->link == LOG ? self->raw[t] : self->raw[t] > kind->level[level];
     self->weight[t] = kind->link == LOG ? slope / (1 + kind->excess * mean) : slope;
     self->response[t] = self->sum[t] + (value - mean) / slope;
     count++;
   }
-
   return count;
 }
 
@@ -95,7 +111,7 @@ void fit_link(const estimating *self, int worker, int target, const sample *wind
   const link_fit link = start_link(self, worker, target, windows);
   sample working = *windows;
   working.weight = link.weight;
-  link.kind->excess = link.kind->link == LOG ? 0.1 : 0;
+  link.kind->excess = link.kind->link == LOG ? FIRST_EXCESS : 0;
   for (int level = 0; level < equation_count(link.kind); level++) {
     posterior *fit = &self->equation[target].fit[level];
     for (int i = 0; i < fit->size; i++)
@@ -105,7 +121,6 @@ void fit_link(const estimating *self, int worker, int target, const sample *wind
     own->view[fit->size] = link.response;
     start_sum(&link, target, level);
     for (int round = 0; round < MAX_ROUNDS && !job_stopped(self->work); round++) {
-
       fit->windows = fill_working(&link, level);
       cross_columns(NULL, &working, (columns){own->view, fit->size + 1}, own->at, fit->cross.entry,
                     fit->cross.stride);

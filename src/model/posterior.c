@@ -5,8 +5,7 @@
 
 /* Full steps would oscillate between weights that stand in for each other. */
 static const double STEP = 0.6;
-/* A factor may be this many times as precise as the data, and no more, or the cavity is rounding.
- */
+/* A factor is at most so many times as precise as the data, or the cavity would be rounding. */
 static const double MOST_PRECISE = 1e4;
 
 triangle posterior_room(job *work, int size) {

@@ -11,9 +11,8 @@ static const double SETTLED = 1e-5;
 
 typedef struct {
   int sources, trials;
-  double *cross,
-      *towards;       /* per trial: the sources' products with each other and with the target */
-  double squares, df; /* the target's, within the trials */
+  double *cross, *towards; /* per trial: the sources' products with each other, and the target */
+  double squares, df;      /* the target's, within the trials */
   double *mean, *mean_covariance;
   double *ratio; /* of each weight's variance to the noise's */
   /* Of the trial in hand: its deviations' covariance over the noise, and that times `cross`. */

@@ -61,7 +61,6 @@ static void calibrate_task(void *context, int target, int worker) {
   linear_model *linear = &self->linear[worker];
   list_controls(&self->cache[worker], model->terms, model->n_terms, target, self->controls[worker]);
   const condition given = condition_of(model, target, self->controls[worker], model->n_terms);
-
   linear_set_condition(linear, &given);
   for (int c = 0; c < candidate_count(self->request) && !job_stopped(self->work); c++) {
     if (same_node(linear->task->nodes[c], given.target)) continue;

@@ -4,8 +4,7 @@
 
 #include "search/search.h"
 
-/* The series less the groupings that an earlier fit absorbed, with the moments that `model` needs.
- */
+/* The series less the groupings that an earlier fit absorbed, with the moments for `model`. */
 prepared_series prepare_for_models(job *work, const search_request *request,
                                    const preparation *clock, const target_model *model);
 

@@ -1,6 +1,9 @@
 #include "shrink.h"
 
-enum { MAX_ROUNDS = 30, LEARNING_STEPS = 4 };
+enum { MAX_ROUNDS = 30 };
+/* Of EM for the prior, per round. Most come first, so that the equations have a steady prior to
+ * settle on. */
+enum { FIRST_LEARNING_STEPS = 30, LEARNING_STEPS = 4 };
 /* An equation has settled once no weight moves by this many standard errors. */
 static const double SETTLED = 0.02;
 /* The standard deviation, in a weight's unit, of a weak one's first factor. */
@@ -115,11 +118,9 @@ void shrink_equations(const estimating *self) {
     bool are_settled = true;
     for (int j = 0; j < variables; j++)
       are_settled &= has_settled(&self->equation[j], equation_count(&self->out.families[j]));
-    /* Most of the learning comes first, so that the equations then have a steady prior to settle
-     * on. */
     if (self->plan->shrinks)
       mixture_learn(&prior, bins.data, bins.count + weights,
-                    round == 0 ? MAX_ROUNDS : LEARNING_STEPS);
+                    round == 0 ? FIRST_LEARNING_STEPS : LEARNING_STEPS);
     if (are_settled && (round > 0 || !self->plan->shrinks)) break;
   }
   mixture_settle_bins(&prior, &bins);

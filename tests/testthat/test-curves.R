@@ -117,3 +117,11 @@ test_that("a driver that drew does not take a curve out of an effect", {
   found <- suppressMessages(effect_curve(fit, "a", "b", at = 2, reference = 0, horizon = 1))
   expect_equal(c(found$conf_low, found$conf_high), c(4, 4), tolerance = 0.2)
 })
+
+test_that("counts in the billions get the weight and the excess variance of their link", {
+  set.seed(1)
+  x <- runif(1000, -1, 1)
+  fit <- two_terms(x, rnbinom(1000, size = 20, mu = 5e9 * exp(0.5 * delayed(x))), "count")
+  expect_near(candidate(fit, "x", "y")$weight, 0.5, 0.05)
+  expect_near(fit$model$families$excess[2], 1 / 20, 0.01)
+})
