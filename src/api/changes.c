@@ -4,6 +4,7 @@
 #include "calls.h"
 #include "checks/changes.h"
 #include "checks/regimes.h"
+#include "design/blocks.h"
 #include "design/criterion.h"
 #include "readers.h"
 #include "stored.h"
@@ -42,10 +43,8 @@ static const double *clock_column(const arranging *rows, term what) {
   double *values = NEW(rows->work, double, rows->data->length),
          *means = NEW(rows->work, double, 2 * rows->absorbed.most_levels);
   fill_clock_term(&rows->data->raw, what, values);
-  for (int i = 0; i < rows->absorbed.count; i++)
-    subtract_group_means(rows->absorbed.group[i],
-                         series_view(rows->data, series_intercept(rows->data)),
-                         rows->data->raw.rows, values, means);
+  absorb_column(&(term_source){rows->data, .absorbed = rows->absorbed},
+                series_view(rows->data, series_intercept(rows->data)), values, means);
   return arranged(rows, values);
 }
 
@@ -61,18 +60,12 @@ static void add_slow_term(const arranging *rows, term what, const double *values
 
 /* The means that the fit absorbed leave the columns too. */
 static grouping_list absorb_means(job *work, SEXP groupings, series *data) {
-  grouping_list absorbed = {.group = NEW(work, grouping, Rf_length(groupings))};
-  for (; absorbed.count < Rf_length(groupings); absorbed.count++) {
-    SEXP own = VECTOR_ELT(groupings, absorbed.count);
-    const grouping by = {get_ints(own, "level", data->raw.rows), get_int(own, "levels")};
-    absorb_grouping(work, data, absorbed.group[absorbed.count] = by);
-    absorbed.most_levels = larger(absorbed.most_levels, by.n_levels);
-  }
+  const grouping_list absorbed = read_groupings(work, groupings, data->raw.rows);
+  for (int i = 0; i < absorbed.count; i++) absorb_grouping(work, data, absorbed.group[i]);
   return absorbed;
 }
 
-/* `terms` are sorted by their place among the targets. One that is a `candidate` shares its vector.
- */
+/* `terms` are sorted by target. One that is a `candidate` shares that one's vector. */
 static void read_held(const arranging *rows, SEXP terms, const residual_scan *scan,
                       scanned_equation *equations) {
   const table *raw = &rows->data->raw;
@@ -175,12 +168,10 @@ SEXP call_regimes(job *work, SEXP arguments) {
                                   : NULL});
   const int regimes = fit->chain.regimes;
   SEXP result = PROTECT(NAMED_LIST("chances", "transition", "target", "candidate"));
-  double *chances = REAL(put_field(result, "chances", Rf_allocMatrix(REALSXP, rows, regimes)));
-  double *moves = REAL(put_field(result, "transition", Rf_allocMatrix(REALSXP, regimes, regimes)));
-  for (int k = 0; k < regimes; k++) {
-    memcpy(chances + (size_t)k * rows, fit->chance[k], rows * sizeof(double));
+  put_columns(result, "chances", fit->chance, rows, regimes);
+  double *moves = put_matrix(result, "transition", regimes, regimes);
+  for (int k = 0; k < regimes; k++)
     for (int from = 0; from < regimes; from++) *moves++ = fit->chain.transition[from][k];
-  }
   int *target = put_ints(result, "target", fit->n_switches),
       *candidate = put_ints(result, "candidate", fit->n_switches);
   for (int s = 0; s < fit->n_switches; s++) {
@@ -199,8 +190,7 @@ SEXP call_smooth_chain(job *work, SEXP arguments) {
   const double *start = get_reals(arguments, "start", regimes),
                *transition = get_reals(arguments, "transition", (R_xlen_t)regimes * regimes);
   SEXP result = PROTECT(NAMED_LIST("chances", "predicted", "likelihood"));
-  double *chances = memcpy(put_reals(result, "chances", cells),
-                           get_reals(arguments, "log_density", cells), cells * sizeof(double)),
+  double *chances = put_copy(result, "chances", get_reals(arguments, "log_density", cells), cells),
          *before = put_reals(result, "predicted", cells);
   double **chance = NEW(work, double *, regimes), **predicted = NEW(work, double *, regimes),
          moves[MOST_REGIMES][MOST_REGIMES];

@@ -5,10 +5,12 @@
 #include "calls.h"
 #include "input/iso.h"
 
+enum { SECONDS_PER_DAY = 86400 };
+
 SEXP call_count_steps(job *work, SEXP arguments) {
   const int rows = get_length(arguments, "time");
   const clock_times times = {get_reals(arguments, "time", rows),
-                             LOGICAL_RO(get_field(arguments, "inside", LGLSXP, rows - 1)), rows};
+                             get_flags(arguments, "inside", rows - 1), rows};
   int count = 0;
   for (int t = 0; t < rows - 1; t++) count += times.inside[t] != 0;
   SEXP result = PROTECT(NAMED_LIST("steps", "step", "is_exact"));
@@ -60,7 +62,7 @@ SEXP call_parse_iso(job *work, SEXP arguments) {
     const iso_time found = parse_iso(CHAR(STRING_ELT(text, t)));
     local[t] = isnan(found.local) ? NA_REAL : found.local;
     offset[t] = found.offset;
-    has_time = has_time || fabs(fmod(found.local, 86400)) > 0;
+    has_time = has_time || fabs(fmod(found.local, SECONDS_PER_DAY)) > 0;
   }
   put_field(result, "has_time", Rf_ScalarLogical(has_time));
   UNPROTECT(1);

@@ -19,10 +19,10 @@ SEXP call_fitted(job *work, SEXP arguments) {
 }
 
 static outcome *read_outcomes(job *work, SEXP arguments, const dynamic_system *system, int *count) {
-  SEXP table_of = get_list(arguments, "outcomes");
-  const int *variable = get_positions(work, table_of, "variable",
-                                      *count = get_length(table_of, "level"), system->variables),
-            *level = get_ints(table_of, "level", *count);
+  SEXP outcomes = get_list(arguments, "outcomes");
+  const int *variable = get_positions(work, outcomes, "variable",
+                                      *count = get_length(outcomes, "level"), system->variables),
+            *level = get_ints(outcomes, "level", *count);
   outcome *list = NEW(work, outcome, *count);
   for (int i = 0; i < *count; i++) list[i] = (outcome){variable[i], level[i]};
   return list;
@@ -73,10 +73,7 @@ SEXP call_effects(job *work, SEXP arguments) {
   const bool is_averaged = has_field(arguments, "residuals");
   factor_covariances(work, system);
   /* The weights that no draw covers add their errors along the mean slopes. */
-  if (!is_averaged)
-    linear_effects(work, &request, true, out);
-  else if (!request.is_ratio)
-    linear_effects(work, &request, false, out);
+  if (!is_averaged || !request.is_ratio) linear_effects(work, &request, !is_averaged, out);
   if (is_averaged) {
     const noise_source noise = read_noise(work, arguments, system);
     averaged_effects(work, &request, read_recording(work, arguments, system), &noise, out);

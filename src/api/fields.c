@@ -67,6 +67,14 @@ const double *get_reals(SEXP list, const char *name, R_xlen_t length) {
   return REAL_RO(get_field(list, name, REALSXP, length));
 }
 
+const int *get_flags(SEXP list, const char *name, R_xlen_t length) {
+  return LOGICAL_RO(get_field(list, name, LGLSXP, length));
+}
+
+const double *optional_reals(SEXP list, const char *name, R_xlen_t length) {
+  return has_field(list, name) ? get_reals(list, name, length) : NULL;
+}
+
 SEXP get_list(SEXP list, const char *name) { return get_field(list, name, VECSXP, ANY_LENGTH); }
 
 int *get_positions(job *work, SEXP list, const char *name, R_xlen_t length, int most) {
@@ -98,10 +106,15 @@ double *put_reals(SEXP list, const char *name, R_xlen_t length) {
   return REAL(put_field(list, name, Rf_allocVector(REALSXP, length)));
 }
 
-const int *get_flags(SEXP list, const char *name, R_xlen_t length) {
-  return LOGICAL_RO(get_field(list, name, LGLSXP, length));
+double *put_matrix(SEXP list, const char *name, int rows, int count) {
+  return REAL(put_field(list, name, Rf_allocMatrix(REALSXP, rows, count)));
 }
 
-const double *optional_reals(SEXP arguments, const char *name, R_xlen_t length) {
-  return has_field(arguments, name) ? get_reals(arguments, name, length) : NULL;
+double *put_copy(SEXP list, const char *name, const double *values, R_xlen_t length) {
+  return memcpy(put_reals(list, name, length), values, length * sizeof(double));
+}
+
+void put_columns(SEXP list, const char *name, double *const *column, int rows, int count) {
+  double *out = put_matrix(list, name, rows, count);
+  for (int j = 0; j < count; j++) memcpy(out + (size_t)j * rows, column[j], rows * sizeof(double));
 }

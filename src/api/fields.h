@@ -26,7 +26,7 @@ const int *get_ints(SEXP list, const char *name, R_xlen_t length);
 const double *get_reals(SEXP list, const char *name, R_xlen_t length);
 const int *get_flags(SEXP list, const char *name, R_xlen_t length);
 /* NULL where the list lacks it. */
-const double *optional_reals(SEXP arguments, const char *name, R_xlen_t length);
+const double *optional_reals(SEXP list, const char *name, R_xlen_t length);
 SEXP get_list(SEXP list, const char *name);
 
 /* A copy of R's positions, each from 1 to `most`, that counts from 0. */
@@ -40,5 +40,9 @@ SEXP put_field(SEXP list, const char *name, SEXP value);
 int *put_ints(SEXP list, const char *name, R_xlen_t length);
 int *put_flags(SEXP list, const char *name, R_xlen_t length);
 double *put_reals(SEXP list, const char *name, R_xlen_t length);
+double *put_matrix(SEXP list, const char *name, int rows, int count);
+double *put_copy(SEXP list, const char *name, const double *values, R_xlen_t length);
+/* A matrix of the first `rows` of so many vectors. */
+void put_columns(SEXP list, const char *name, double *const *column, int rows, int count);
 
 #endif

@@ -1,7 +1,6 @@
 #include <string.h>
 
 #include "calls.h"
-
 #include "model/fit.h"
 #include "results.h"
 #include "search/exhaustive.h"
@@ -57,19 +56,13 @@ static SEXP members_table(const search *found, const target_model *model) {
   return result;
 }
 
-static void put_copy(SEXP list, const char *name, const double *values, R_xlen_t length) {
-  memcpy(put_reals(list, name, length), values, length * sizeof(double));
-}
-
 /* Small matrices are stored by rows, so R reads their transposes. */
 static SEXP describe_drivers(const driver_fit *fit) {
   const state_space *model = &fit->model;
   const int k = model->drivers, m = state_size(model), rows = fit->shocks.data->raw.rows;
   SEXP result =
       PROTECT(NAMED_LIST("courses", "transition", "prior", "loadings", "noise", "uncertainty"));
-  double *courses = REAL(put_field(result, "courses", Rf_allocMatrix(REALSXP, rows, k)));
-  for (int a = 0; a < k; a++)
-    memcpy(courses + (size_t)a * rows, fit->states.smoothed[a], rows * sizeof(double));
+  put_columns(result, "courses", fit->states.smoothed, rows, k);
   put_copy(result, "transition", model->transition, (R_xlen_t)k * k);
   put_copy(result, "prior", model->prior, (R_xlen_t)k * k);
   put_copy(result, "loadings", model->loading, (R_xlen_t)m * model->variables);
@@ -132,13 +125,11 @@ SEXP call_stepwise(job *work, SEXP arguments) {
               estimate_with_edges(work, &request, fit.prepared, fit.found->model, &last, edges));
     if (last.shrinks && fit.structure.with_drivers)
       put_field(result, "rival", estimate_with_drivers(work, &request, &fit));
-
     const row_weights *rows = &fit.prepared->data->rows;
     if (rows->weight) put_copy(result, "weights", rows->weight, request.raw->rows);
     int *glitch = rows->n_glitches > 0 ? put_ints(result, "glitches", rows->n_glitches) : NULL;
     for (int i = 0; i < rows->n_glitches; i++) glitch[i] = rows->glitch[i] + 1;
     put_field(result, "follows_spread", Rf_ScalarLogical(rows->follows_spread));
-
     put_field(result, "counted", Rf_ScalarLogical(fit.is_counted));
     put_field(result, "panel", Rf_ScalarLogical(fit.prepared->data->is_panel));
   }
@@ -178,11 +169,6 @@ SEXP call_exhaustive(job *work, SEXP arguments) {
 /* Each target's regression on the edges that another method found. */
 SEXP call_weights(job *work, SEXP arguments) {
   const table raw = read_table(work, arguments);
-  const int n_lags = get_length(arguments, "lags"), *lags = get_ints(arguments, "lags", n_lags);
-  const search_request request = {.raw = &raw,
-                                  .variables = raw.variables,
-                                  .tau = lags[n_lags - 1],
-                                  .lags = lags,
-                                  .n_lags = n_lags};
+  const search_request request = read_candidates(arguments, &raw);
   return estimate_plainly(work, &request, &(estimate_plan){0}, get_list(arguments, "edges"));
 }

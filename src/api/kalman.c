@@ -1,14 +1,8 @@
-#include <math.h>
 #include <string.h>
 
 #include "calls.h"
 #include "latent/kalman.h"
 #include "readers.h"
-
-static void put_states(SEXP result, const char *name, double *const *states, int rows, int count) {
-  double *out = REAL(put_field(result, name, Rf_allocMatrix(REALSXP, rows, count)));
-  for (int s = 0; s < count; s++) memcpy(out + (size_t)s * rows, states[s], rows * sizeof(double));
-}
 
 /* Lets the tests run the filter and smoother of a given model, with a series as the shocks. */
 SEXP call_smoother(job *work, SEXP arguments) {
@@ -36,9 +30,9 @@ SEXP call_smoother(job *work, SEXP arguments) {
   state_estimates states = state_estimates_new(work, data, &model, &(covariance_room){0});
   filter_and_smooth(work, &model, &shocks, &states);
   SEXP result = PROTECT(NAMED_LIST("filtered", "smoothed", "covariance", "deviance"));
-  put_states(result, "filtered", states.filtered, rows, m);
-  put_states(result, "smoothed", states.smoothed, rows, m);
-  memcpy(put_reals(result, "covariance", (R_xlen_t)m * m), states.per_row, sizeof(double) * m * m);
+  put_columns(result, "filtered", states.filtered, rows, m);
+  put_columns(result, "smoothed", states.smoothed, rows, m);
+  put_copy(result, "covariance", states.per_row, (R_xlen_t)m * m);
   put_field(result, "deviance", Rf_ScalarReal(states.deviance));
   UNPROTECT(1);
   return result;

@@ -1,7 +1,4 @@
-#include <string.h>
-
 #include "calls.h"
-
 #include "readers.h"
 #include "tensor/linear_links.h"
 
@@ -20,7 +17,7 @@ SEXP call_forecast(job *work, SEXP arguments) {
   double *forecast = series_vector(work, data);
   SEXP result = PROTECT(NAMED_LIST("is_kept", "forecast"));
   fit_links(work, data, &request, put_flags(result, "is_kept", links), forecast);
-  memcpy(put_reals(result, "forecast", raw.rows), forecast, raw.rows * sizeof(double));
+  put_copy(result, "forecast", forecast, raw.rows);
   UNPROTECT(1);
   return result;
 }

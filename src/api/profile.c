@@ -31,7 +31,7 @@ SEXP call_profile(job *work, SEXP arguments) {
 /* Of integers or doubles, which are read in place. */
 SEXP call_value_range(job *work, SEXP arguments) {
   (void)work;
-  SEXP values = VECTOR_ELT(arguments, 0);
+  SEXP values = get_field(arguments, "values", ANYSXP, ANY_LENGTH);
   const int rows = Rf_length(values);
   const column_profile found = TYPEOF(values) == INTSXP
                                    ? integer_range(INTEGER_RO(values), rows)

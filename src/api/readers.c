@@ -36,18 +36,23 @@ series *read_series(job *work, SEXP arguments) {
   return series_new(work, &raw, get_int(arguments, "tau"));
 }
 
-preparation read_preparation(job *work, SEXP arguments) {
-  SEXP kinds = get_list(arguments, "nuisance"), seasons = get_list(arguments, "seasons");
-  const int count = Rf_length(seasons), rows = get_length(get_list(arguments, "series"), "age");
-  const preparation plan = {.allowed = {get_flag(kinds, "trend"), get_flag(kinds, "cycles"),
-                                        get_flag(kinds, "steps"), get_flag(kinds, "baselines"),
-                                        get_flag(kinds, "memory")},
-                            .seasons = {NEW(work, grouping, count), count, 0}};
-  for (int i = 0; i < count; i++) {
-    SEXP season = VECTOR_ELT(seasons, i);
-    plan.seasons.group[i] = (grouping){get_ints(season, "level", rows), get_int(season, "levels")};
+grouping_list read_groupings(job *work, SEXP list, int rows) {
+  grouping_list found = {NEW(work, grouping, Rf_length(list)), Rf_length(list), 0};
+  for (int i = 0; i < found.count; i++) {
+    SEXP own = VECTOR_ELT(list, i);
+    found.group[i] = (grouping){get_ints(own, "level", rows), get_int(own, "levels")};
+    found.most_levels = larger(found.most_levels, found.group[i].n_levels);
   }
-  return plan;
+  return found;
+}
+
+preparation read_preparation(job *work, SEXP arguments) {
+  SEXP kinds = get_list(arguments, "nuisance");
+  const int rows = get_length(get_list(arguments, "series"), "age");
+  return (preparation){.allowed = {get_flag(kinds, "trend"), get_flag(kinds, "cycles"),
+                                   get_flag(kinds, "steps"), get_flag(kinds, "baselines"),
+                                   get_flag(kinds, "memory")},
+                       .seasons = read_groupings(work, get_list(arguments, "seasons"), rows)};
 }
 
 const ci_test *read_test(SEXP arguments, const char *name) {

@@ -12,6 +12,9 @@ table read_table(job *work, SEXP arguments);
 /* The arguments `series` and `tau`, standardised. */
 series *read_series(job *work, SEXP arguments);
 
+/* A list whose entries have a `level` per row, and their number of `levels`. */
+grouping_list read_groupings(job *work, SEXP list, int rows);
+
 /* The arguments `nuisance` and `seasons`. The caller provides `is_absorbed`. */
 preparation read_preparation(job *work, SEXP arguments);
 

@@ -18,6 +18,15 @@ static double *put_filled(SEXP result, const char *name, const search_request *r
   return REAL(array);
 }
 
+search_request read_candidates(SEXP arguments, const table *raw) {
+  const int n_lags = get_length(arguments, "lags"), *lags = get_ints(arguments, "lags", n_lags);
+  return (search_request){.raw = raw,
+                          .variables = raw->variables,
+                          .tau = lags[n_lags - 1],
+                          .lags = lags,
+                          .n_lags = n_lags};
+}
+
 search_request read_request(job *work, SEXP arguments, SEXP result) {
   const int variables = get_length(arguments, "rank"), n_lags = get_length(arguments, "lags");
   search_request request = {.test = read_test(arguments, "test"),
@@ -40,7 +49,7 @@ search_request read_request(job *work, SEXP arguments, SEXP result) {
   request.statistic = put_filled(result, "statistic", &request, NAN);
   request.p_value = put_filled(result, "p_value", &request, NAN);
   const R_xlen_t pairs = (R_xlen_t)variables * variables;
-  request.pair_p = REAL(put_field(result, "pair_p", Rf_allocMatrix(REALSXP, variables, variables)));
+  request.pair_p = put_matrix(result, "pair_p", variables, variables);
   for (R_xlen_t pair = 0; pair < pairs; pair++) request.pair_p[pair] = NA_REAL;
   request.pair_depth = memset(put_ints(result, "pair_depth", pairs), 0, pairs * sizeof(int));
   request.collinear = memset(put_flags(result, "collinear", variables), 0, variables * sizeof(int));

@@ -9,6 +9,9 @@
   "statistic", "p_value", "estimate", "std_error", "pair_p", "pair_depth", "rules", "collinear",   \
       "edges", "model"
 
+/* The variables at the `lags`, for estimates without a search. */
+search_request read_candidates(SEXP arguments, const table *raw);
+
 /* Allocates the arrays in `result`. */
 search_request read_request(job *work, SEXP arguments, SEXP result);
 

@@ -17,8 +17,7 @@ SEXP call_score_sensors(job *work, SEXP arguments) {
   const int *free = get_positions(work, arguments, "free", count, size);
   SEXP result = PROTECT(NAMED_LIST("deviance", "score", "information"));
   double *score = put_reals(result, "score", count),
-         *information =
-             REAL(put_field(result, "information", Rf_allocMatrix(REALSXP, count, count)));
+         *information = put_matrix(result, "information", count, count);
   put_field(result, "deviance",
             Rf_ScalarReal(score_sensors(work, &data, parameters, free, count, score, information)));
   UNPROTECT(1);

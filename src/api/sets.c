@@ -39,13 +39,8 @@ static preparation read_decisions(job *work, SEXP arguments) {
 /* Every candidate's estimate and standard error, on joining its target's given model. */
 SEXP call_refit(job *work, SEXP arguments) {
   const table raw = read_table(work, arguments);
-  const int n_lags = get_length(arguments, "lags"), *lags = get_ints(arguments, "lags", n_lags);
-  search_request request = {.raw = &raw,
-                            .variables = raw.variables,
-                            .covariates = raw.covariates,
-                            .tau = lags[n_lags - 1],
-                            .lags = lags,
-                            .n_lags = n_lags};
+  search_request request = read_candidates(arguments, &raw);
+  request.covariates = raw.covariates;
   SEXP result = PROTECT(NAMED_LIST("estimate", "std_error", "model", "panel"));
   const R_xlen_t cells = (R_xlen_t)result_index(&request, raw.variables, 0);
   request.estimate = put_reals(result, "estimate", cells);

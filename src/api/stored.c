@@ -204,10 +204,9 @@ dynamic_system *read_system(job *work, SEXP arguments) {
     SEXP weak = get_list(stored, "weak");
     model->n_lags = get_length(weak, "lags");
     model->lags = get_ints(weak, "lags", model->n_lags);
-    model->weak_estimate =
-        get_reals(weak, "estimate", (R_xlen_t)variables * variables * model->n_lags);
-    model->weak_error =
-        get_reals(weak, "std_error", (R_xlen_t)variables * variables * model->n_lags);
+    const R_xlen_t cells = (R_xlen_t)variables * variables * model->n_lags;
+    model->weak_estimate = get_reals(weak, "estimate", cells);
+    model->weak_error = get_reals(weak, "std_error", cells);
   }
   return system_new(work, model);
 }

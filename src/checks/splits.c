@@ -30,7 +30,7 @@ static void spells_task(void *context, int target, int worker) {
   for (int c = 0; c < scan->candidates.count && !job_stopped(self->work); c++)
     self->strength[first + c] = scan->equation[target].is_open[c]
                                     ? spell_score(scan->candidates.column[c], self->vector[target],
-                                                  scan->rows, &self->sums[first + c])
+                                                  scan->rows, &self->spell[first + c])
                                     : -INFINITY;
 }
 
@@ -39,7 +39,7 @@ static void fill_split(const switching *self, size_t cell, int regime, regime_sp
   *out = (regime_split){
       {(int)(cell / count), (int)(cell % count)}, regime, self->strength[cell], out->is_moved};
   const double *x = self->scan->candidates.column[out->by.candidate],
-               *influence = self->vector[out->by.target], fading = 1 - 1 / self->sums[cell];
+               *influence = self->vector[out->by.target], fading = 1 - 1 / self->spell[cell];
   double sum = 0;
   for (int t = 0; t < rows; t++) self->scratch[t] = sum = fading * sum + x[t] * influence[t];
   sum = 0;

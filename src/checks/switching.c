@@ -282,6 +282,7 @@ void allocate_switching(switching *self) {
   self->cross = triangle_new(work, larger(widest, MOST_REGIMES));
   self->normal = triangle_new(work, unknowns);
   self->strength = NEW(work, double, cells);
+  self->spell = NEW(work, double, cells);
   self->sums = NEW(work, double, 2 * cells);
   self->squares = NEW(work, double, 2 * cells);
 }

@@ -26,6 +26,7 @@ typedef struct {
   double evidence[MOST_SWITCHES]; /* the deviance that each switch saves */
   double *strength;               /* [target, candidate] */
   double *sums, *squares;         /* the same, for the scores of further switches */
+  double *spell;                  /* the same, for the splits: the length of the spells */
   double **vector, **squared;     /* per target; per candidate */
 } switching;
 
