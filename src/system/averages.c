@@ -74,9 +74,10 @@ static double mean_outcome(const paths *run, outcome which) {
 static void step_runs(const effect_request *request, const moved_runs *self, int step) {
   const paths *unmoved = self->plan.like;
   const bool is_moved = step == 0 || request->is_sustained;
-  for (int which = BASE; which < RUNS; which++) {
+  const bool has_held = request->n_mediators > 0;
+  for (int which = BASE; which <= (has_held ? HELD : MOVED); which++) {
     paths *run = self->run[which];
-    if (!run || run == unmoved) continue;
+    if (run == unmoved) continue;
     for (int i = 0; is_moved && which == BASE && i < run->lanes; i++)
       set_next(run, self->by.column)[i] = self->by.before;
     if (is_moved && which != BASE) follow_base(self, which, self->by);
@@ -89,9 +90,8 @@ static void step_runs(const effect_request *request, const moved_runs *self, int
     const bool adds = request->is_cumulative && step > 0;
     self->with[cell] =
         mean_outcome(self->run[MOVED], request->outcomes[k]) + (adds ? self->with[cell - 1] : 0);
-    self->without[cell] =
-        mean_outcome(self->run[self->run[HELD] ? HELD : BASE], request->outcomes[k]) +
-        (adds ? self->without[cell - 1] : 0);
+    self->without[cell] = mean_outcome(self->run[has_held ? HELD : BASE], request->outcomes[k]) +
+                          (adds ? self->without[cell - 1] : 0);
   }
 }
 

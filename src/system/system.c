@@ -89,8 +89,7 @@ static void mark_read(dynamic_system *self, node at) {
   }
 }
 
-/* Values and covariates are kept even if no equation reads them, and a driver reads its own past.
- */
+/* Values and covariates are always kept, and a driver reads its own past. */
 static int least_reach(const dynamic_system *self, int which) {
   if (which < node_of_role(self, SURPRISE, 0) || is_covariate_node(self, which)) return 0;
   return which >= self->first_driver && which < self->first_clock ? 1 : -1;
