@@ -94,3 +94,14 @@ test_that("bad input is refused", {
   expect_error(cits_regimes(x[1:30, ], tau = 1), class = "cits_error_rows")
   expect_error(regime_probabilities(cits_by(x, rep(1:2, each = 100), tau = 1)), class = "cits_error_argument")
 })
+
+test_that("a stand-in's switch leaves, though an earlier target drops one in the same turn", {
+  set.seed(6)
+  is_on <- rep(0:1, each = 50, length.out = 600)
+  x <- data.frame(a = rnorm(600), b = rnorm(600))
+  x$m <- (x$a + x$b) / 1.4 + 0.6 * rnorm(600)
+  for (name in c("u", "v", "w")) x[[name]] <- is_on * (delayed(x$a) + runif(1, 0.5, 1) * delayed(x$b)) + rnorm(600)
+  found <- cits_regimes(x, regimes = letters[is_on + 1], tau = 1, test = "fisher_z", concurrent = FALSE, hidden = 0)
+  switches <- found[[1]]$regime$switch
+  expect_identical(switches$from[switches$to == "w"], c("a", "b"))
+})
