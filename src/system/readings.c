@@ -4,6 +4,7 @@
 
 #include "linalg/mixture.h"
 
+/* Of EM, for the prior of the correlations. */
 enum { LEARNING_STEPS = 50 };
 
 static void mark_ancestors(const dynamic_system *system, int variable, bool *is_marked) {
@@ -40,7 +41,7 @@ shared_shocks read_shared_shocks(job *work, const dynamic_system *system, const 
   mixture_learn(&prior, bins.data, bins.count, LEARNING_STEPS);
 
   bool *is_ancestor = NEW(work, bool, variables);
-  for (size_t from = 0; from < variables; from++) {
+  for (size_t from = 0; from < variables && !job_stopped(work); from++) {
     mark_ancestors(system, (int)from, memset(is_ancestor, 0, variables * sizeof(bool)));
     for (size_t to = 0; to < variables; to++) {
       const double unit =
