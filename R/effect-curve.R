@@ -3,7 +3,7 @@
 #' The effect of setting `from` to each value for one step, in place of `reference`, summed over that step and the
 #' `horizon` after it. A linear fit gives a line: a fit follows curves where its test is HSIC, as chosen or asked for.
 #'
-#' The intervals are those of [causal_effect()]. Beyond the values that `from` took, a curve goes on as a straight line,
+#' The intervals are those of [causal_effect()]. Beyond the values that `from` took, a curve goes on with its mean slope,
 #' which the data cannot check. Such rows are marked `outside`, and a message says so.
 #'
 #' @inheritParams causal_effect
@@ -64,7 +64,7 @@ exposures <- function(at, seen) {
 note_outside <- function(name, seen) {
   note_result(
     "range", paste(name, "only ran from", signif(min(seen), 4), "to", signif(max(seen), 4), "in the data."),
-    "Beyond that the curve goes on straight, and its interval does not allow for a bend."
+    "Beyond that the curve goes on with its mean slope, and its interval does not allow for a bend."
   )
 }
 

@@ -1,4 +1,4 @@
-/* Dates the changes in a target's weights, level and spread. docs/method.md gives the tests. */
+/* Dates the changes in a target's weights, level and spread. docs/answers.md gives the tests. */
 #ifndef CITS_CHANGES_H
 #define CITS_CHANGES_H
 

@@ -1,4 +1,5 @@
-/* Weights that switch with a hidden Markov chain. docs/method.md gives the model and the search. */
+/* Weights that switch with a hidden Markov chain. docs/answers.md gives the model and the search.
+ */
 #ifndef CITS_REGIMES_H
 #define CITS_REGIMES_H
 

@@ -60,8 +60,16 @@ family describe_values(const double *values, int rows, bool is_symbolic, double 
   return self;
 }
 
+/* A gamma with the same variance, by Wilson and Hilferty's cube of Tukey's near-normal score. */
+static double large_quantile(double mean, double relative_variance, double chance) {
+  const double score = 4.91 * (pow(chance, 0.14) - pow(1 - chance, 0.14));
+  return round(mean *
+               pow(fmax(1 - relative_variance / 9 + score * sqrt(relative_variance) / 3, 0), 3));
+}
+
 double count_quantile(const family *self, double mean, double chance) {
-  mean = fmin(fmax(mean, 0), 2 * MOST_COUNT);
+  mean = fmin(fmax(mean, 0), 2 * fmax(self->high, MOST_COUNT));
+  if (mean > 2 * MOST_COUNT) return large_quantile(mean, 1 / mean + self->excess, chance);
   const double odds = self->excess * mean;
   double count = 0, mass = exp(odds > 0 ? -log1p(odds) / self->excess : -mean);
   for (chance -= mass; chance > 0 && mass > 0 && count < 1e3 * MOST_COUNT; count++)

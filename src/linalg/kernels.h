@@ -40,6 +40,11 @@ typedef struct {
   double size, signed_square, square;
 } shape_sums;
 
+/* How far a value lies above `knot`, less a line. Outside [low, high] it stays as it is there. */
+typedef struct {
+  double knot, centre, slope, low, high;
+} hinge;
+
 /* Complex numbers, with their real and imaginary parts apart. */
 typedef struct {
   double *re, *im;
@@ -57,10 +62,7 @@ typedef struct {
   /* Adds `scale` times each absolute value to `sum`, and 1 to `count` where that is not 0. */
   void (*add_sizes)(const double *values, double scale, int length, double *sum, double *count);
   void (*subtract_squares)(const double *values, int length, double *from);
-  /* Adds `scale` times how far each value lies above `knot`, and the line `centre` + `slope` value.
-   */
-  void (*add_bend)(const double *values, double knot, double scale, double centre, double slope,
-                   int length, double *sum);
+  void (*add_bend)(const double *values, hinge shape, double scale, int length, double *sum);
   /* Limits values to [-most, most]. */
   void (*clamp)(const double *values, double most, int length, double *out);
   power_sums (*powers)(const double *x, const double *y, int length);

@@ -173,12 +173,13 @@ TARGET static void NAME(subtract_squares)(const double *values, int length, doub
   for (int t = 0; t < length; t += LANES) STORE(from + t) -= LOAD(values + t) * LOAD(values + t);
 }
 
-TARGET static void NAME(add_bend)(const double *values, double knot, double scale, double centre,
-                                  double slope, int length, double *sum) {
-  const VECTOR zero = {0};
+TARGET static void NAME(add_bend)(const double *values, hinge shape, double scale, int length,
+                                  double *sum) {
+  const VECTOR zero = {0}, low = shape.low + zero, high = shape.high + zero;
   for (int t = 0; t < length; t += LANES) {
-    const VECTOR value = LOAD(values + t), above = value - knot;
-    STORE(sum + t) += scale * CHOOSE(above > 0, above, zero) + centre + slope * value;
+    const VECTOR given = LOAD(values + t), capped = CHOOSE(given > high, high, given),
+                 value = CHOOSE(capped < low, low, capped), above = value - shape.knot;
+    STORE(sum + t) += scale * (CHOOSE(above > 0, above, zero) - shape.centre - shape.slope * value);
   }
 }
 

@@ -225,6 +225,19 @@ static double shock_variance(const series *data, const double *residual, double 
   return fmax(squares, 0) / fmax(df, 1);
 }
 
+/* A large shock raises the spread around it, and so counts less. If shocks are skewed, the weighted
+ * fit then misses their mean, which the intercept must hold. */
+static double missed_mean(const sample *windows, const double *residual) {
+  const row_weights *rows = &windows->data->rows;
+  if (!rows->follows_spread || windows->data->raw.chance) return 0;
+  double sum = kernels.dot(residual, windows->mask, windows->data->length), count = windows->count;
+  for (int i = 0; i < rows->n_glitches; i++) {
+    sum -= residual[rows->glitch[i]];
+    count -= windows->mask[rows->glitch[i]];
+  }
+  return sum / fmax(count, 1);
+}
+
 static void finish_task(void *context, int target, int worker) {
   const estimating *self = ((const finishing *)context)->owner;
   double *residual = ((const finishing *)context)->residual[target];
@@ -244,6 +257,9 @@ static void finish_task(void *context, int target, int worker) {
                     residual);
   else
     link_residual(self, worker, target, windows, residual);
+  const double missed = kind->link == IDENTITY ? missed_mean(windows, residual) : 0;
+  out->coefficient[0] += missed * data->column[target].scale;
+  for (int t = 0; missed != 0 && t < data->raw.rows; t++) residual[t] -= missed * windows->mask[t];
   out->df = fit->df;
   out->unexplained = shock_variance(data, residual, out->df);
   standardise_rows(data, residual);

@@ -76,9 +76,12 @@ static void search_lagged_terms(fitting *self) {
   if (!plan->clock.is_decided) drop_needless_baselines(self);
   if (self->request->if_nonlinear || self->request->test->residual) search_products(self->terms);
   series *data = self->result.prepared->data;
-  if (weigh_rows(self->work, data, self->terms->residual, self->request->lags,
-                 self->request->n_lags))
-    search_with_known_terms(self->terms, 0);
+  if (!weigh_rows(self->work, data, self->terms->residual, self->request->lags,
+                  self->request->n_lags))
+    return;
+  search_with_known_terms(self->terms, 0);
+  /* A glitch may have hidden a trend, a cycle or a step. */
+  if (data->rows.n_glitches > 0 && !plan->clock.is_decided) search_with_terms(self->terms);
 }
 
 /* Narrows a search to the targets that its budget covers, those with evidence first. */

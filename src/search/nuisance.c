@@ -267,6 +267,7 @@ static void shallowest_task(void *context, int target, int worker) {
 }
 
 void search_with_terms(nuisance_search *self) {
+  self->n_shared = 0;
   for_targets(self->owner, "Parents", 6, own_terms_task, self);
   pool_terms(self);
   if (self->n_shared > 0) for_targets(self->owner, "Shared terms", 6, shared_terms_task, self);

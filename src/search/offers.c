@@ -252,8 +252,12 @@ bool admit_driver_lag(term_worker *self, int drivers) {
 
 double term_gain(const search_worker *own, int first) {
   linear_model *model = model_of(own);
-  const double loss =
-      partial_loss(&model->products, first, term_width(own->terms, own->n_terms, first));
+  /* A step that no other target has shown must pay without its impulses, which may hold a glitch.
+   */
+  const int width = term_width(own->terms, own->n_terms, first);
+  const bool is_alone =
+      own->terms[first].kind == STEP && own->terms[first].price > shared_price(width);
+  const double loss = partial_loss(&model->products, first, is_alone ? 1 : width);
   return deviance_fall(model, model->products.squares + loss, model->products.squares);
 }
 

@@ -64,9 +64,12 @@ static void follow_base(const moved_runs *self, int which, move by) {
     set[i] = isnan(by.before) ? base[i] + by.after : by.after;
 }
 
-static double mean_outcome(const paths *run, outcome which) {
+/* A number that is moved is compared as it came, since the move keeps its noise. */
+static double mean_outcome(const paths *run, outcome which, bool is_moved) {
   double sum = 0;
-  for (int i = 0; i < run->lanes; i++) sum += outcome_value(run, which, i);
+  for (int i = 0; i < run->lanes; i++)
+    sum += is_moved && which.level == 0 ? path_values(run, (node){which.variable, 0})[i]
+                                        : outcome_value(run, which, i);
   return sum / run->lanes;
 }
 
@@ -87,11 +90,13 @@ static void step_runs(const effect_request *request, const moved_runs *self, int
   }
   for (int k = 0; k < request->n_outcomes; k++) {
     const size_t cell = (size_t)k * request->steps + step;
-    const bool adds = request->is_cumulative && step > 0;
-    self->with[cell] =
-        mean_outcome(self->run[MOVED], request->outcomes[k]) + (adds ? self->with[cell - 1] : 0);
-    self->without[cell] = mean_outcome(self->run[has_held ? HELD : BASE], request->outcomes[k]) +
-                          (adds ? self->without[cell - 1] : 0);
+    const bool adds = request->is_cumulative && step > 0,
+               is_set = is_moved && request->outcomes[k].variable == self->by.column;
+    self->with[cell] = mean_outcome(self->run[MOVED], request->outcomes[k], is_set) +
+                       (adds ? self->with[cell - 1] : 0);
+    self->without[cell] =
+        mean_outcome(self->run[has_held ? HELD : BASE], request->outcomes[k], is_set) +
+        (adds ? self->without[cell - 1] : 0);
   }
 }
 

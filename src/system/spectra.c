@@ -1,4 +1,5 @@
-/* Influence by frequency, from the whitening filter. docs/method.md derives the Granger measure. */
+/* Influence by frequency, from the whitening filter. docs/answers.md derives the Granger measure.
+ */
 #include <string.h>
 
 #include "linalg/fourier.h"

@@ -179,6 +179,15 @@ static void add_product(const dynamic_system *self, const node_reader *reader,
   }
 }
 
+/* Beyond the data a curve goes on with its mean slope. That of its last piece could be explosive.
+ */
+static hinge bend_of(const dynamic_system *self, const system_term *what) {
+  const int variable = what->from.column % self->variables;
+  const family *kind = &self->model->families[variable];
+  const double centre = self->model->centre[variable];
+  return (hinge){what->at, what->centre, what->slope, kind->low - centre, kind->high - centre};
+}
+
 void sum_terms(const dynamic_system *self, const node_reader *reader, const equation *of,
                const double *weight, int begin, int end, double *out) {
   int count = 0;
@@ -193,8 +202,7 @@ void sum_terms(const dynamic_system *self, const node_reader *reader, const equa
     if (what->kind == MEASURED) continue;
     const double *values = reader->values(reader->owner, what->from);
     if (what->kind == BEND)
-      kernels.add_bend(values, what->at, weight[i], -weight[i] * what->centre,
-                       -weight[i] * what->slope, reader->length, out);
+      kernels.add_bend(values, bend_of(self, what), weight[i], reader->length, out);
     if (what->kind == PRODUCT) add_product(self, reader, what, weight[i], out);
     for (int t = 0; what->kind == LEVEL && t < reader->length; t++)
       out[t] += isnan(values[t]) ? NAN : weight[i] * (values[t] == what->at);

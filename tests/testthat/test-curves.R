@@ -125,3 +125,20 @@ test_that("counts in the billions get the weight and the excess variance of thei
   expect_near(candidate(fit, "x", "y")$weight, 0.5, 0.05)
   expect_near(fit$model$families$excess[2], 1 / 20, 0.01)
 })
+
+test_that("beyond the data a curve has its mean slope, and a moved variable moves by the move", {
+  set.seed(1)
+  a <- rexp(1000)
+  b <- c(0, pmin(3 * head(a, -1), 2)) + rnorm(1000, sd = 0.2)
+  fit <- cits(data.frame(a, b), 1, "hsic")
+  outside <- suppressMessages(effect_curve(fit, "a", "b", at = -2, reference = -3, horizon = 1))
+  expect_equal(outside$estimate, coef(lm(b[-1] ~ head(a, -1)))[[2]], tolerance = 0.05)
+  expect_equal(causal_effect(fit, "a", "a", horizon = 0, size = 2)$estimate, 2)
+})
+
+test_that("large counts are drawn with their own mean and spread", {
+  set.seed(1)
+  x <- data.frame(a = rnbinom(2000, mu = 5000, size = 20), b = rnorm(2000))
+  drawn <- simulate(cits(x, 1, family = c(a = "count")), seed = 1)$a
+  expect_equal(c(mean(drawn), sd(drawn)), c(mean(x$a), sd(x$a)), tolerance = 0.03)
+})

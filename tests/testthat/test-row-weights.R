@@ -67,3 +67,22 @@ test_that("a glitch has no say in a subject's weights, or in the baselines", {
   expect_near(subset(subject_effects(fit), from == "x" & to == "y" & trial == 3)$estimate, 0.5, 0.15)
   expect_near(between_subjects(fit)$covariance, cov(means), 0.1)
 })
+
+test_that("a glitch is no step, and hides none", {
+  set.seed(1)
+  x <- rnorm(600)
+  y <- replace(0.5 * c(0, head(x, -1)) + rnorm(600), 200, 300) + (1:600 > 300)
+  fit <- cits(data.frame(x, y), 1)
+  expect_true(200 %in% fit$model$glitches)
+  expect_equal(fit$model$terms$at[fit$model$terms$kind == "step"], 301, tolerance = 0.05)
+})
+
+test_that("weights for a shared spread leave the mean of skewed shocks in the forecast", {
+  set.seed(1)
+  spread <- exp(ar_series(3000, 0.9) / 4)
+  x <- replicate(3, spread * rexp(3000)^1.5)
+  fit <- cits(x, 1, "fisher_z", hidden = 0)
+  expect_true(fit$model$shares_spread)
+  usual <- setdiff(40:3000, fit$model$glitches)
+  expect_equal(unname(colMeans(fitted(fit)[usual, ])), colMeans(x[usual, ]), tolerance = 0.01)
+})
