@@ -53,8 +53,8 @@ default_max_tau <- function(series, test) {
   max(1L, lags[affordable])
 }
 
-# A quick search proposes lags. Those may stand in for a driver or a shock, so where the whole search finds one, it must
-# confirm them. With `keeps`, the result holds that search as `found`, if a fit would run the same.
+# A quick search proposes lags. Those may stand in for a driver, a shock or a curve, so where the whole search finds
+# one, it must confirm them. With `keeps`, the result holds that search as `found`, if a fit would run the same.
 tau_evidence <- function(series, max_tau, settings, targets, threads, rules = NULL, keeps = FALSE) {
   test <- test_table[[settings$test, "chooses_tau"]]
   keeps <- keeps && test == settings$test && settings$search == "stepwise" && is.na(settings$threshold) &&
@@ -65,28 +65,36 @@ tau_evidence <- function(series, max_tau, settings, targets, threads, rules = NU
   }
   short <- max_tau %||% default_max_tau(series, test)
   check_enough_rows(series, short)
-  quick <- replace(settings, c("quick", "concurrent"), list(TRUE, FALSE))
-  found <- run_search(series, seq_len(short), quick, targets, NULL, threads, is_final = FALSE)
-  evidence <- lag_evidence(found, series, seq_len(short), short, short)
   reach <- if (is.null(max_tau)) delay_reach(series, short) else short
-  long <- if (reach > short) long_delays(series, found, short, reach, threads)
-  if (length(long)) {
-    found <- run_search(series, c(clear_lags(evidence, short), long), quick, targets, NULL, threads, is_final = FALSE)
-    evidence <- stack_tables(list(evidence, lag_evidence(found, series, long, reach, short)))
-  }
-  proposed <- lags <- clear_lags(evidence, short)
-  whole_search <- function(series) run_search(series, lags, settings, targets, rules, threads, is_final = keeps)
+  proposal <- propose_lags(series, short, reach, settings, targets, threads)
+  evidence <- proposal$evidence
+  proposed <- clear_lags(evidence, short)
+
+  search <- function(series) run_search(series, proposed, settings, targets, rules, threads, is_final = keeps)
+  is_other_model <- function(found) !is.null(found$drivers) || !is.null(series$group) && found$test != proposal$test
   # Groups are fitted apart, and one of them is much quicker to search than all.
-  part <- if (length(lags) > 1) largest_group(series, max(lags))
-  found <- if (length(lags) > 1 && (is.null(part) || !is.null(whole_search(part)$drivers))) whole_search(series)
+  part <- if (length(proposed) > 1) largest_group(series, max(proposed))
+  found <- if (length(proposed) > 1 && (is.null(part) || is_other_model(search(part)))) search(series)
   terms <- found$model$terms
-  if (!is.null(found$drivers) || any(term_kinds[terms$kind] == "shock" & terms$lag > 0)) {
-    evidence[match(lags, evidence$lag), ] <- lag_evidence(found, series, lags, ifelse(lags > short, reach, short), short)
-    lags <- clear_lags(evidence, short)
+  if (length(found) && (is_other_model(found) || any(term_kinds[terms$kind] == "shock" & terms$lag > 0))) {
+    tried <- ifelse(proposed > short, reach, short)
+    evidence[match(proposed, evidence$lag), ] <- lag_evidence(found, series, proposed, tried, short)
   }
+  lags <- clear_lags(evidence, short)
   choice <- list(tau = max(lags), lags = lags, reach = as.integer(reach), evidence = evidence)
   if (keeps && identical(lags, proposed)) choice$found <- found
   structure(choice, class = "cits_tau")
+}
+
+# The `evidence` for the `short` lags, and for long delays up to `reach`, with the `test` that gave it.
+propose_lags <- function(series, short, reach, settings, targets, threads) {
+  settings[c("quick", "concurrent")] <- list(TRUE, FALSE)
+  search <- function(lags) run_search(series, lags, settings, targets, NULL, threads, is_final = FALSE)
+  found <- search(seq_len(short))
+  evidence <- lag_evidence(found, series, seq_len(short), short, short)
+  long <- if (reach > short) long_delays(series, found, short, reach, threads)
+  beyond <- if (length(long)) lag_evidence(search(c(clear_lags(evidence, short), long)), series, long, reach, short)
+  list(evidence = if (length(long)) stack_tables(list(evidence, beyond)) else evidence, test = found$test)
 }
 
 # NULL without groups, or where that one could not be fitted.
@@ -160,7 +168,7 @@ with_chosen_lags <- function(plan, keeps = FALSE) {
   lags <- plan$lags <- sort(unique(c(choice$lags, rules$required$lag[which(rules$required$lag > 0)])))
   plan$found <- choice$found
   tau <- max(lags)
-  short <- sum(choice$evidence$lag == seq_along(choice$evidence$lag))
+  short <- default_max_tau(plan$series, test_table[[plan$settings$test, "chooses_tau"]])
   # No markup here: cli takes longer to style it than a small fit takes.
   inform(
     "tau", sprintf("Using `tau = %d`, chosen from lags up to %d. `select_tau()` shows why.", tau, choice$reach),

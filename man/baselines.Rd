@@ -94,7 +94,7 @@ finds none.}
 
 \item{test}{(string or function) \code{"fisher_z"}, \code{"hsic"}, \code{"g2"} or your own: see \code{\link[=ci_test]{ci_test()}}.}
 
-\item{max_conditions}{(integer) The largest conditioning set that PC tries, at most 30.}
+\item{max_conditions}{(integer) The largest conditioning set that PC tries. More than 30 counts as 30.}
 }
 \value{
 A \link{cits_graph}.
@@ -109,9 +109,8 @@ test is given every variable's past, and the \code{"pairwise"} one the target's 
 edges. An edge is listed once, at the lag with the largest standardised coefficient.
 
 \code{pc_graph()} ignores time, and treats rows as independent. Its edges have lag 0, and one that it
-cannot orient is two rows with \code{directed = FALSE}.
-The result does not depend on the columns' order: the
-skeleton is PC-stable's, colliders follow each pair's most separating set, and Meek's rules are
+cannot orient is two rows with \code{directed = FALSE}. The result does not depend on the columns' order:
+the skeleton is PC-stable's, colliders follow each pair's most separating set, and Meek's rules are
 applied in rounds. A p-value is the largest that the pair met. Where a pair has over 20,000 sets
 of one size and a bound shows that no set can separate it, the p-value is that bound.
 

@@ -75,10 +75,10 @@ a mean effect should be small. They overlap, so it is no p-value.
 \section{Limits}{
 
 It needs 30 windows before \code{start}, or more for many lags and covariates, and runs up to 10,000 steps on. There is at
-most one control for each 10 windows and lag, those that correlate most with a target. A gap in a control takes its
-last value, and a gap in a target is left out of the means and sums. The intervals take the fit's trends and cycles
-as right, which matters more the longer the time after \code{start}. They are too narrow for a target that wanders like a
-random walk, unless a control wanders with it: look at the false dates. Targets must be numbers or counts.
+most one control for each \code{10 * (tau + 1)} windows, those that correlate most with a target. A gap in a control takes
+its last value, and a gap in a target is left out of the means and sums. The intervals take the fit's trends and
+cycles as right, which matters more the longer the time after \code{start}. They are too narrow for a target that wanders
+like a random walk, unless a control wanders with it: look at the false dates. Targets must be numbers or counts.
 }
 
 \examples{

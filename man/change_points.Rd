@@ -51,9 +51,9 @@ change at the same time in every trial.
 \section{Limits}{
 
 A change needs 10 windows on each side. A target can have 8 changes of its weights and level, and 8 of its spread.
-Changes that come and go often are regimes: see \code{\link[=cits_regimes]{cits_regimes()}}. A trend in the fit can hide a small
-change in level, and so can the fit's means by trial or by time in the trial. One spell of a wider spread is taken
-for volatility. The scan is linear, so under a log or logit link the weights are approximate. Targets with under 48
+Changes that come and go often are regimes: see \code{\link[=cits_regimes]{cits_regimes()}}. A trend in the fit can hide a small change in
+level, and so can the fit's means by trial or by time in the trial. One spell of a wider spread is taken for
+volatility. The scan is linear, so under a log or logit link the weights are approximate. Targets with under 48
 residuals, and unordered categories, are skipped.
 }
 

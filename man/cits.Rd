@@ -186,7 +186,7 @@ that itself follows a trend or a cycle can still be found.\tabular{ll}{
    \code{"trend"} \tab A polynomial in time, up to a cubic \cr
    \code{"cycles"} \tab Sinusoids; means by calendar season, by time in the trial, or by a date that trials share \cr
    \code{"steps"} \tab Shifts in level \cr
-   \code{"baselines"} \tab A level for each trial, which in short trials is a random effect. See \code{\link[=between_subjects]{between_subjects()}}. \cr
+   \code{"baselines"} \tab A level for each trial, as a random effect. See \code{\link[=between_subjects]{between_subjects()}}. \cr
    \code{"memory"} \tab A variable's own lags beyond \code{tau}, up to 32, and its running mean \cr
 }
 }

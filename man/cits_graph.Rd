@@ -40,7 +40,7 @@
 
 \item{n}{(integer) The most edges to print. The strongest are shown.}
 
-\item{...}{Nothing.}
+\item{...}{Unused.}
 
 \item{row.names, optional}{Unused.}
 
@@ -89,7 +89,7 @@ edge's weights over its lags, at its largest.
 
 An edge at lag 0 acts within one time step. Where the data cannot tell either direction from shocks that merely
 correlate, it is an open link: two mirrored rows with \code{directed = FALSE}. Each has the slope of the one shock on the
-other, and the link is in no equation.
+other. The link is in no equation, so a pair that also has lagged edges takes its rolled weight from those alone.
 
 A \code{\link[=cits]{cits()}} fit may have these further tables:\tabular{ll}{
    Element \tab Lists \cr

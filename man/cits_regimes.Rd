@@ -43,8 +43,8 @@ The choice goes up to 6 regimes, and you can ask for or label 12. Up to 64 weigh
 that change every few rows look like noise, and those that differ in level alone like a long memory. Either can be
 labelled. \code{tau = NULL} is settled on all rows, where effects of opposite signs cancel, so give \code{tau} if you expect a
 longer lag. The chain is fitted to linear equations, also for counts. Same-step weights, and those of a target with
-curves or a link, are estimated per regime. Tests and intervals take the chances as known, so \code{\link[=edge_differences]{edge_differences()}}
-overstates its evidence for a weight by which the regimes were found.
+curves, a link or sensor noise, are estimated per regime. Tests and intervals take the chances as known, so
+\code{\link[=edge_differences]{edge_differences()}} overstates its evidence for a weight by which the regimes were found.
 }
 
 \examples{

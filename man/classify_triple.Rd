@@ -27,8 +27,9 @@ says so.}
 
 \item{alpha}{(number) The level of each rule's test.}
 
-\item{indirect_share}{(number or \code{NULL}) \code{NULL} means 0.25 for binned numbers, and 0 for true
-symbols. Symbols count as binned if their counts are equal, or if they change mostly to a neighbour.}
+\item{indirect_share}{(number or \code{NULL}) The least share of its information that a direct link keeps. \code{NULL} means
+0.25 for binned numbers, and 0 for true symbols. Symbols count as binned if their counts are equal, or if they
+change mostly to a neighbour.}
 
 \item{trial}{(vector or \code{NULL}) Each row's recording. No window crosses between two.}
 
@@ -51,7 +52,7 @@ given \code{y}, and the fork rule the reverse. Each is a generalised Cochran-Man
 \code{z}, tried at every delay and multiplied by their number. If only the fork rule fails, the structure is a chain; if
 only the chain rule, a fork; if both, a triangle.
 
-Bins leak: a binned mediator explains only most of what passes through it. So a rule also holds where the \code{share}
+A binned mediator explains only most of what passes through it. So a rule also holds where the \code{share}
 of the link's information that remains is below \code{indirect_share}.
 
 The data-processing check says whether a rule's indirect link has no more transfer entropy than the other link into

@@ -75,7 +75,8 @@ steps and baselines. The half-panel jackknife removes the bias that short series
 
 The effects are linear, whichever test made the fits, and in the variables' own units. Standardise each subject first
 if their units differ. A subject that lacks a variable says nothing on that variable's edges, or on the other edges
-into its clear children.
+into its clear children. Sources act by their values: where one acts by its shock in the subjects' fits, its own
+sources get edges that cancel their paths through it, as far as \code{tau} reaches.
 
 A same-step link has a direction where the subjects agree on one. Otherwise it is open, and every test must hold with
 the open links turned either way.

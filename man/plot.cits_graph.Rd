@@ -55,13 +55,19 @@ lags. A ring on a node is that variable's own memory: it closes at a weight of 1
 that have an edge get a column.
 \item \code{"matrix"}: a heat map of the rolled standardised weights, with sources as rows. The colours saturate at the
 95th percentile of the cross edges' absolute weights. It is the clearest view of a large graph.
+}\tabular{llll}{
+    \tab Network \tab Unrolled \tab Matrix \cr
+   Same-step edge \tab Dashed, or lag 0 in its label \tab An arc beside the present \tab A dot \cr
+   Open link \tab No arrowhead \tab No arrowhead \tab An empty dot \cr
+   Edge that changes sign over its lags \tab Grey \tab A colour per lag \tab A slash \cr
+   Hidden driver \tab A diamond \tab A diamond \tab A row of diamonds \cr
 }
 
-A same-step edge is dashed in the network, an arc beside the present in the unrolled view, and a dot in the matrix.
-An open link has no arrowhead, or is an empty dot.
-A hidden driver is a diamond, with an edge to each variable that it clearly reaches, at its strongest lag. The edge
-is darker where that loading is negative.
-Graphs without standardised weights show their plain weights.
+
+An edge changes sign where the running sum of its weights swings a third of its largest size to the other side:
+see \code{\link[=causal_effect]{causal_effect()}} for its course. An open link's strength is the correlation of its two shocks. A hidden driver
+has an edge to each variable that it clearly reaches, at its strongest lag, which is darker where the loading is
+negative. Graphs without standardised weights show their plain weights.
 
 In the first two views the names shrink with the figure, so that they stay apart at any size.
 }

@@ -53,8 +53,8 @@ carried on, and so is the time index. Of several trials, the last is continued.
 }
 \details{
 The intervals allow for later shocks, for the error of the weights, and for what is unknown about hidden drivers and
-missing recent values. A nonlinear fit, or one with categories, is forecast by simulating
-4,096 paths, with the same result at every call. A category's rows give probabilities.
+missing recent values. A nonlinear fit, or one with categories, is forecast by simulating 4,096 paths, with the same
+result at every call. A category's rows give probabilities.
 }
 \examples{
 fit <- cits(read.csv(system.file("extdata", "catchment.csv", package = "cits")), tau = 2)

@@ -66,7 +66,8 @@ search; and \code{evidence}, a data frame with each \code{lag} that was tried, i
 }
 \description{
 Runs the stepwise search over all lags up to \code{max_tau}, and picks the deepest lag with clear evidence of an edge.
-Unlike an information criterion, it sees one edge among many variables.
+Unlike an information criterion, it sees one edge among many variables. This first search has no hidden drivers,
+shocks or same-step edges. Where the whole search of the proposed lags has a driver or a shock, its evidence counts.
 }
 \details{
 A lag's p-value combines those of its candidates by Simes' method, and is multiplied by the number of lags. Below

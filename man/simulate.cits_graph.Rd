@@ -27,8 +27,8 @@ Runs a fit's model with new shocks.
 \details{
 A \code{\link[=cits]{cits()}} fit keeps its trials, covariates, trends and seasons, and each trial starts from the state of its first
 rows. Hidden drivers take new courses. The shocks of a linear fit to measurements are normal. Otherwise they are
-resampled from the residuals, counts stay counts and categories keep their levels. Beyond the data's rows the last
-trial goes on, and the covariates repeat.
+resampled from the residuals, without those of glitches. Counts stay counts and categories keep their levels. Beyond
+the data's rows the last trial goes on, and the covariates repeat.
 
 A \code{\link[=tensor_graph]{tensor_graph()}} draws symbols from its tensors. A context that the data never showed loses its weakest inputs
 until it is one that did occur.

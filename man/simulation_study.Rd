@@ -50,7 +50,7 @@ graphs. The defaults are the whole grid of the CITS paper. Methods and levels sh
 \details{
 Runs go to whatever \code{\link[future:plan]{future::plan()}} is set. After \code{\link[=set.seed]{set.seed()}} the result is the same on any plan.
 
-The tests that a method may choose are HSIC for the two nonlinear models, and Fisher's z otherwise.
+Methods that take a test get HSIC for the two nonlinear models, and Fisher's z otherwise.
 }
 \examples{
 study <- simulation_study("linear_2", c("cits", "tpc"), noise = 1:2, alpha = 0.05, reps = 5)

@@ -38,7 +38,7 @@ estimated by restricted maximum likelihood. A subject's weight is the fit's, plu
 prediction. The interval allows for the errors of both, but takes the variances as known.
 
 Open links, and edges of a category or into a variable with a log or logit link, are left out. A curve varies in its
-straight part only.
+straight part only. The rows of a glitch are left out, and all others count alike.
 }
 \examples{
 subject <- function(effect) {

@@ -45,8 +45,9 @@ fewer below 1,000 rows.}
 
 \item{surrogates}{(integer) The most shifts per pair, at least 20. A pair whose verdict is clear gets fewer.}
 
-\item{indirect_share}{(number or \code{NULL}) \code{NULL} means 0.25 for binned numbers, and 0 for true
-symbols. Symbols count as binned if their counts are equal, or if they change mostly to a neighbour.}
+\item{indirect_share}{(number or \code{NULL}) The least share of its information that a direct link keeps. \code{NULL} means
+0.25 for binned numbers, and 0 for true symbols. Symbols count as binned if their counts are equal, or if they
+change mostly to a neighbour.}
 
 \item{time}{(character, vector, data frame or \code{NULL}) Each row's time: column names, or one value per row.
 Several columns run from coarse to fine. \code{c("year", "month")} and \code{c("date", "hour")} make one calendar,
@@ -95,13 +96,13 @@ Bins hide detail, so in binned data each target is first regressed on its longer
 sources around their delays. An edge stays if it is significant there and adds \code{indirect_share} of its information.
 
 From the strongest of the other edges down, each is tested by the product rule (see \code{\link[=classify_triple]{classify_triple()}}) given what
-else could carry it: another parent of its target, or the regression's forecast from all of them.
-It goes if it is no longer
-significant, or if less than \code{indirect_share} of its information is left (a fifth of that
-for the target's own past). The reason is \code{"chain"} or \code{"fork"} where
-the three delays add up within one step, and otherwise \code{"other parents"} or \code{"own past"}.
+else could carry it: another parent of its target, or the regression's forecast from all of them. It goes if it is
+no longer significant, or if less than \code{indirect_share} of its information is left (a fifth of that for the target's
+own past). The reason is \code{"chain"} or \code{"fork"} where the three delays add up within one step, and otherwise
+\code{"other parents"} or \code{"own past"}.
 
-In binned data, a weak direct link beside a strong indirect one can be pruned too.
+In binned data, a weak direct link beside a strong indirect one can be pruned too. Symbols count as binned if the
+criterion gives some target a history above 2.
 }
 
 \section{Limits}{

@@ -9,6 +9,7 @@ static fit_plan read_plan(job *work, SEXP arguments, const table *raw, SEXP resu
   fit_plan plan = {.clock = read_preparation(work, arguments),
                    .drivers = get_int(arguments, "drivers"),
                    .is_quick = has_field(arguments, "quick")};
+  plan.is_pooled = plan.is_quick && has_field(get_list(arguments, "series"), "group");
   const int groupings = plan.clock.seasons.count + 1;
   plan.clock.is_absorbed = put_flags(result, "absorbed", groupings);
   if (!has_field(arguments, "earlier")) return plan;

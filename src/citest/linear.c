@@ -474,6 +474,28 @@ void linear_extend(linear_model *self, const control *extra, int count, double *
         fmax(left - last[i] * last[i], COLLINEAR_SHARE * self->square[self->task->n_nodes]);
 }
 
+int linear_best_extra(linear_model *self, columns extra) {
+  const projection *onto = &self->products.onto;
+  const int size = self->products.size, target = self->task->n_nodes;
+  const triangle rows = self->fit.factor;
+  memcpy(self->parts, self->view, size * sizeof(double *));
+  self->parts[size] = self->tracked[target];
+  cross_windows(&self->windows, extra, (columns){self->parts, size + 1}, rows.entry, rows.stride);
+  int best = -1;
+  double most = 0;
+  for (int i = 0; i < extra.count; i++) {
+    double *row = triangle_row(rows, i), cross = row[size];
+    cholesky_solve(onto->factor, size, row);
+    for (int j = 0; j < size; j++) cross -= row[j] * onto->loading[j][target];
+    const double whole = sample_dot(&self->windows, extra.column[i], extra.column[i]),
+                 left = whole - dot_product(row, row, size);
+    if (!(left > COLLINEAR_SHARE * whole && cross * cross > most * left)) continue;
+    most = cross * cross / left;
+    best = i;
+  }
+  return best;
+}
+
 double linear_extension_share(linear_model *self, int first) {
   regression *fit = &self->fit;
   const int target = fit->size - 1, given = self->products.size + first;

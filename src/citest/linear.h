@@ -91,4 +91,7 @@ void linear_extend(linear_model *self, const control *extra, int count, double *
  * `first` on. */
 double linear_extension_share(linear_model *self, int first);
 
+/* Which of up to `max_controls` columns would explain most by itself, or -1. */
+int linear_best_extra(linear_model *self, columns extra);
+
 #endif

@@ -84,6 +84,20 @@ static void search_lagged_terms(fitting *self) {
   if (data->rows.n_glitches > 0 && !plan->clock.is_decided) search_with_terms(self->terms);
 }
 
+/* No other test can then propose a deeper lag. */
+static bool needs_deepest_lag(const search *linear) {
+  for (int j = 0; j < linear->request->variables; j++) {
+    const target_model *model = &linear->model[j];
+    for (const int *next = model->members; next < model->members + model->n_members; next++) {
+      if (!is_source(linear, j, *next) || linear->task.nodes[*next].lag < linear->request->tau)
+        continue;
+      const boundary *set = &load_model(linear, 0, j, model, NO_SAME_STEP)->set;
+      if (set->test->test(set->worker, *next).strength > linear->bars.strict) return true;
+    }
+  }
+  return false;
+}
+
 /* Narrows a search to the targets that its budget covers, those with evidence first. */
 static search *chosen_search(fitting *self) {
   const search_request *request = self->request;
@@ -91,7 +105,7 @@ static search *chosen_search(fitting *self) {
   if (!request->if_nonlinear || (double)raw->rows * raw->variables > CHOSEN_CELLS) return NULL;
   const nonlinear_evidence found = screen_nonlinear(self->linear, self->terms->residual);
   self->result.screened_rows = found.rows;
-  if (found.count == 0) return NULL;
+  if (found.count == 0 || (self->plan->is_pooled && needs_deepest_lag(self->linear))) return NULL;
   search *chosen =
       search_new(self->work, request, self->result.prepared, request->if_nonlinear, self->linear);
   const double affordable = fmax(CHOSEN_BUDGET / ((double)raw->rows * candidate_count(request)), 1);

@@ -13,6 +13,9 @@ typedef struct {
   const term *terms;
   const int *term_target;
   int n_terms;
+  /* A quick search of groups that will be fitted apart. Their differences look like curves, which
+   * are followed up only where they could bring a deeper lag. */
+  bool is_pooled;
 } fit_plan;
 
 typedef struct {

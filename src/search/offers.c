@@ -235,19 +235,25 @@ bool admit_own_past(term_worker *self) {
 }
 
 bool admit_driver_lag(term_worker *self, int drivers) {
-  term_offer best = {.count = 0};
   const search_request *request = self->owner->request;
-  for (int lag = 2; drivers > 0 && lag <= request->tau + 1; lag++)
-    for (int driver = 0; driver < drivers; driver++) {
-      if (candidate_at(request, (node){0, lag}) < 0 &&
-          candidate_at(request, (node){0, lag - 1}) < 0)
-        break;
-      term_offer one = {.count = 0};
-      add_column(self, &one, (term){DRIVER, driver, lag, 0, self->owner->own_price});
-      keep_best_prefix(self, &one);
-      if (one.surplus > best.surplus) best = one;
+  term listed[MAX_TERMS];
+  const double *view[MAX_TERMS];
+  int count = 0;
+  for (int lag = 2; drivers > 0 && lag <= request->tau + 1; lag++) {
+    if (candidate_at(request, (node){0, lag}) < 0 && candidate_at(request, (node){0, lag - 1}) < 0)
+      continue;
+    for (int driver = 0; driver < drivers && count < MAX_TERMS; driver++) {
+      const series *data = self->owner->task.data;
+      listed[count] = (term){DRIVER, driver, lag, 0, self->owner->own_price};
+      view[count] = series_view(data, series_driver(data, driver, lag));
+      count += !holds_term(self->own, listed[count]);
     }
-  return admit(self, &best);
+  }
+  const int best = linear_best_extra(model_of(self->own), (columns){view, count});
+  if (best < 0) return false;
+  term_offer one = {{listed[best]}, 1, 0};
+  keep_best_prefix(self, &one);
+  return admit(self, &one);
 }
 
 double term_gain(const search_worker *own, int first) {

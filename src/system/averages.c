@@ -7,7 +7,7 @@
  * since their draws differ between the runs. */
 enum { BATCHES = 48, ROWS = 32, DRAWN_ROWS = 96 };
 /* So many moves share one run without a move. */
-enum { GROUP = 8 };
+enum { GROUP = 8, CELLS_IN_HAND = 1 << 16 };
 /* The runs: without the move, with it, and with it while the mediators follow the first run. */
 enum { BASE, MOVED, HELD, RUNS };
 /* The moved variable comes last or first in its step; or last, under drawn weights. */
@@ -34,7 +34,7 @@ typedef struct {
   double squares, drawn_squares; /* of a batch's effect, and of what drawn weights change in it */
 } pooled_cell;
 
-/* To bound the memory, a group of moves runs on one batch per thread at a time. The batches are
+/* To bound the memory, a group of moves runs on a few batches at a time. The batches are
  * pooled in their order, whatever the threads. */
 typedef struct {
   job *work;
@@ -43,11 +43,11 @@ typedef struct {
   const noise_source *noise;
   const int *usable; /* the rows with a whole past */
   int n_usable, lanes;
-  int first_move, n_moves; /* of the present group */
-  int first_batch;         /* of those in hand */
-  size_t cells;            /* steps times outcomes */
-  double *means;           /* [cell, with or without, reading, move of the group, batch in hand] */
-  pooled_cell *pooled;     /* [cell, move of the group] */
+  int first_move, n_moves;  /* of the present group */
+  int first_batch, in_hand; /* the batches that run at a time */
+  size_t cells;             /* steps times outcomes */
+  double *means;            /* [cell, with or without, reading, move of the group, batch in hand] */
+  pooled_cell *pooled;      /* [cell, move of the group] */
   average_worker *workers;
 } averaging;
 
@@ -186,8 +186,8 @@ static void average_group(averaging *self, effect_table out) {
   const effect_request *request = self->request;
   const size_t cells = self->n_moves * self->cells, first = self->first_move * self->cells;
   memset(self->pooled, 0, cells * sizeof(pooled_cell));
-  for (self->first_batch = 0; self->first_batch < BATCHES; self->first_batch += work->threads) {
-    const int batches = smaller(work->threads, BATCHES - self->first_batch);
+  for (self->first_batch = 0; self->first_batch < BATCHES; self->first_batch += self->in_hand) {
+    const int batches = smaller(self->in_hand, BATCHES - self->first_batch);
     job_run(work, "Effects", 2 * batches, 1e5 * batches * self->n_moves * request->steps,
             batch_task, self);
     for (int i = 0; i < batches; i++)
@@ -242,7 +242,8 @@ void averaged_effects(job *work, const effect_request *request, const recording 
                     .cells = (size_t)request->steps * request->n_outcomes,
                     .workers = NEW(work, average_worker, work->threads)};
   const size_t cells = self.cells * smaller(GROUP, request->n_moves);
-  self.means = NEW(work, double, cells * 2 * READINGS * smaller(work->threads, BATCHES));
+  self.in_hand = (int)fmin(fmax(CELLS_IN_HAND / (double)cells, work->threads), BATCHES);
+  self.means = NEW(work, double, cells * 2 * READINGS * self.in_hand);
   self.pooled = NEW(work, pooled_cell, cells);
   for (int j = 0; j < system->variables; j++)
     if (system->model->families[j].kind != NORMAL) self.lanes = DRAWN_ROWS;
