@@ -3,7 +3,7 @@
 #' The effect of setting `from` to each value for one step, in place of `reference`, summed over that step and the
 #' `horizon` after it. A linear fit gives a line: a fit follows curves where its test is HSIC, as chosen or asked for.
 #'
-#' The intervals are those of [causal_effect()]. Beyond the values that `from` took, a curve goes on with its mean slope,
+#' The intervals are those of [causal_effect()]. Beyond the values that `from` took, a curve keeps its mean slope,
 #' which the data cannot check. Such rows are marked `outside`, and a message says so.
 #'
 #' @inheritParams causal_effect

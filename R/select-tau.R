@@ -53,12 +53,15 @@ default_max_tau <- function(series, test) {
   max(1L, lags[affordable])
 }
 
-# A quick search proposes lags. Those may stand in for a driver, a shock or a curve, so where the whole search finds
-# one, it must confirm them. With `keeps`, the result holds that search as `found`, if a fit would run the same.
+# A quick search proposes lags, and the whole search confirms them. With `keeps`, the result holds that search as
+# `found`, if a fit would run the same.
 tau_evidence <- function(series, max_tau, settings, targets, threads, rules = NULL, keeps = FALSE) {
   test <- test_table[[settings$test, "chooses_tau"]]
-  keeps <- keeps && test == settings$test && settings$search == "stepwise" && is.na(settings$threshold) &&
-    is.null(rules$forbidden) && is.null(rules$required)
+  is_same_search <- c(
+    test == settings$test, settings$search == "stepwise", is.na(settings$threshold),
+    is.null(rules$forbidden), is.null(rules$required)
+  )
+  keeps <- keeps && all(is_same_search)
   if (!keeps) {
     settings[c("test", "search", "alpha", "adjust", "threshold")] <- list(test, "stepwise", 0.05, "BH", NA_real_)
     rules <- rules["order"]
@@ -69,14 +72,9 @@ tau_evidence <- function(series, max_tau, settings, targets, threads, rules = NU
   proposal <- propose_lags(series, short, reach, settings, targets, threads)
   evidence <- proposal$evidence
   proposed <- clear_lags(evidence, short)
-
   search <- function(series) run_search(series, proposed, settings, targets, rules, threads, is_final = keeps)
-  is_other_model <- function(found) !is.null(found$drivers) || !is.null(series$group) && found$test != proposal$test
-  # Groups are fitted apart, and one of them is much quicker to search than all.
-  part <- if (length(proposed) > 1) largest_group(series, max(proposed))
-  found <- if (length(proposed) > 1 && (is.null(part) || is_other_model(search(part)))) search(series)
-  terms <- found$model$terms
-  if (length(found) && (is_other_model(found) || any(term_kinds[terms$kind] == "shock" & terms$lag > 0))) {
+  found <- if (length(proposed) > 1 && needs_whole_search(series, max(proposed), proposal$test, search)) search(series)
+  if (length(found) && (!is.null(series$group) || has_stand_ins(found))) {
     tried <- ifelse(proposed > short, reach, short)
     evidence[match(proposed, evidence$lag), ] <- lag_evidence(found, series, proposed, tried, short)
   }
@@ -84,6 +82,23 @@ tau_evidence <- function(series, max_tau, settings, targets, threads, rules = NU
   choice <- list(tau = max(lags), lags = lags, reach = as.integer(reach), evidence = evidence)
   if (keeps && identical(lags, proposed)) choice$found <- found
   structure(choice, class = "cits_tau")
+}
+
+# Whether a search has found a driver or a shock, for which the quick search's lags may stand in.
+has_stand_ins <- function(found) {
+  terms <- found$model$terms
+  !is.null(found$drivers) || any(term_kinds[terms$kind] == "shock" & terms$lag > 0)
+}
+
+# Groups are fitted apart, and one of them is much quicker to search than all. They need no more, unless that one has a
+# driver, or curves that the quick search's `test` did not see.
+needs_whole_search <- function(series, tau, test, search) {
+  part <- largest_group(series, tau)
+  if (is.null(part)) {
+    return(TRUE)
+  }
+  found <- search(part)
+  !is.null(found$drivers) || found$test == "hsic" && test != "hsic"
 }
 
 # The `evidence` for the `short` lags, and for long delays up to `reach`, with the `test` that gave it.

@@ -52,7 +52,7 @@ The effect of setting \code{from} to each value for one step, in place of \code{
 \code{horizon} after it. A linear fit gives a line: a fit follows curves where its test is HSIC, as chosen or asked for.
 }
 \details{
-The intervals are those of \code{\link[=causal_effect]{causal_effect()}}. Beyond the values that \code{from} took, a curve goes on with its mean slope,
+The intervals are those of \code{\link[=causal_effect]{causal_effect()}}. Beyond the values that \code{from} took, a curve keeps its mean slope,
 which the data cannot check. Such rows are marked \code{outside}, and a message says so.
 }
 \examples{

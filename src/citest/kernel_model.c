@@ -22,7 +22,6 @@ kernel_model kernel_model_new(const problem *task, const feature_set *features, 
   kernel_model self = {.task = task,
                        .features = features,
                        .fit = regression_new(work, capacity),
-
                        .linear = regression_new(work, task->max_members + 2),
                        .recent = series_vectors(work, task->data, RECENT_SPREADS),
                        .row_spread = series_vector(work, task->data),

@@ -20,7 +20,6 @@ typedef struct driver_fit {
   int *regressors;
   double *scaled_squares; /* of its shocks, over its noise */
   double *evidence;       /* [variable][state]: a loading's squared normal score */
-
 } driver_fit;
 
 /* Where EM starts. */

@@ -7,7 +7,6 @@
 #include "design/coincidences.h"
 #include "design/weights.h"
 #include "latent/factor.h"
-
 #include "search/choice.h"
 #include "search/driven.h"
 #include "search/nonlinear.h"

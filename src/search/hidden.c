@@ -264,7 +264,6 @@ structure_choice search_structure(search *linear, nuisance_search *terms, int wa
   const bool may_have_drivers = wanted > 0 || (wanted < 0 && variables > 1);
 
   if (may_have_drivers) {
-
     self.finder = factor_finder_new(linear->work, linear->task.data);
     guess_driver(&self, terms->residual, 0);
   }
