@@ -49,7 +49,8 @@
 #'
 #' @section Row weights:
 #' A gross outlier counts less, and so do the rows that read it at a lag. Where all shocks share a changing spread, calm
-#' rows count more. [summary()] lists both.
+#' rows count more. Where weights differ between trials of unequal length, the rows of long trials count less, so that
+#' the fit is about the mean trial. [summary()] lists all three.
 #'
 #' @section Nuisance terms:
 #' A term enters only where the data shows it. Trends, sinusoids, steps and memory compete with the parents, so a cause

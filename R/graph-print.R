@@ -31,6 +31,7 @@ describe_graph <- function(graph) {
     printable(graph$sample$notes),
     if (isTRUE(graph$model$is_counted)) "The counts share a drive, to which coincidences within a step are put down.",
     if (isTRUE(graph$model$shares_spread)) "The shocks share a changing spread, so calm rows count more.",
+    if (isTRUE(graph$model$weighs_trials)) "The weights differ between trials, so the rows of long trials count less.",
     unlist(lapply(driver_nodes(driven), function(driver) {
       reached <- intersect(graph$variables, driven$to[driven$from == driver])
       paste0("Hidden driver ", printable(driver), " acts on ", name_some(reached))

@@ -44,6 +44,7 @@ new_model <- function(found, series) {
   model$row_weights <- found[["weights"]]
   model$glitches <- found$glitches
   model$shares_spread <- isTRUE(found$follows_spread)
+  model$weighs_trials <- if (isTRUE(found$weighs_trials)) TRUE
   if (!is.null(found$drivers)) model <- with_drivers(model, found, series)
   if (!is.null(found$rival)) model$rival <- tidy_estimate(found$rival, found, series)
   groupings <- c(found$seasons, list(trial = list(level = series$trial, labels = seq_len(max(series$trial)))))

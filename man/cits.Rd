@@ -175,7 +175,8 @@ required edges, drivers, row weights or absorbed means, and not without \code{"m
 \section{Row weights}{
 
 A gross outlier counts less, and so do the rows that read it at a lag. Where all shocks share a changing spread, calm
-rows count more. \code{\link[=summary]{summary()}} lists both.
+rows count more. Where weights differ between trials of unequal length, the rows of long trials count less, so that
+the fit is about the mean trial. \code{\link[=summary]{summary()}} lists all three.
 }
 
 \section{Nuisance terms}{

@@ -103,7 +103,7 @@ SEXP call_stepwise(job *work, SEXP arguments) {
   SEXP result =
       PROTECT(NAMED_LIST(SEARCH_FIELDS, "absorbed", "panel", "counted", "place", "links", "members",
                          "linked", "with_drivers", "rival", "drivers", "weights", "glitches",
-                         "follows_spread", "test", "tested", "screened_rows"));
+                         "follows_spread", "weighs_trials", "test", "tested", "screened_rows"));
   const search_request request = read_request(work, arguments, result);
   const fit_plan plan =
       request.raw ? read_plan(work, arguments, request.raw, result) : (fit_plan){0};
@@ -131,6 +131,8 @@ SEXP call_stepwise(job *work, SEXP arguments) {
     int *glitch = rows->n_glitches > 0 ? put_ints(result, "glitches", rows->n_glitches) : NULL;
     for (int i = 0; i < rows->n_glitches; i++) glitch[i] = rows->glitch[i] + 1;
     put_field(result, "follows_spread", Rf_ScalarLogical(rows->follows_spread));
+    put_field(result, "weighs_trials",
+              Rf_ScalarLogical(fit.prepared->data->raw.chance != request.raw->chance));
     put_field(result, "counted", Rf_ScalarLogical(fit.is_counted));
     put_field(result, "panel", Rf_ScalarLogical(fit.prepared->data->is_panel));
   }

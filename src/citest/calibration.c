@@ -2,11 +2,12 @@
 
 #include <math.h>
 
+#include "design/criterion.h"
 #include "design/panel.h"
 #include "linalg/distributions.h"
 #include "saddlepoint.h"
 
-enum { STRETCHES = 64, SHORTEST_STRETCH = 8, LEAST_CLUSTERS = 8, FEWEST_TRIALS = 3 };
+enum { STRETCHES = 64, SHORTEST_STRETCH = 8, LEAST_CLUSTERS = 8 };
 /* An estimated variance replaces the plain one where chance would give it less often than this. */
 static const double SANDWICH_STANDARD_ERRORS = 2, CLUSTER_LEVEL = 0.01;
 /* Fitted to the 0.1% tail between unrelated autoregressions of 50 to 750 rows. */

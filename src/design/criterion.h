@@ -15,6 +15,9 @@
 /* What fewer rows show is a glitch: no edge, and no level of its own. */
 enum { FEWEST_EVENTS = 5 };
 
+/* Fewer trials say nothing of how weights vary between them. */
+enum { FEWEST_TRIALS = 3 };
+
 /* Schwarz's price. */
 static inline double parameter_price(double rows) { return log(fmax(rows, 2)); }
 

@@ -66,11 +66,14 @@ static void finish_gappy_column(job *work, const series *self, series_column *co
   standardise(self, column);
 }
 
-static void weigh_by_chances(job *work, series *self) {
-  self->rows =
-      (row_weights){.weight = series_vector(work, self), .root = series_vector(work, self)};
+void weigh_by_chances(job *work, series *self, const double *chance) {
+  double *weight = series_vector(work, self), *root = series_vector(work, self);
   for (int t = 0; t < self->raw.rows; t++)
-    self->rows.root[t] = sqrt(self->rows.weight[t] = self->raw.chance[t]);
+    root[t] = sqrt(weight[t] = row_weight(self, t) * chance[t]);
+  self->raw.chance = chance;
+  self->rows.weight = weight;
+  self->rows.root = root;
+  self->revision++;
 }
 
 series *series_new(job *work, const table *raw, int tau) {
@@ -95,7 +98,7 @@ series *series_new(job *work, const table *raw, int tau) {
   self->column[measured].scale = 1;
   for (int t = 0; raw->time && t < raw->rows; t++)
     if (raw->time[t] > self->span) self->span = raw->time[t];
-  if (raw->chance) weigh_by_chances(work, self);
+  if (raw->chance) weigh_by_chances(work, self, raw->chance);
   job_run(work, "Reading", measured, 8.0 * raw->rows * measured, copy_task, self);
   for (int j = 0; j < measured; j++)
     if (self->column[j].n_missing > 0) finish_gappy_column(work, self, &self->column[j]);

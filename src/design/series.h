@@ -18,7 +18,7 @@ typedef struct {
   const double *time;     /* steps since the trial began */
   const bool *is_nominal; /* NULL, or per column whether it codes unordered categories */
   const int *origin;      /* NULL, or each row's place in the data that it was resampled from */
-  const double *chance;   /* NULL, or how much each row counts before any other weight */
+  const double *chance;   /* NULL, or how much each row counts, whatever its noise */
 } table;
 
 /* A column, `lag` steps before the end of a window. */
@@ -62,6 +62,9 @@ typedef struct {
 } series;
 
 series *series_new(job *work, const table *raw, int tau);
+
+/* Multiplies the rows' weights by factors that do not come from their noise. */
+void weigh_by_chances(job *work, series *self, const double *chance);
 
 /* Zeros, with the length of a view and room for its lags. */
 double *series_vector(job *work, const series *self);

@@ -9,8 +9,6 @@
 /* A glitch stands out from both its neighbours, by over this many times what FEWEST_EVENTS rows do.
  */
 static const double GLITCH_RATIO = 2;
-/* Weights whose variance is less save under a tenth of the rows. */
-static const double LEAST_VARIATION = 0.1;
 /* The rest of the spread is constant, so that no calm stretch outweighs all others. */
 static const double MOST_SHARED = 0.9;
 /* The spread is a local mean over 2, 8, 32 or 128 steps each way. */
@@ -149,7 +147,7 @@ static bool fit_spread(job *work, weighing *self, double heard, double *spread) 
     self->reach = reach;
   }
   /* A weight varies twice as much as a size does. */
-  const double least = LEAST_VARIATION / 4 * rows * heard;
+  const double least = LEAST_WEIGHT_VARIANCE / 4 * rows * heard;
   if (heard < 2 || !(best > least)) return false;
   job_run(work, "Row weights", data->raw.variables, 30.0 * length * data->raw.variables, own_task,
           self);

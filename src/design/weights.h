@@ -5,6 +5,9 @@
 
 #include "series.h"
 
+/* Weights whose variance is less save under a tenth of the rows. */
+#define LEAST_WEIGHT_VARIANCE 0.1
+
 /* Sets the weights, and returns whether any differs from 1. Each variable's `residual` is 0 outside
  * its windows. A glitch also reaches the rows that read it, at the `lags`. */
 bool weigh_rows(job *work, series *data, double *const *residual, const int *lags, int n_lags);

@@ -16,6 +16,7 @@
 #include "search/shocks.h"
 #include "search/stand_ins.h"
 #include "search/structure.h"
+#include "search/trial_weights.h"
 
 /* A test that was chosen, not asked for, searches every target within this many rows times
  * candidates times targets, which is about 20 seconds on two cores. Its features take 72 bytes a
@@ -75,12 +76,13 @@ static void search_lagged_terms(fitting *self) {
   if (!plan->clock.is_decided) drop_needless_baselines(self);
   if (self->request->if_nonlinear || self->request->test->residual) search_products(self->terms);
   series *data = self->result.prepared->data;
-  if (!weigh_rows(self->work, data, self->terms->residual, self->request->lags,
-                  self->request->n_lags))
-    return;
-  search_with_known_terms(self->terms, 0);
-  /* A glitch may have hidden a trend, a cycle or a step. */
-  if (data->rows.n_glitches > 0 && !plan->clock.is_decided) search_with_terms(self->terms);
+  if (weigh_rows(self->work, data, self->terms->residual, self->request->lags,
+                 self->request->n_lags)) {
+    search_with_known_terms(self->terms, 0);
+    /* A glitch may have hidden a trend, a cycle or a step. */
+    if (data->rows.n_glitches > 0 && !plan->clock.is_decided) search_with_terms(self->terms);
+  }
+  if (weigh_trials(self->terms)) search_with_known_terms(self->terms, 0);
 }
 
 /* No other test can then propose a deeper lag. */

@@ -78,7 +78,8 @@ static void feature_task(void *context, int variable, int worker) {
   if (squares > 1e3 * COLLINEAR_SHARE * self->rows) self->unit[variable][MEAN] = 1 / sqrt(squares);
   if (is_mostly_constant(data->raw.column[variable], self->rows)) return;
   source_features(self, variable, weight, self->scratch[2 * worker + 1]);
-  if (self->unit[variable][MEAN] == 0) return;
+  /* Weights by trial or by regime give the residual a spread that is not its own. */
+  if (self->unit[variable][MEAN] == 0 || data->raw.chance) return;
   for (int t = 0; t < self->rows; t++) weight[t] = residual[t] != 0;
   fill_bounded_curves(residual, weight, self->rows, spread, NULL);
   /* In skewed noise the even curve also follows the mean. */

@@ -177,3 +177,17 @@ test_that("the baselines of long trials do not pass for a memory that never fade
     expect_equal(coef(fit, 1)["c", "c"], memory, tolerance = 0.06)
   }
 })
+
+test_that("one long trial does not outweigh the others where the weights differ", {
+  set.seed(1)
+  rows <- c(2000, rep(100, 11))
+  stacked <- function(effects) {
+    do.call(rbind, Map(function(n, b, i) transform(unit_panel(1, n, effect = b), id = i), rows, effects, 1:12))
+  }
+  weight <- function(fit) a_on_b(as.data.frame(fit, all = TRUE))$weight
+  effects <- c(0.9, rnorm(11, 0.3, 0.05))
+  varying <- cits(stacked(effects), 1, trial = "id")
+  expect_equal(weight(varying), mean(effects), tolerance = 0.2)
+  expect_output(print(varying), "long trials count less")
+  expect_null(cits(stacked(rep(0.3, 12)), 1, trial = "id")$model$weighs_trials)
+})

@@ -1,0 +1,12 @@
+/* Where weights differ between trials, the fit is about their mean over trials. A long trial then
+ * says little more than a short one, so its rows count less: generalised least squares for random
+ * slopes, with one variance for all equations. */
+#ifndef CITS_TRIAL_WEIGHTS_H
+#define CITS_TRIAL_WEIGHTS_H
+
+#include "nuisance.h"
+
+/* Multiplies the rows' weights by their trials'. Returns false where those are nearly equal. */
+bool weigh_trials(const nuisance_search *terms);
+
+#endif
