@@ -13,7 +13,7 @@ invisible(session$run(function() {
   NULL
 }))
 jobs <- expression(
-  cits(wide, 5), cits(long, 2, "hsic"), cits(long, 2, hidden = 4), cits(dense, 3, "hsic"),
+  cits(wide, 5), cits(long, 2, "hsic"), cits(long, 2, hidden = 4), cits(dense, 10, "hsic"),
   cits(wide[1:10], 1, search = "exhaustive"), cits(wide[1:5], 1, "hsic", search = "exhaustive"),
   cits(symbols, 3, "g2"), select_tau(wide, 8), cits_oracle(matrix(1, 8, 8) - diag(8), "exhaustive"),
   hsic_statistic(wide$X1[1:2000], wide$X2[1:2000], wide$X3[1:2000]), ci_test(wide$X1, wide$X2, permutations = 1e6),
@@ -21,7 +21,7 @@ jobs <- expression(
   simulate_series("ornstein_uhlenbeck", 1e7), simulation_study(),
   transfer_entropy(codes$X1, codes$X2, target_history = 900), transfer_test(codes$X1, codes$X2, surrogates = 1e5),
   tensor_graph(wide[1:500], 50), cits_rolling(long, 1000, 50, tau = 2), cits_bootstrap(wide[1:100], 1e4, tau = 2),
-  causal_effect(curved, horizon = 200), simulate(curved, nsim = 300),
+  causal_effect(curved, horizon = 1000, via = 1), simulate(curved, nsim = 1500),
   bin_spikes(runif(5e6), rep(1, 5e6), 1e-6, smooth = 9e-4)
 )
 resident <- function() session$get_memory_info()[["rss"]] / 2^20
