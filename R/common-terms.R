@@ -223,9 +223,7 @@ estimate_subject <- function(subject, plan) {
   }
   whole <- refit_series(c(series, list(seasons = seasons)), plan, courses)
   if (!plan$alone && !whole$panel) {
-    # Absorbed baselines bias the weights by the length of a trial, and not by that of the recording.
-    unit <- if ("trial" %in% names(subject$model$groups)) series$trial else rep(1L, length(series$trial))
-    is_early <- sequence(tabulate(unit)) <= tabulate(unit)[unit] / 2
+    is_early <- seq_along(series$trial) <= length(series$trial) / 2
     halves <- lapply(list(which(is_early), which(!is_early)), refit_rows)
     whole[c("estimate", "memory")] <- lapply(c("estimate", "memory"), without_bias, whole, halves)
   }
@@ -241,10 +239,10 @@ estimate_subject <- function(subject, plan) {
 }
 
 # Least squares on a series' own past is off by a term in 1 / rows, which many short subjects would turn into edges.
-# The half-panel jackknife removes it (Dhaene and Jochmans 2015). Halves that were fitted as panels have none.
+# The half-panel jackknife removes it (Dhaene and Jochmans 2015).
 without_bias <- function(name, whole, halves) {
   mean <- (halves[[1]][[name]] + halves[[2]][[name]]) / 2
-  corrected <- if (halves[[1]]$panel || halves[[2]]$panel) mean else 2 * whole[[name]] - mean
+  corrected <- 2 * whole[[name]] - mean
   replace(corrected, is.na(corrected), whole[[name]][is.na(corrected)])
 }
 

@@ -1,8 +1,5 @@
 # The likelihood that the user asks for, per variable.
 
-# As in src/linalg/ranks.h.
-most_levels <- 64
-
 # A family per name, or NULL.
 read_family <- function(family, series) {
   if (is.null(family)) {
@@ -28,8 +25,8 @@ check_family <- function(family, name, series) {
   if (family == "count" && (min(values) < 0 || any(values != round(values)))) {
     abort("argument", "{.field {name}} cannot be a count, since not all its values are whole numbers from 0.")
   }
-  if (family == "category" && length(unique(values)) > most_levels) {
-    abort("argument", "{.field {name}} cannot be a category, since it has over {most_levels} values.")
+  if (family == "category" && length(unique(values)) > max_symbols) {
+    abort("argument", "{.field {name}} cannot be a category, since it has over {max_symbols} values.")
   }
 }
 

@@ -30,10 +30,15 @@ extend_series <- function(series, steps) {
   )
 }
 
+# Each row's steps since its segment began. A segment also begins at the rows that are `starts`.
+segment_ages <- function(series, starts = FALSE) {
+  starts <- starts | c(TRUE, diff(series$time) != 1 | diff(series$trial) != 0)
+  sequence(tabulate(cumsum(starts))) - 1L
+}
+
 # Adds what the core needs of a series that holds just the model's variables.
 with_ages <- function(series) {
-  starts <- c(TRUE, diff(series$time) != 1 | diff(series$trial) != 0)
-  c(series, list(age = sequence(tabulate(cumsum(starts))) - 1L, active = seq_len(ncol(series$values))))
+  c(series, list(age = segment_ages(series), active = seq_len(ncol(series$values))))
 }
 
 # The latest steps of a recording, with a row of missing values for each step that it skips.

@@ -1,5 +1,6 @@
 # Categories as symbols.
 
+# As in src/linalg/ranks.h.
 max_symbols <- 64
 
 # Numbers, also those with a comma, a sign such as % or $, or a separator; and dates and times.

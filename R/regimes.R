@@ -73,8 +73,7 @@ least_chance <- 0.05
 # A change of group ends a segment, but a regime's first rows follow the rows before them.
 across_groups <- function(series) {
   is_empty <- series$age < 0
-  starts <- c(TRUE, diff(series$time) != 1 | diff(series$trial) != 0 | utils::head(is_empty, -1))
-  series$age <- replace(sequence(tabulate(cumsum(starts))) - 1L, is_empty, -1L)
+  series$age <- replace(segment_ages(series, c(FALSE, utils::head(is_empty, -1))), is_empty, -1L)
   series
 }
 

@@ -75,8 +75,7 @@ tau_evidence <- function(series, max_tau, settings, targets, threads, rules = NU
   search <- function(series) run_search(series, proposed, settings, targets, rules, threads, is_final = keeps)
   found <- if (length(proposed) > 1 && needs_whole_search(series, max(proposed), proposal$test, search)) search(series)
   if (length(found) && (!is.null(series$group) || has_stand_ins(found))) {
-    tried <- ifelse(proposed > short, reach, short)
-    evidence[match(proposed, evidence$lag), ] <- lag_evidence(found, series, proposed, tried, short)
+    evidence[match(proposed, evidence$lag), ] <- lag_evidence(found, series, proposed, short, reach)
   }
   lags <- clear_lags(evidence, short)
   choice <- list(tau = max(lags), lags = lags, reach = as.integer(reach), evidence = evidence)
@@ -106,10 +105,13 @@ propose_lags <- function(series, short, reach, settings, targets, threads) {
   settings[c("quick", "concurrent")] <- list(TRUE, FALSE)
   search <- function(lags) run_search(series, lags, settings, targets, NULL, threads, is_final = FALSE)
   found <- search(seq_len(short))
-  evidence <- lag_evidence(found, series, seq_len(short), short, short)
+  evidence <- lag_evidence(found, series, seq_len(short), short, reach)
   long <- if (reach > short) long_delays(series, found, short, reach, threads)
-  beyond <- if (length(long)) lag_evidence(search(c(clear_lags(evidence, short), long)), series, long, reach, short)
-  list(evidence = if (length(long)) stack_tables(list(evidence, beyond)) else evidence, test = found$test)
+  if (length(long)) {
+    beyond <- lag_evidence(search(c(clear_lags(evidence, short), long)), series, long, short, reach)
+    evidence <- stack_tables(list(evidence, beyond))
+  }
+  list(evidence = evidence, test = found$test)
 }
 
 # NULL without groups, or where that one could not be fitted.
@@ -131,8 +133,8 @@ clear_lags <- function(evidence, short) {
   c(seq_len(max(1L, clear[clear <= short])), clear[clear > short])
 }
 
-# Each of `lags` is one of `tried` that could have shown an edge.
-lag_evidence <- function(found, series, lags, tried, short) {
+# A lag is one of `short` that could have shown an edge, and a long delay one of `reach`.
+lag_evidence <- function(found, series, lags, short, reach) {
   candidates <- found$candidates
   cells <- which(candidates$p_value <= clear_evidence)
   ends <- candidate_ends(candidates, cells)
@@ -145,10 +147,11 @@ lag_evidence <- function(found, series, lags, tried, short) {
   depth <- over_pairs(found$pair_depth, series$usable, candidates$targets)
   blocks <- which(depth > 0 & candidates$pair_p <= clear_evidence)
   per_lag <- length(series$variables) * length(candidates$targets)
-  adjusted <- Map(function(lag, tried) {
+  adjusted <- lapply(lags, function(lag) {
+    tried <- if (lag > short) reach else short
     p <- c(candidates$p_value[cells[counts & ends$lag == lag]], candidates$pair_p[blocks[depth[blocks] == lag]] / tried)
     pmin(1, tried * stats::p.adjust(p, "BH", max(per_lag, length(p))))
-  }, lags, tried)
+  })
   list2DF(list(
     lag = lags, edges = vapply(adjusted, function(p) sum(p < clear_evidence), 0L), p_value = vapply(adjusted, min, 0, 1)
   ))

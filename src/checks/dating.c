@@ -32,10 +32,6 @@ double best_date_tail(double squared_score, int windows) {
   return fmin(exp(-squared_score / 2) / sqrt(FULL_TURN) * ((z - 1 / z) * span + 4 / z), 1);
 }
 
-double t_as_normal(double squared_t, double freedom) {
-  return freedom > 1 ? (freedom - 0.5) * log1p(squared_t / freedom) : 0;
-}
-
 static void subtract(double *values, double size, const double *along, int length) {
   kernels.combine((columns){(const double *[]){values, along}, 2}, (double[]){1, -size}, NULL,
                   length, values);

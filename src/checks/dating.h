@@ -22,9 +22,6 @@ typedef struct {
 
 dating dating_new(job *work, const change_request *request);
 
-/* The squared normal score with the tail of a squared t (Wallace's approximation). */
-double t_as_normal(double squared_t, double freedom);
-
 /* The last of the dates with the largest gain. */
 int best_date(const double *gain, int begin, int end);
 

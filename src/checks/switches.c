@@ -19,18 +19,13 @@ static void weigh_switches(switching *self, int target) {
   solve_regime_weights(self, target, regimes, fit->chance);
   for (int s = 0, column = own->shared; s < fit->n_switches; s++) {
     if (fit->switches[s].target != target) continue;
-    double difference[MOST_REGIMES], *inverse = self->coefficient;
-    memset(inverse, 0, (size_t)(regimes - 1) * last * sizeof(double));
+    double difference[MOST_REGIMES];
+    int place[MOST_REGIMES];
     for (int k = 0; k < regimes - 1; k++) {
-      const int place = difference_place(own, k + 1, column);
-      difference[k] = triangle_row(self->normal, last)[place];
-      cholesky_inverse_column(self->normal, last, place, inverse + (size_t)k * last);
-      for (int i = 0; i <= k; i++)
-        triangle_row(self->cross, k)[i] =
-            dot_product(inverse + (size_t)k * last, inverse + (size_t)i * last, last);
-      cholesky_row(self->cross, k);
+      place[k] = difference_place(own, k + 1, column);
+      difference[k] = triangle_row(self->normal, last)[place[k]];
     }
-    cholesky_solve(self->cross, regimes - 1, difference);
+    cholesky_whiten(self->normal, last, place, regimes - 1, self->coefficient, difference);
     self->evidence[s] = dot_product(difference, difference, regimes - 1);
     column++;
   }

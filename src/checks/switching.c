@@ -279,7 +279,7 @@ void allocate_switching(switching *self) {
   self->weight = NEW(work, double, scan->length);
   self->scratch = NEW(work, double, scan->length);
   self->coefficient = NEW(work, double, (size_t)unknowns *MOST_REGIMES);
-  self->cross = triangle_new(work, larger(widest, MOST_REGIMES));
+  self->cross = triangle_new(work, widest);
   self->normal = triangle_new(work, unknowns);
   self->strength = NEW(work, double, cells);
   self->spell = NEW(work, double, cells);

@@ -177,11 +177,6 @@ static double correlation(const power_sums *sums) {
   return sums->sum[1][1] / sqrt(sums->sum[2][0] * sums->sum[0][2]);
 }
 
-/* Wallace's (1959) normal score for Student's t. */
-static double normal_from_student(double t, double df) {
-  return sqrt((df - 0.5) * log1p(t * t / df));
-}
-
 /* The factor on a variance that gives a normal 95% interval the width of Student's. */
 static double student_inflation(double df) {
   const double square = 1.96 * 1.96;
@@ -230,9 +225,8 @@ calibrated calibrate(calibrator *self, const contributions *pair, double score) 
       size = fmin(size, saddlepoint_score(pair->windows, x, y, sqrt(rows) * plain, 1));
   }
   if (clusters.ratio > 1)
-    size =
-        fmin(size / sqrt(widening),
-             normal_from_student(fabs(score) / sqrt(spread * clusters.ratio), clusters.count - 1));
+    size = fmin(size / sqrt(widening),
+                sqrt(t_as_normal(score * score / (spread * clusters.ratio), clusters.count - 1)));
   else
     size /= sqrt(widening);
   const double between =

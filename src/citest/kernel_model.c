@@ -32,8 +32,7 @@ kernel_model kernel_model_new(const problem *task, const feature_set *features, 
   if (!is_full) return self;
   self.terms = NEW(work, model_term, capacity);
   self.keep = NEW(work, bool, capacity);
-  self.inverse =
-      (triangle){NEW(work, double, (size_t)MAX_FEATURES *padded(capacity)), padded(capacity)};
+  self.inverse = NEW(work, double, (size_t)MAX_FEATURES *capacity);
   double *products = NEW(work, double, (size_t)PRODUCT_COLUMNS * task->data->length);
   for (int i = 0; i < PRODUCT_COLUMNS; i++)
     self.product[i] = products + (size_t)i * task->data->length;
@@ -305,23 +304,16 @@ main_shares main_term_shares(kernel_model *self, int member) {
   const triangle factor = self->fit.factor;
   const double *target = triangle_row(factor, self->conditions);
   const int size = self->n_terms;
-  /* The inverse's columns span what is left of the terms, given all the others. The line goes last,
-   * which frees it from its own curves. */
-  double cross[(MAX_FEATURES + 1) * (MAX_FEATURES + 1)];
-  const triangle own = {cross, MAX_FEATURES + 1};
-  int count = 0;
+  const double *coefficient = regression_coefficients(&self->fit, self->conditions, size);
+  double last[MAX_FEATURES];
+  int column[MAX_FEATURES], count = 0;
+  /* The line goes last, which frees it from its own curves. */
   for (int j = self->main_terms - 1; j >= 0; j--) {
     if (self->terms[j].factors != 1 || self->terms[j].member[0] != member) continue;
-    double *column = memset(triangle_row(self->inverse, count), 0, j * sizeof(double));
-    cholesky_inverse_column(factor, size, j, column);
-    for (int k = 0; k <= count; k++)
-      triangle_row(own, count)[k] = dot_product(column, triangle_row(self->inverse, k), size);
-    cholesky_row(own, count++);
+    column[count] = j;
+    last[count++] = coefficient[j];
   }
-  double *last = triangle_row(own, count);
-  for (int k = 0; k < count; k++)
-    last[k] = dot_product(target, triangle_row(self->inverse, k), size);
-  cholesky_solve(own, count, last);
+  cholesky_whiten(factor, size, column, count, self->inverse, last);
   const double whole = dot_product(last, last, count) +
                        dot_product(target + size, target + size, self->conditions + 1 - size);
   if (count == 0 || !(whole > 0)) return (main_shares){0, 0, 0};

@@ -40,7 +40,7 @@ typedef struct {
   int n_terms;
   double *product[PRODUCT_COLUMNS];
   bool *keep;
-  triangle inverse;          /* room for one member's columns of the factor's inverse */
+  double *inverse;           /* room for one member's columns of the factor's inverse */
   int main_terms, unchanged; /* leading columns that are no products, and as they were last time */
 } kernel_model;
 

@@ -68,10 +68,6 @@ static bool can_look_up(const linear_model *self, node at) {
   return at.column >= 0 && is_nearly_whole(&self->windows);
 }
 
-static int left_out_count(const sample *windows) {
-  return windows->n_dropped + windows->data->rows.n_glitches;
-}
-
 /* The dropped windows come first, and then the glitches. */
 static int left_out_window(const sample *windows, int which) {
   return which < windows->n_dropped ? windows->dropped[which]

@@ -88,18 +88,9 @@ residual_products partial_beside(const partial *self, int column, int other, dou
 
 /* Wald's form: the coefficients, weighed by the inverse of their block of the inverse. */
 double partial_loss(partial *self, int first, int count) {
-  double entries[MAX_GROUP * MAX_GROUP], weighed[MAX_GROUP];
-  const triangle block = {entries, MAX_GROUP};
-  const size_t size = self->size;
-  for (int a = 0; a < count; a++) {
-    double *column = self->scratch + a * size;
-    cholesky_inverse_column(self->onto.factor, self->size, first + a, column);
-    for (int b = 0; b <= a; b++)
-      triangle_row(block, a)[b] = dot_product(
-          column + first + a, self->scratch + b * size + first + a, self->size - first - a);
-    cholesky_row(block, a);
-    weighed[a] = self->coefficient[first + a];
-  }
-  cholesky_solve(block, count, weighed);
+  double weighed[MAX_GROUP];
+  int column[MAX_GROUP] = {0};
+  for (int a = 0; a < count; a++) weighed[a] = self->coefficient[column[a] = first + a];
+  cholesky_whiten(self->onto.factor, self->size, column, count, self->scratch, weighed);
   return dot_product(weighed, weighed, count);
 }

@@ -135,7 +135,7 @@ static void choose_order(memory_worker *own, const series *data, int variable, m
   double best = INFINITY, strict_best = INFINITY;
   int best_order = 1;
   bool is_long = false;
-  /* In a trial that is not longer than its horizon, a running mean would be a second baseline. */
+  /* In a trial of no more than twice its horizon, a running mean would be a second baseline. */
   const bool may_drift = !data->is_panel || data->raw.rows > 2.0 * MEAN_HORIZON * data->trials;
   const double windows = own->windows.count * data->df_share, least = COLLINEAR_SHARE * left;
   const double price = own_lag_price(data, windows);

@@ -32,11 +32,14 @@ void sample_copy(sample *self, const sample *from);
 /* Correcting a sum for one row costs about as much as 16 rows of a kernel. */
 static inline int most_left_out(const series *data) { return data->length / 16; }
 
+static inline int left_out_count(const sample *self) {
+  return self->n_dropped + self->data->rows.n_glitches;
+}
+
 /* Whether so few rows differ from a weight of 1 that a sum over all rows is worth correcting. */
 static inline bool is_nearly_whole(const sample *self) {
-  const row_weights *rows = &self->data->rows;
-  return !rows->follows_spread && !self->data->raw.chance &&
-         self->n_dropped + rows->n_glitches <= most_left_out(self->data);
+  return !self->data->rows.follows_spread && !self->data->raw.chance &&
+         left_out_count(self) <= most_left_out(self->data);
 }
 
 static inline double sample_dot(const sample *self, const double *x, const double *y) {

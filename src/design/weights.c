@@ -182,11 +182,10 @@ bool weigh_rows(job *work, series *data, double *const *residual, const int *lag
     if (weight[t] < 1) found.glitch[i++] = t;
     total += weight[t] /= found.follows_spread ? root[t] * root[t] : 1;
   }
-  for (int t = 0; t < rows; t++) {
-    if (data->raw.chance) weight[t] *= data->raw.chance[t];
+  for (int t = 0; t < rows; t++)
     root[t] = sqrt(weight[t] *= found.follows_spread ? rows / total : 1);
-  }
   data->rows = found;
   data->revision++;
+  if (data->raw.chance) weigh_by_chances(work, data, data->raw.chance);
   return true;
 }

@@ -40,6 +40,23 @@ double cholesky_inverse_column(triangle factor, int size, int which, double *out
   return squares;
 }
 
+void cholesky_whiten(triangle factor, int size, const int *column, int count, double *scratch,
+                     double *coefficient) {
+  double entries[MAX_WALD_COLUMNS * MAX_WALD_COLUMNS];
+  const triangle covariance = {entries, MAX_WALD_COLUMNS};
+  for (int a = 0; a < count; a++) {
+    double *inverse = scratch + (size_t)a * size;
+    cholesky_inverse_column(factor, size, column[a], inverse);
+    for (int b = 0; b <= a; b++) {
+      const int first = larger(column[a], column[b]);
+      triangle_row(covariance, a)[b] =
+          dot_product(inverse + first, scratch + (size_t)b * size + first, size - first);
+    }
+    cholesky_row(covariance, a);
+  }
+  cholesky_solve(covariance, count, coefficient);
+}
+
 int cholesky_rank(triangle factor, int size) {
   int rank = 0;
   for (int i = 0; i < size; i++) rank += triangle_row(factor, i)[i] > 0;

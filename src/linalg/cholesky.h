@@ -33,6 +33,15 @@ void cholesky_coefficients(triangle factor, int size, double *row);
  * squares, which is the diagonal entry of the cross-products' inverse. */
 double cholesky_inverse_column(triangle factor, int size, int which, double *out);
 
+/* At least the regimes, a source's kernel features, and the columns of one nuisance term. */
+enum { MAX_WALD_COLUMNS = 12 };
+
+/* Whitens the `coefficient`s of some columns, in turn, by their covariance in a regression on the
+ * first `size`. Their squares then sum to what dropping those columns would add to the residual's.
+ * `scratch` holds `count` times `size` values. */
+void cholesky_whiten(triangle factor, int size, const int *column, int count, double *scratch,
+                     double *coefficient);
+
 /* In the cross-products of `size` columns, replaces a `later` one by its residual on a `first`,
  * unless that has under `least` squares. Returns the slope. */
 double take_out(triangle cross, int size, int first, int later, double least);

@@ -13,6 +13,10 @@ double f_upper_tail(double ratio, double numerator_df, double denominator_df) {
 
 double normal_quantile(double probability) { return qnorm(probability, 0, 1, 1, 0); }
 
+double t_as_normal(double squared_t, double freedom) {
+  return freedom > 1 ? (freedom - 0.5) * log1p(squared_t / freedom) : 0;
+}
+
 double log_gamma(double x) {
   double product = 1;
   while (x < 12) product *= x++;

@@ -16,6 +16,9 @@ double chi_squared_quantile(double tail, double freedom);
 /* By Stirling's series, because lgamma() writes to a global. */
 double log_gamma(double x);
 
+/* The squared normal score with the tail of a squared t (Wallace's approximation). */
+double t_as_normal(double squared_t, double freedom);
+
 /* Main thread only. */
 double normal_quantile(double probability);
 double normal_two_sided_quantile(double p_value);
