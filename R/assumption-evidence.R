@@ -34,9 +34,8 @@ assumption_evidence <- function(fit, targets, lags, tolerance, threads) {
   for (names in c(fit$data$identities, model$sensor_groups)) {
     found$same_step_score[model$variables[targets] %in% names & model$variables[found$same_step_from] %in% names] <- 0
   }
-  # On wide data another test may have had only some of the targets.
-  is_linear <- fit$settings$test == starting_test("auto") |
-    !model$variables[targets] %in% (fit$settings[["tested"]] %||% model$variables)
+  is_linear <- rep(linear_form(fit$settings$test) == "fisher_z", length(targets)) &
+    !targets %in% model$terms$target[model$terms$kind %in% curved_kinds]
   evidence <- weigh_findings(found, model, targets, counts, lags, scan, tolerance, is_linear)
   if (length(targets) && !any(is_linear)) evidence$linearity <- list(seen = "not assumed by this test")
   for (i in seq_along(evidence)) if (!is.null(evidence[[i]]$p)) evidence[[i]]$unseen <- c(unseen, evidence[[i]]$unseen)
@@ -162,7 +161,7 @@ is_random_walk <- function(found, model, targets, counts) {
 }
 
 stationarity_p <- function(found, model, targets, counts, tolerance) {
-  spread_p <- replace(found$spread_p, found$spread_ratio < 1 + 10 * tolerance | isTRUE(model$shares_spread), 1)
+  spread_p <- replace(found$spread_p, found$spread_ratio < 1 + 10 * tolerance | has_changing_spread(model)[targets], 1)
   p <- 2 * length(targets) * pmin(found$change_p, spread_p)
   walks <- model$variables[targets[which(is_random_walk(found, model, targets, counts))]]
   structure(p, names = model$variables[targets], walks = walks)
@@ -192,13 +191,13 @@ fit_excerpt <- function(fit, targets) {
   if (total > 4 * excerpt_rows) {
     rows <- c(outer(seq_len(excerpt_rows), round(seq(0, total - excerpt_rows, length.out = 4)), "+"))
   }
-  part <- subset_series(series, rows, seasons = list())
+  part <- subset_series(series, rows, keeps_clock = TRUE)
   part$trial <- series$trial[rows]
   part$source_row <- series$source_row[rows]
   # A running mean needs some rows to catch up after a jump.
   if (length(rows) < total) part$age[(seq_along(rows) - 1) %% excerpt_rows < excerpt_rows / 10] <- -1L
   if (!is.null(model$drivers)) model$drivers$courses <- model$drivers$courses[rows, , drop = FALSE]
-  model$row_weights <- model$row_weights[rows]
-  model$glitches <- which(rows %in% model$glitches)
+  model$row_weights <- model$row_weights[rows, , drop = FALSE]
+  model$glitches <- if (any(rows %in% model$glitches)) which(rows %in% model$glitches)
   list(data = part, model = model, edges = fit$edges, settings = fit$settings, targets = match(targets, kept))
 }

@@ -61,7 +61,7 @@ plain_evidence <- 1e-4
 assumption_advice <- c(
   "The dynamics or the noise change over time. See change_points() and cits_regimes(), or take logs or differences.",
   "Some effects come at lags that the fit did not try. Refit with a larger tau.",
-  "Some effects are not linear, and Fisher's z can miss them. Refit with test = \"hsic\".",
+  "Some effects are not linear, and the fit has no curve for them. Refit with test = \"hsic\".",
   "Variables move together within one step. Refit with concurrent = TRUE, or add their outside cause to covariates."
 )
 

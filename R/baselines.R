@@ -141,10 +141,7 @@ baseline_graph <- function(method, series, tau, edges, settings, candidates, win
 
 # Each usable variable's least-squares regression on its parents.
 regress_on_edges <- function(series, tau, edges, threads) {
-  place <- cumsum(series$usable)
-  live <- series$usable[edges$from] & series$usable[edges$to]
-  edges <- list(from = place[edges$from[live]], to = place[edges$to[live]], lag = as.integer(edges$lag[live]))
-  run_core(C_weights, series = series, lags = 0:tau, edges = edges, threads = threads)
+  run_core(C_weights, series = series, lags = 0:tau, edges = among_usable(edges, series$usable), threads = threads)
 }
 
 weigh_edges <- function(series, tau, edges, threads) {

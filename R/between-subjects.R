@@ -56,10 +56,7 @@ between_subjects <- function(fit, alpha = 0.05) {
 baseline_moments <- function(fit) {
   series <- fit$data
   series$values <- without_glitches(series$values, fit$model)
-  request <- clock_request(series)
-  decisions <- clock_decisions(fit$model, series, request$seasons)
-  decisions$absorbed[length(decisions$absorbed)] <- FALSE
-  request <- c(request, decisions[c("span", "absorbed")], list(tau = fit$tau))
+  request <- c(clock_request(series, "cycles", fit$model$periods), list(tau = fit$tau))
   found <- run_core(C_baseline_covariance, arguments = request, threads = thread_count(NULL))
   if (is.null(found)) {
     abort(

@@ -4,8 +4,8 @@
 #'
 #' With 10 or more trials, whole trials are drawn. Otherwise the draws are blocks of consecutive rows, and no window
 #' crosses from one into the next. An interval is the weight plus or minus a t quantile times the spread of its
-#' resampled values, each given the parents that its resample chose. Every resample keeps the fit's test, its
-#' trends, cycles and steps, and its number of hidden drivers.
+#' resampled values, each given the parents that its resample chose. Every resample keeps the fit's lags, its
+#' periods, its order within a step and its number of hidden drivers.
 #'
 #' Resampling noise adds to the data's own, so even a false edge can reach a frequency near a half. The fits run on
 #' whatever [future::plan()] is set, and after [set.seed()] the result is the same on any.
@@ -36,11 +36,9 @@ cits_bootstrap <- function(x, reps = 200, ..., block = NULL, level = 0.95) {
   plan <- if (is_fit) plan_refit(x, list(...)) else plan_fit(x, ...)
   series <- plan$series
   fit <- if (is_fit && ...length() == 0) x else fit_series(series, plan)
-  seasons <- clock_request(series)$seasons
-  scheme <- resampling_scheme(series, fit$tau, block, seasons)
-  # Resampling breaks up cycles and widens the p-values, so the clock, the drivers and the test stay as they are.
-  plan$earlier <- clock_decisions(fit$model, series, seasons)
-  plan$settings[c("test", "hidden")] <- list(fit$settings$test, length(driver_names(fit)))
+  scheme <- resampling_scheme(series, fit$tau, block)
+  plan <- plan_like(plan, fit)
+  plan$settings$hidden <- length(driver_names(fit))
   plan$edges <- fit$edges
   plan$noisy <- as.character(names(fit$model$sensor_noise))
   draws <- replicate(reps, sample.int(scheme$choices, scheme$units, replace = TRUE), simplify = FALSE)
@@ -69,14 +67,14 @@ cits_bootstrap <- function(x, reps = 200, ..., block = NULL, level = 0.95) {
 least_drawn_trials <- 10
 
 # `units` of `choices` are drawn. `scale` corrects the spread for the few units and the windows that blocks lose.
-resampling_scheme <- function(series, tau, block, seasons) {
+resampling_scheme <- function(series, tau, block) {
   rows <- length(series$age)
   trials <- series$trial[rows]
   if (is.null(block) && trials >= least_drawn_trials) {
     members <- split(seq_len(rows), series$trial)
     load <- function(draw) {
       rows <- unlist(members[draw], use.names = FALSE)
-      subset_series(series, rows, rep(seq_along(draw), lengths(members)[draw]), seasons)
+      subset_series(series, rows, rep(seq_along(draw), lengths(members)[draw]), keeps_clock = TRUE)
     }
     return(list(name = "trials", choices = trials, units = trials, scale = sqrt(trials / (trials - 1)), load = load))
   }
@@ -89,7 +87,7 @@ resampling_scheme <- function(series, tau, block, seasons) {
     load = function(draw) {
       # Blocks wrap around, so every row is equally likely, and are grouped by trial.
       drawn <- c(outer(seq_len(block) - 2L, sort(draw), "+")) %% rows + 1L
-      subset_series(series, drawn[order(series$trial[drawn])], seasons = seasons)
+      subset_series(series, drawn[order(series$trial[drawn])], keeps_clock = TRUE)
     }
   )
 }

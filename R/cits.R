@@ -4,40 +4,57 @@
 #' set of other observations makes its two ends independent.
 #'
 #' @section The model:
-#' Each variable is a function of its own past, its parents, the covariates, nuisance terms, hidden drivers and a
-#' shock. The default search grows and prunes each such equation, then tests every candidate edge given it. A pair is
-#' tested over all its lags first, which finds an effect that is weak at each. The tests
-#' allow for heavy tails, unequal variances and persistent series. The false discovery rate is controlled separately
-#' for cross edges and self edges, and no p-value depends on `alpha`. [summary()] lists the terms that the data needed.
+#' Each variable is regressed on the past of the others, beside a background of its own. The background's parts are
+#' random effects, and the causes are fixed effects. A stepwise search finds the causes, with a false discovery rate.
+#' That rate is controlled separately for cross edges and self edges, and no p-value depends on `alpha`.
 #'
 #' An edge is a cause if the dynamics do not change over time, the effects within a step form no cycle, and every
 #' common cause is recorded or is in the model. [check_assumptions()] tests what the residuals can show.
 #'
-#' @section The choice of test:
-#' `"auto"` fits by Fisher's z, and screens the residuals for curves, products of two sources and effects on the spread.
-#' It changes to HSIC on clear evidence, which linear data gives about 1% of the time, or where there are unordered
-#' categories. `fit$settings$test` is the test that was used.
+#' @section The background:
+#' A real series has a life of its own, and any other such series would explain what an equation misses of it. So every
+#' equation has these blocks. Each has a variance that is learned from the data, and one that is not needed shrinks to
+#' nothing. [summary()] names those that stand out.
 #'
-#' On large data the screen reads the first rows only, and HSIC may search only the targets with evidence. Above 20
-#' million values there is no screen. With `threshold` or the exhaustive search, `"auto"` means Fisher's z.
+#' | `nuisance` | Blocks |
+#' |---|---|
+#' | `"trend"` | A line and a smooth trend |
+#' | `"cycles"` | Means for each period, and their drift; sinusoids; means by time in the trial, or by a shared date |
+#' | `"steps"` | Shifts in level |
+#' | `"baselines"` | A level for each trial. See [between_subjects()]. |
+#' | `"memory"` | A variable's own lags up to 32 and a period back, and its running means |
+#'
+#' Periods come from the clock (time of day and of week, weekday, day or time of year, in local time) and from
+#' `periods`. Without either, one is sought in the data. A source is taken net of its own means by period, unless they
+#' fix it, as they do a timer.
+#'
+#' Each equation also weighs its rows by its own changing spread, and a gross outlier counts less. Where weights differ
+#' between trials of unequal length, the rows of long trials count less, so that the fit is about the mean trial.
+#'
+#' @section Lags and shapes:
+#' A source may act by a lag, a change, a fading sum of lags or its shock. With `test = "auto"` it may also act by a
+#' curve, a product with another, or on the target's spread. A pair's one test joins all these by their prior shares.
+#' Without `tau`, up to 10 lags are searched, with shares that fade, and so are single long delays up to 1,000.
 #'
 #' @section Edges within a step:
-#' Two variables that move together within a step have three readings: either acts on the other, or their shocks
-#' merely correlate. An arrow is drawn where it beats both other readings, by the ends' lagged parents, a collider,
-#' shocks that are not normal or the other arrows. Otherwise it is an open link, printed as `--`. Effects then span the
-#' readings, and `order` says which one holds.
+#' Two variables whose shocks go together have an open link, printed as `--`: either may act on the other, or they may
+#' share a cause. Effects span the readings, and `order`, `required` or `forbidden` says which holds. A lagged edge that
+#' one direction would explain away is listed in `fit$doubts`.
+#'
+#' `concurrent = "directed"` learns an order from the lagged parents, the shape of the shocks and the skew of the
+#' series, and then fits as if it had been given. It does well on simulations. On real recordings, 15 of
+#' 31 arrows whose direction is known pointed the wrong way, so state the order where you can.
 #'
 #' @section Hidden drivers:
-#' From four variables on, a fit adds unrecorded common causes where they clearly beat both the edges and a full model
-#' with freely correlated shocks. See [hidden_drivers()]. In a draw the graph keeps the edges, `print()` and
-#' `fit$doubts` name those that a driver would remove, and the intervals of effects span both readings.
+#' From four variables on, a fit looks for unrecorded common causes where the residuals move together. It keeps one only
+#' if it clearly beats the edges and links that would stand in for it. See [hidden_drivers()].
 #'
 #' Series of sparse counts that share a drive, such as spikes, are tested by their coincidences net of that
 #' drive, and the print says so. Such a fit finds no same-step edges. `hidden = 0` turns this off.
 #'
 #' @section Shocks as causes:
 #' A variable may follow the surprise in its source, and not its value, as prices follow news. The effect then does not
-#' pass on what the source inherited. The linear test reads each source in the way that fits better, and `print()` marks
+#' pass on what the source inherited. A fit reads each source in the way that fits better, and `print()` marks
 #' the first way with `(shock)`.
 #'
 #' @section Sensor noise:
@@ -45,28 +62,11 @@
 #' is also fitted as true values plus white noise, by a Kalman filter. Where that fits better, its edges, weights and
 #' [causal_effect()] are those between the true values, and `print()` gives each sensor's share of noise. Residuals,
 #' forecasts and draws remain those of the readings. It is offered to linear fits of all targets without covariates,
-#' required edges, drivers, row weights or absorbed means, and not without `"memory"` in `nuisance`.
-#'
-#' @section Row weights:
-#' A gross outlier counts less, and so do the rows that read it at a lag. Where all shocks share a changing spread, calm
-#' rows count more. Where weights differ between trials of unequal length, the rows of long trials count less, so that
-#' the fit is about the mean trial. [summary()] lists all three.
-#'
-#' @section Nuisance terms:
-#' A term enters only where the data shows it. Trends, sinusoids, steps and memory compete with the parents, so a cause
-#' that itself follows a trend or a cycle can still be found.
-#'
-#' | Kind | Terms |
-#' |---|---|
-#' | `"trend"` | A polynomial in time, up to a cubic |
-#' | `"cycles"` | Sinusoids; means by calendar season, by time in the trial, or by a date that trials share |
-#' | `"steps"` | Shifts in level |
-#' | `"baselines"` | A level for each trial, as a random effect. See [between_subjects()]. |
-#' | `"memory"` | A variable's own lags beyond `tau`, up to 32, and its running mean |
+#' required edges, drivers, glitches or seasons, and not without `"memory"` in `nuisance`.
 #'
 #' @section The exhaustive search:
 #' `search = "exhaustive"` is Algorithm 2 of the paper: disjoint windows of `2 * tau + 1` steps, and the plain test,
-#' unadjusted, on every subset of a window's other nodes. It has no same-step edges, hidden drivers or nuisance terms.
+#' unadjusted, on every subset of a window's other nodes. It has no same-step edges, hidden drivers or background.
 #' With `p` variables an edge costs `2^(p * (2 * tau + 1) - 2)` tests.
 #'
 #' @section Limits:
@@ -78,11 +78,12 @@
 #'
 #' @param x (data frame, matrix, `ts`, list or array) The series, one column per variable. See
 #'   [cits_input].
-#' @param tau (integer or `NULL`) The longest lag of an edge: every lag up to it is searched. `NULL` leaves the lags to
-#'   [select_tau()], which also finds single long delays, and skips the lags between them.
-#' @param test (string or function) The conditional independence test: `"fisher_z"` for linear effects,
-#'   `"hsic"` for any effect, `"g2"` for categories, or your own `function(x, y, z)`. See [ci_test()]. `"auto"` lets
-#'   [cits()] choose between the first two.
+#' @param tau (integer or `NULL`) The longest lag of an edge: every lag up to it is searched. `NULL` favours the
+#'   short lags, and the fit's `tau` is then that of its deepest edge. The exhaustive search, a `threshold` and your own
+#'   test take the lags of [select_tau()].
+#' @param test (string or function) `"auto"` tests all shapes in the mixed model, and `"fisher_z"` its straight ones.
+#'   `"hsic"` for any effect, `"g2"` for categories, or your own `function(x, y, z)` is applied beside the background.
+#'   See [ci_test()]. With `threshold` or the exhaustive search, `"auto"` means Fisher's z.
 #' @param alpha (number) The false discovery rate, or the level of each test where nothing is
 #'   adjusted.
 #' @param search (string) `"stepwise"` or `"exhaustive"`.
@@ -91,7 +92,7 @@
 #'   applies `"BH"` to the pairs and then to their further lags, less the cross edges that fail Bonferroni's rule and
 #'   have a local false discovery rate above `7 * alpha`.
 #' @param covariates (character, data frame, matrix or `NULL`) Outside influences, as column names
-#'   or values. Every test is conditioned on them at lags 0 to `tau`. They are not nodes.
+#'   or values. Every equation holds them at lags 0 to `tau`; without `tau`, shrunk beyond lag 1. They are not nodes.
 #' @param targets (character, integer or `NULL`) Find the parents of these variables only.
 #' @param forbidden,required (data frame, character matrix or `NULL`) Edges to rule out or to keep,
 #'   in columns `from`, `to` and optionally `lag`, which may be 0. Without a lag, an edge is forbidden at every lag,
@@ -103,16 +104,18 @@
 #'   uncalibrated and without p-values.
 #' @param threads (integer or `NULL`) `NULL` uses [parallelly::availableCores()], or `OMP_NUM_THREADS` if that is
 #'   less. The result does not depend on it. `options(cits.progress = FALSE)` hides the progress bars.
-#' @param concurrent (logical) Look for edges within a time step, at lag 0.
+#' @param concurrent (logical or string) `TRUE` looks for open links within a time step, at lag 0, and `"directed"` also
+#'   learns their directions.
 #' @param hidden (integer or `NULL`) The number of hidden drivers, from 0 to 8. `NULL` chooses it.
-#' @param nuisance (character) The kinds of nuisance term on offer: `"auto"` for all, `"none"`, or some of `"trend"`,
-#'   `"cycles"`, `"steps"`, `"baselines"` and `"memory"`.
+#' @param nuisance (character) The parts of the background: `"auto"` for all, or some of `"trend"`, `"cycles"`,
+#'   `"steps"`, `"baselines"` and `"memory"`. `"none"` has no row weights either.
 #' @param order (character, list or `NULL`) Who can act on whom within a step: variables, or a list of tiers of them,
 #'   causes first. Dependence between two tiers is then an edge, as in a recursive VAR, and no driver is fitted unless
 #'   `hidden` asks. Variables that it leaves out are free.
 #' @param family (character or `NULL`) The likelihood of the weights: `"normal"`, `"count"` for a negative binomial with
 #'   a log link, or `"category"` for logits. Give one for all variables, or some by name. The others are chosen from
 #'   their values: see [cits_model].
+#' @param periods (numeric or `NULL`) Up to three lengths of cycles, in rows, beside those of the clock.
 #' @inheritParams cits_input
 #' @return A [cits_graph], which keeps its model and all of its data. `as.data.frame()` gives a row per edge:
 #'
@@ -141,18 +144,17 @@ cits <- function(x, tau = NULL, test = "auto", alpha = 0.05, search = "stepwise"
                  time = NULL, trial = NULL, covariates = NULL, targets = NULL, forbidden = NULL,
                  required = NULL, threshold = NULL, threads = NULL, concurrent = TRUE, hidden = NULL,
                  nuisance = "auto", variables = NULL, step = NULL, missing = NULL, order = NULL, family = NULL,
-                 names_from = NULL) {
+                 names_from = NULL, periods = NULL) {
   plan <- plan_fit(
     x, tau, test, alpha, search, adjust, time, trial, covariates, targets, forbidden, required, threshold, threads,
-    concurrent, hidden, nuisance, variables, step, missing, order, family, names_from,
-    keeps_search = TRUE
+    concurrent, hidden, nuisance, variables, step, missing, order, family, names_from, periods
   )
-  fit_series(plan$series, plan, plan$found)
+  fit_series(plan$series, plan)
 }
 
 # Everything that a fit needs, checked. The functions that fit many graphs pass their `...` here.
 plan_fit <- function() {
-  settings <- search_settings(test, alpha, search, adjust, threshold, concurrent, hidden, nuisance)
+  settings <- search_settings(test, alpha, search, adjust, threshold, concurrent, hidden, nuisance, periods)
   plan <- list(settings = settings, threads = threads)
   if (!is.null(tau)) tau <- check_count(tau)
   threads <- thread_count(threads)
@@ -167,35 +169,29 @@ plan_fit <- function() {
   plan$settings$family <- read_family(family, series)
   if (!is.null(tau)) check_enough_rows(series, tau)
   plan$series <- series
-  if (is.null(tau)) with_chosen_lags(plan, keeps_search) else replace(plan, "lags", list(seq_len(tau)))
+  with_lags(plan, tau)
 }
-formals(plan_fit) <- c(formals(cits), list(by = NULL, joins_groups = FALSE, keeps_search = FALSE))
+formals(plan_fit) <- c(formals(cits), list(by = NULL, joins_groups = FALSE))
 
-# `found` is the search, where the choice of lags has run it already.
-fit_series <- function(series, plan, found = NULL) {
+# A plan with a fit's lags, periods and order, for parts of its data, which may be too broken up to show them.
+plan_like <- function(plan, fit) {
+  plan$lags <- tried_lags(fit)
+  plan$settings$periods <- fit$model$periods
+  plan$rules <- fit$rules
+  plan
+}
+
+fit_series <- function(series, plan) {
   settings <- plan$settings
-  tau <- max(plan$lags)
-  check_enough_rows(series, tau)
-  found <- found %||% run_search(
-    series, plan$lags, settings, plan$targets, plan$rules, thread_count(plan$threads),
-    earlier = decisions_for(plan$earlier, series)
-  )
+  found <- search_series(series, plan)
   warn_about_search(found, series, plan$targets)
-  settings$asked <- settings$test
-  settings$test <- found[["test"]] %||% settings$test
-  # The choice keeps to a budget on very large data.
-  if (isTRUE(found$screened_rows > 0 && found$screened_rows < length(series$age))) {
-    settings$screened_rows <- found$screened_rows
-  }
-  if (length(found$tested) %in% seq_len(max(sum(series$usable[plan$targets]) - 1, 0))) {
-    settings$tested <- series$variables[series$usable][sort(found$tested)]
-  }
   windows <- found$windows %||% found$model$windows[which(series$usable) %in% plan$targets]
+  tau <- if (isTRUE(settings$lags_fade)) max(1L, found$edges$lag) else max(found$candidates$lags)
   graph <- new_graph(
     "CITS", series$variables, tau, found$edges,
     settings = stored_settings(settings), candidates = found$candidates, separation = found$separation,
-    sample = describe_sample(series, windows), tests = found$tests, rules = plan$rules,
-    model = new_model(found, series), data = stored_series(series)
+    sample = describe_sample(series, windows), tests = found$tests, rules = found$rules,
+    model = new_model(found, series, settings$periods), data = stored_series(series)
   )
   if (settings$search == "stepwise") graph$doubts <- doubtful_edges(graph$edges, found, graph$model$variables)
   graph$by_shock <- shock_edges(graph)

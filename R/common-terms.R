@@ -67,7 +67,7 @@ screen_cells <- function(fits, layout, group) {
     candidates <- fits[[i]]$candidates
     cells <- candidate_block(layout, fits[[i]])
     score <- c(signed_scores(candidates))
-    known <- which(is.finite(score))
+    known <- which(is.finite(score + cells))
     at <- cells[known] + nrow(sums) * (as.integer(group[i]) - 1)
     sums[at] <- sums[at] + score[known]
     counts[at] <- counts[at] + 1
@@ -156,33 +156,46 @@ common_orders <- function(layout, votes, subjects, sources) {
   list(places = c(list(first), if (length(open)) list(follow_arrows(arrows(directed), -first))), directed = directed)
 }
 
-# The deeper own lags and running means that enough subjects hold, and the number and lags of the drivers.
-common_nuisance <- function(fits, layout) {
+# The own lags and running means that enough subjects hold beside the common `sources`, and the number of drivers.
+common_nuisance <- function(fits, layout, sources) {
   held <- stack_graphs(fits, function(fit) {
     terms <- fit$model$terms
-    is_deep <- terms$kind == "measured" & terms$index == terms$target & !terms$lag %in% layout$lags
     terms$variable <- fit$model$variables[terms$target]
+    terms$kind[terms$kind == "weak"] <- "measured"
+    own <- match(terms$variable, layout$variables)
+    is_deep <- terms$kind == "measured" & terms$index == terms$target & !cell_at(layout, own, own, terms$lag) %in% sources
     take_rows(terms[c("variable", "kind", "lag")], which(is_deep | terms$kind == "running mean"))
   })
   key <- paste(match(held$variable, layout$variables), held$kind, held$lag)
-  reached <- function(counts) sort(counts, decreasing = TRUE)[ceiling(structure_share * length(fits))]
   list(
     memory = held[tabulate(match(key, key), length(key)) >= structure_share * length(fits), -1],
-    drivers = reached(driver_counts(fits)),
-    driver_lag = reached(vapply(fits, function(fit) max(1, dim(fit$model$drivers$loadings)[3] - 1), 0))
+    drivers = sort(driver_counts(fits), decreasing = TRUE)[ceiling(structure_share * length(fits))]
   )
+}
+
+# Where each subject's lags faded, those beyond the deepest that is clear in them all would only add tests.
+common_lags <- function(fits, group) {
+  lags <- sort(unique(unlist(lapply(fits, function(fit) fit$candidates$lags))))
+  if (!all(vapply(fits, function(fit) isTRUE(fit$settings$lags_fade), NA))) {
+    return(lags)
+  }
+  layout <- cell_layout(set_variables(fits), lags)
+  p <- replace(screen_cells(fits, layout, group), layout$from == layout$to & layout$lag > 2, 1)
+  clear <- layout$lag[p * length(p) <= clear_evidence]
+  short <- sum(setdiff(lags, 0) == seq_along(setdiff(lags, 0)))
+  lags[lags <= max(1, clear[clear <= short]) | lags %in% clear]
 }
 
 # `passes` has, under each order, the cells' `estimate` and `variance`, the targets' `df`, and which cells it tests.
 # `alone` is for fits that will be compared by their own standard errors.
 estimate_subjects <- function(fits, group, alone = FALSE) {
-  layout <- cell_layout(set_variables(fits), sort(unique(unlist(lapply(fits, function(fit) fit$candidates$lags)))))
+  layout <- cell_layout(set_variables(fits), common_lags(fits, group))
   check_output_size(as.double(length(layout$lag)), length(fits), i = "Fit fewer {.arg variables} or lags.")
   common <- common_sources(fits, layout, group)
   edges <- stack_graphs(fits)
   votes <- count_edges(edges, layout, edges$directed)
   orders <- common_orders(layout, votes, length(fits), common$sources)
-  plan <- c(common_nuisance(fits, layout), layout[c("variables", "lags")], list(alone = alone))
+  plan <- c(common_nuisance(fits, layout, common$sources), layout[c("variables", "lags")], list(alone = alone))
   passes <- lapply(orders$places, function(place) {
     is_forward <- layout$lag > 0 | place[layout$from] < place[layout$to]
     sources <- sort(common$sources[is_forward[common$sources]])
@@ -203,25 +216,20 @@ estimate_subjects <- function(fits, group, alone = FALSE) {
 subject_inputs <- function(fit) {
   candidates <- fit$candidates
   forbidden <- candidate_ends(candidates, which(candidates$rules == rule_codes[["forbidden"]]))
-  series <- fit$data
-  # The rows count as they did in the subject's own fit, where a glitch has hardly any say.
-  series$chance <- fit$model$row_weights
   list(
-    series = series, model = fit$model[c("terms", "groups", "drivers")],
-    targets = candidates$targets, forbidden = forbidden
+    series = fit$data, courses = fit$model$drivers$courses, periods = fit$model$periods,
+    nuisance = fit$settings$nuisance, targets = candidates$targets, forbidden = forbidden
   )
 }
 
 estimate_subject <- function(subject, plan) {
   series <- subject$series
-  seasons <- clock_request(series)$seasons
-  plan$clock <- clock_decisions(subject$model, series, seasons)
-  plan$clock$terms$variable <- series$variables[series$usable][plan$clock$terms$target]
+  plan[c("nuisance", "periods")] <- subject[c("nuisance", "periods")]
   courses <- driver_guesses(subject, plan$drivers)
   refit_rows <- function(rows) {
-    refit_series(subset_series(series, rows, seasons = seasons), plan, courses[rows, , drop = FALSE])
+    refit_series(subset_series(series, rows, keeps_clock = TRUE), plan, courses[rows, , drop = FALSE])
   }
-  whole <- refit_series(c(series, list(seasons = seasons)), plan, courses)
+  whole <- refit_series(series, plan, courses)
   if (!plan$alone && !whole$panel) {
     is_early <- seq_along(series$trial) <= length(series$trial) / 2
     halves <- lapply(list(which(is_early), which(!is_early)), refit_rows)
@@ -234,7 +242,7 @@ estimate_subject <- function(subject, plan) {
     block_cells(plan, names, plan$lags, names[series$nominal | !seq_along(names) %in% subject$targets]),
     block_cells(plan, names[series$nominal], plan$lags, names)
   )
-  whole$estimate[c(ruled, unasked)] <- NA
+  whole$estimate[stats::na.omit(c(ruled, unasked))] <- NA
   whole[c("estimate", "variance", "df", "memory")]
 }
 
@@ -250,30 +258,13 @@ without_bias <- function(name, whole, halves) {
 driver_guesses <- function(subject, count) {
   series <- subject$series
   count <- min(count, run_core(C_most_drivers, variables = length(series$active)), length(series$age) %/% 10)
-  courses <- subject$model$drivers$courses %||% matrix(0, length(series$age), 0)
+  courses <- subject$courses %||% matrix(0, length(series$age), 0)
   if (count > ncol(courses)) {
     values <- scale(series$values)
     components <- svd(replace(values, is.na(values), 0), count, 0)$u
     courses <- cbind(courses, sqrt(nrow(values)) * components[, (ncol(courses) + 1):count])
   }
   courses[, seq_len(count), drop = FALSE]
-}
-
-# Each target's terms, in the core's form and sorted by target, with the driver terms last.
-refit_terms <- function(names, plan, drivers) {
-  own <- seq_along(names)
-  term <- function(target, kind, index = target, lag = 0L, at = 0) {
-    columns <- list(target = target, kind = match(kind, term_kinds), index = index, lag = lag, at = at)
-    lapply(columns, rep_len, length(target))
-  }
-  clock <- plan$clock$terms
-  driven <- expand.grid(index = seq_len(drivers), lag = seq_len(plan$driver_lag), target = own)
-  terms <- stack_tables(list(
-    term(own, "intercept"), term(match(plan$memory$variable, names), plan$memory$kind, lag = plan$memory$lag),
-    term(match(clock$variable, names), clock$kind, clock$index, clock$lag, clock$at),
-    term(own[drivers > 0], "driven"), term(driven$target, "driver", driven$index, driven$lag)
-  ))
-  take_rows(terms, order(terms$target, na.last = NA))
 }
 
 # Every cell's estimate and variance in one series, each target's degrees of freedom, and the common memory's weights.
@@ -297,21 +288,11 @@ refit_series <- function(series, plan, courses) {
   sources <- plan$sources
   is_lacking <- !is_sparse[place[sources$from]] %in% FALSE & sources$from != sources$to
   held <- which(!is_lacking & !is.na(place[sources$to]))
-  outside <- length(names) * length(plan$lags) + seq_len(length(colnames(series$covariates)) * (max(plan$lags) + 1))
-  target <- c(place[sources$to[held]], rep(seq_along(names), each = length(outside)))
-  members <- c(
-    place[sources$from[held]] + length(names) * (match(sources$lag[held], plan$lags) - 1L), rep(outside, length(names))
+  edges <- list(from = place[sources$from[held]], to = place[sources$to[held]], lag = sources$lag[held])
+  request <- c(
+    clock_request(series, plan$nuisance, plan$periods),
+    list(lags = plan$lags, edges = edges, courses = courses, calibrate = plan$alone)
   )
-  terms <- refit_terms(names, plan, ncol(courses))
-  deep <- which(terms$kind == match("measured", term_kinds))
-  deep <- deep[order(terms$lag[deep])]
-  depth <- pmax(replace(integer(length(names)), terms$target[deep], terms$lag[deep]), max(plan$lags))
-  request <- list(
-    lags = plan$lags, terms = terms, n_terms = tabulate(terms$target, length(names)), depth = depth,
-    members = as.integer(members[order(target)]), n_members = tabulate(target, length(names)), courses = courses,
-    calibrate = plan$alone, edges = list(from = integer(), to = integer(), lag = integer())
-  )
-  request <- c(request, plan$clock[c("span", "absorbed")], clock_request(series))
   found <- run_core(C_refit, arguments = request, threads = thread_count(NULL))
   df <- found$model$df[place]
   # Without a clear parent, a target's other weights would mean something else than in the other subjects.
@@ -328,8 +309,10 @@ refit_series <- function(series, plan, courses) {
 
 memory_weights <- function(terms, names, memory) {
   own <- which(terms$index == terms$target)
-  key <- paste(terms$target, term_kinds[terms$kind], terms$lag)[own]
-  terms$estimate[own][match(paste(match(memory$variable, names), memory$kind, memory$lag, recycle0 = TRUE), key)]
+  key <- paste(terms$target, sub("weak", "measured", term_kinds[terms$kind]), terms$lag)[own]
+  place <- match(memory$variable, names)
+  found <- match(paste(place, memory$kind, memory$lag, recycle0 = TRUE), key, length(key) + 1)
+  replace(c(terms$estimate[own], 0)[found], is.na(place), NA)
 }
 
 # The same estimates with one layer for all the lagged ones, which has their sum. Fits that stand `alone` have only the

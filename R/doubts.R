@@ -1,25 +1,14 @@
 # The edges that another reading of the data would remove, where that fits about as well.
 
-# `found` has the members of each target's model: as it is, beside its open links, and under drivers that drew.
+# A member of an equation has a rival where that variable's present value would explain it away. That is a doubt only
+# if the graph links the two within a step.
 doubtful_edges <- function(edges, found, names) {
-  from <- match(edges$from, names)
-  to <- match(edges$to, names)
-  is_held <- function(members) edge_key(from, to, edges$lag) %in% edge_key(members$variable, members$to, members$lag)
-  reading <- rep(NA_character_, nrow(edges))
-  if (!is.null(found$with_drivers)) {
-    pairs <- found$with_drivers
-    # An edge that only moves to another lag is not removed.
-    stays <- is_held(pairs) | edges$lag > 0 & paste(from, to) %in% paste(pairs$variable, pairs$to)[pairs$lag > 0]
-    reading[!stays] <- "a hidden driver"
-  }
-  open <- which(!edges$directed)
-  if (length(open)) {
-    link <- found$linked$lag == 0 & paste(found$linked$variable, found$linked$to) %in% paste(from, to)[open]
-    cause <- names[found$linked$variable[link]][match(to, found$linked$to[link])]
-    rows <- which(edges$lag > 0 & !is.na(cause) & is_held(found$members) & !is_held(found$linked))
-    reading[rows] <- paste(cause[rows], "->", edges$to[rows], "within a step")
-  }
-  rows <- which(!is.na(reading) & from != to)
+  members <- found$members
+  member <- match(paste(edges$from, edges$to, edges$lag), paste(names[members$from], names[members$to], members$lag))
+  cause <- c(NA, names)[found$rivals[member] + 1]
+  is_linked <- paste(cause, edges$to) %in% paste(edges$from, edges$to)[!edges$directed]
+  rows <- which(!is.na(cause) & is_linked & edges$lag > 0 & edges$from != edges$to)
+  reading <- paste(cause, "->", edges$to, "within a step")
   if (length(rows)) take_rows(c(edges[c("from", "to", "lag")], list(reading = reading)), rows)
 }
 

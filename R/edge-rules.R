@@ -1,6 +1,6 @@
 # What the user knows in advance: forbidden and required edges.
 
-# src/api/results.c has the same codes.
+# src/search/request.h has the same codes.
 rule_codes <- c(forbidden = as.raw(1), required = as.raw(2), no_candidate = as.raw(3))
 
 read_rules <- function(forbidden, required, variables, order = NULL, settings = NULL) {
@@ -15,7 +15,7 @@ read_rules <- function(forbidden, required, variables, order = NULL, settings = 
 
 # Each variable's tier, or NA for one that is free.
 read_order <- function(order, variables, settings) {
-  if (!settings$concurrent) {
+  if (isFALSE(settings$concurrent)) {
     abort("argument", "{.arg order} is about edges at lag 0, which need the stepwise search and {.arg concurrent}.")
   }
   if (!is.vector(order) && !is.factor(order)) abort_argument("order", "variables, or a list of tiers of them", order)
@@ -76,7 +76,7 @@ required_cells <- function(required, variables, lags, targets) {
 }
 
 rule_grid <- function(rules, variables, lags) {
-  if (is.null(c(rules$forbidden, rules$required, rules$order))) {
+  if (is.null(c(rules$forbidden, rules$required, rules$order, rules$learned))) {
     return(NULL)
   }
   check_required(rules, lags)
@@ -84,7 +84,9 @@ rule_grid <- function(rules, variables, lags) {
   required <- required_cells(rules$required, variables, lags, seq_len(variables))
   grid[unlist(required)] <- rule_codes[["required"]]
   grid[unlist(rule_cells(rules$forbidden, variables, lags, seq_len(variables)))] <- rule_codes[["forbidden"]]
-  if (!is.null(rules$order)) grid[, 1, ][which(outer(rules$order, rules$order, ">"))] <- rule_codes[["forbidden"]]
+  for (tier in Filter(length, rules[c("order", "learned")])) {
+    grid[, 1, ][which(outer(tier, tier, ">"))] <- rule_codes[["forbidden"]]
+  }
   clash <- Position(function(cells) all(grid[cells] == rule_codes[["forbidden"]]), required)
   if (!is.na(clash)) {
     ends <- rules$variables[c(rules$required$from[clash], rules$required$to[clash])]
@@ -117,14 +119,4 @@ check_acyclic <- function(edges, variables, name) {
     from <- from[is_inside]
     to <- to[is_inside]
   }
-}
-
-# One cell per required edge: its strongest lag among those allowed.
-strongest_required <- function(required, candidates) {
-  cells <- required_cells(required, nrow(candidates$p_value), candidates$lags, candidates$targets)
-  unlist(lapply(cells, function(cells) {
-    cells <- cells[candidates$rules[cells] == rule_codes[["required"]]]
-    size <- abs(candidates$statistic[cells])
-    cells[which.max(replace(size, is.na(size), -1))]
-  }))
 }

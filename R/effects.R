@@ -16,13 +16,8 @@
 #'
 #' @section Intervals:
 #' They come from the posterior of all the weights, so they allow for an edge that is false and for one that was missed.
-#' They also span the readings that the data cannot tell apart, and a message then names the assumption that would
-#' narrow them:
-#'
-#' | Readings | Estimate | Narrowed by |
-#' |---|---|---|
-#' | `from` moves the variables that share its shock, or does not | Halfway between | `order` in [cits()] |
-#' | Edges, or a hidden driver that fits about as well | That of the edges | `hidden = 0` |
+#' Across an open link they span two readings: `from` moves the variables that share its shock, or does not. The
+#' estimate lies halfway, and `order` in [cits()] picks one.
 #'
 #' @param fit (`cits_graph`) A result of [cits()], or of [group_graph()] for the mean subject.
 #' @param from,to (character, integer or `NULL`) The variables to move, one at a time, and those to watch. `NULL` means
@@ -85,16 +80,7 @@ spanned_effects <- function(fit, query, level) {
   for (turned in model$turned) found <- span_readings(found, model_effects(turned, fit, query, level))
   differs <- colSums(matrix(found$differs, ncol = nrow(moves))) > 0
   note <- note_open_links(fit, model$variables[moves$column[differs]])
-  if (!is.null(model$rival) && length(fit$data$levels) == 0 && !query$ratio) {
-    rival <- model_effects(model$rival, fit, query, level)
-    # The drivers competed with lines, so what the curves add belongs to both readings.
-    if (!is_linear(model)) {
-      curved <- found$estimate - model_effects(linearise(model, fit$data), fit, query, level)$estimate
-      rival <- map_interval(rival, `+`, curved)
-    }
-    found <- span_readings(found, rival, share = 0)
-    if (any(found$differs)) note <- c(note, note_drawn_drivers())
-  }
+  found <- span_stored_rival(found, model, fit, query, level)
   if (query$ratio) found <- map_interval(found, exp)
   c(found[interval_columns], list(note = note))
 }

@@ -30,7 +30,6 @@ describe_graph <- function(graph) {
     describe_windows(graph),
     printable(graph$sample$notes),
     if (isTRUE(graph$model$is_counted)) "The counts share a drive, to which coincidences within a step are put down.",
-    if (isTRUE(graph$model$shares_spread)) "The shocks share a changing spread, so calm rows count more.",
     if (isTRUE(graph$model$weighs_trials)) "The weights differ between trials, so the rows of long trials count less.",
     unlist(lapply(driver_nodes(driven), function(driver) {
       reached <- intersect(graph$variables, driven$to[driven$from == driver])
@@ -59,18 +58,7 @@ describe_settings <- function(settings) {
     method <- if (settings$adjust == "local") "BH and local FDR" else paste0(settings$adjust, "-adjusted")
     paste0("alpha = ", format(settings$alpha), " (", method, ")")
   }
-  test <- c(test_table[[settings$test, "label"]], "test", describe_choice(settings))
-  toString(c(paste(test, collapse = " "), search, rule))
-}
-
-describe_choice <- function(settings) {
-  if (is.null(settings$asked) || settings$asked == settings$test) {
-    return(NULL)
-  }
-  rows <- settings$screened_rows
-  source <- if (is.null(rows)) "the data" else paste("the first", counted(rows, "row"))
-  scope <- if (!is.null(settings$tested)) paste0(" for ", name_some(settings$tested), "; Fisher's z for the rest")
-  paste0("(chosen from ", source, scope, ")")
+  toString(c(paste(test_table[[settings$test, "label"]], "test"), search, rule))
 }
 
 describe_windows <- function(graph) {
@@ -142,7 +130,7 @@ model_terms_of <- function(graph) {
   if (is.null(graph$model) || isTRUE(graph$model$is_stand_in)) {
     return(list())
   }
-  describe_terms(graph$model, graph$tau, graph$data)
+  describe_terms(graph$model, graph$candidates$lags, graph$data)
 }
 
 describe_glitches <- function(graph) {

@@ -3,9 +3,9 @@
 #' The unrecorded series that a [cits()] fit found behind its variables. They follow a first-order vector
 #' autoregression, and each variable loads on their present and recent values.
 #'
-#' A fit chooses their number, up to 8. Drivers are kept only if they clearly beat the edges that would explain the same
-#' correlations, and a full model of shrunk weights and freely correlated shocks. In a draw the edges stay, and
-#' `fit$doubts` lists them. `hidden` in [cits()] fixes the number. The choice needs four variables.
+#' A fit chooses their number, up to 8. One is kept only if it clearly improves the forecasts or the account of the
+#' shocks' correlations, and spares the graph many edges. In a draw the edges stay. `hidden` in [cits()] fixes the
+#' number. The choice needs four variables.
 #'
 #' A course has mean 0 and variance 1, and its sign makes its loadings mostly positive. Several drivers are known only
 #' up to a rotation: here they are uncorrelated, and rotated so that each reaches few variables (varimax).
@@ -46,16 +46,17 @@ hidden_drivers <- function(fit) {
   ))
 }
 
+# A spread is shared where most variables' row weights change, and change together.
 shared_spread <- function(fit) {
   model <- fit$model
-  if (isTRUE(model$shares_spread)) {
-    course <- -log(replace(model$row_weights, model$glitches, NA))
-    sizes <- abs(model_residuals(fit))
-    loadings <- suppressWarnings(stats::cor(sizes, course, use = "pairwise"))
-    list(
-      course = c(as_source_rows(scale(course), fit$data)),
-      loadings = stats::setNames(c(loadings), model$variables)
-    )
+  if (sum(has_changing_spread(model)) <= max(length(model$variables) / 2, 1)) {
+    return(NULL)
+  }
+  weights <- log_weights(model)
+  course <- -rowMeans(weights, na.rm = TRUE)
+  if (stats::var(course, na.rm = TRUE) > 0.75 * mean(apply(weights, 2, stats::var, na.rm = TRUE))) {
+    loadings <- suppressWarnings(stats::cor(abs(model_residuals(fit)), course, use = "pairwise"))
+    list(course = c(as_source_rows(scale(course), fit$data)), loadings = stats::setNames(c(loadings), model$variables))
   }
 }
 

@@ -61,7 +61,7 @@ causal_impact <- function(x, start, targets, ..., tau = NULL, level = 0.95, fals
   plan$series <- series_before(series, is_after, max(plan$lags), targets)
   # A step's date is a row, and the rows after one trial's end are the next trial's.
   if (max(series$trial) > 1) plan$settings$nuisance <- setdiff(plan$settings$nuisance, "steps")
-  if (is.null(tau)) plan <- with_chosen_lags(plan)
+  if (is.null(tau)) plan <- with_lags(plan, NULL)
   roles <- impact_roles(fit_series(plan$series, plan), targets)
   series <- with_controls(series, roles)
   names <- series$variables[targets]
@@ -175,7 +175,7 @@ describe_roles <- function(controls, reached) {
 
 # Fits the rows that are not after, and runs each trial on. Gives the effects in the rows that are shown.
 run_without <- function(series, is_after, plan, names, level, has_sums = FALSE, is_shown = is_after) {
-  before <- series_before(series, is_after, max(plan$lags), match(names, series$variables))
+  before <- series_before(series, is_after, max(plan$lags, 1L), match(names, series$variables))
   fit <- quietly(fit_series(before, plan))
   check_units(fit$model)
   fitted <- unique(series$trial[!is_after])

@@ -108,6 +108,12 @@ calendar_cycles <- function(calendar, index, elapsed) {
   season <- as.integer(if (days >= 27) date$month %% 12 else pmin(date$yday, 363) %/% max(days, 7))
   if (length(dates) < length(wall)) season <- label_bins(wall, 86400 * dates[1], 86400, season)
   cycles$`time of year` <- season
+  if (days < 7) {
+    # A leap year's extra day shares the last of February's label, so that a date keeps its own.
+    day <- as.integer(c(0, cumsum(c(31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30)))[date$month %% 12 + 1] + date$mday)
+    day <- day - (date$month %% 12 == 1 & date$mday == 29)
+    cycles$`day of year` <- if (length(dates) < length(wall)) label_bins(wall, 86400 * dates[1], 86400, day) else day
+  }
   cycles
 }
 

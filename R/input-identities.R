@@ -96,25 +96,9 @@ forbid_within_identities <- function(grid, series, lags) {
   grid
 }
 
-# What raises one member of a fixed sum lowers all the others alike. So a source's score in a member must also stand
-# out from its median score in them all.
-net_of_identities <- function(candidates, series) {
-  layers <- which(candidates$lags > 0)
-  for (names in series$identities) {
-    members <- match(names, series$variables)
-    if (length(members) < 4 || !all(members %in% candidates$targets)) next
-    slices <- match(members, candidates$targets)
-    p <- candidates$p_value[, layers, slices, drop = FALSE]
-    score <- -sign(candidates$statistic[, layers, slices, drop = FALSE]) * stats::qnorm(pmax(p, 1e-300) / 2)
-    for (i in seq_along(members)) score[members[i], , i] <- NA
-    net <- 2 * stats::pnorm(-abs(score - c(apply(score, 1:2, stats::median, na.rm = TRUE))))
-    is_shared <- which(net > pmax(p, 1e-300))
-    p[is_shared] <- net[is_shared]
-    candidates$p_value[, layers, slices] <- p
-    if (!is.null(candidates$pair_p)) {
-      least <- apply(p, c(1, 3), min, 1, na.rm = TRUE)
-      candidates$pair_p[, slices] <- pmax(candidates$pair_p[, slices], least)
-    }
-  }
-  candidates
+# The identities whose members' scores can be compared, as positions among the usable variables.
+fixed_sums <- function(series, targets) {
+  names <- series$variables[series$usable]
+  is_whole <- function(members) length(members) >= 4 && all(members %in% intersect(names, series$variables[targets]))
+  lapply(Filter(is_whole, series$identities), function(members) list(members = match(members, names)))
 }

@@ -1,6 +1,6 @@
 # Stored graphs of earlier formats, as the present one. docs/architecture.md lists the fields of each.
 
-graph_format <- 3L
+graph_format <- 4L
 
 # Every function that takes a graph reads it through this.
 check_graph <- function(fit, name = deparse(substitute(fit))) {
@@ -8,7 +8,9 @@ check_graph <- function(fit, name = deparse(substitute(fit))) {
   if (isTRUE(fit$format > graph_format)) {
     abort("format", "{.arg {name}} was saved by a later release of cits.", i = "Update the package.")
   }
-  if (identical(fit$format, 1L)) from_format_1(fit) else if (identical(fit$format, 2L)) from_format_2(fit) else fit
+  if (identical(fit$format, 1L)) fit <- from_format_1(fit)
+  if (identical(fit$format, 2L)) fit <- from_format_2(fit)
+  if (identical(fit$format, 3L)) from_format_3(fit) else fit
 }
 
 from_format_1 <- function(graph) {
@@ -72,7 +74,7 @@ model_from_format_1 <- function(graph) {
 }
 
 from_format_2 <- function(graph) {
-  graph$format <- graph_format
+  graph$format <- 3L
   if (!is.null(graph$doubts)) graph$doubts$reading <- rep("a hidden driver", nrow(graph$doubts))
   model <- graph$model
   if (is.null(model)) {
@@ -92,6 +94,35 @@ from_format_2 <- function(graph) {
   replace(graph, "model", list(model))
 }
 
+# All variables had the same row weights, and a same-step link was weighed against one lag of a pair.
+from_format_3 <- function(graph) {
+  graph$format <- graph_format
+  if (has_same_step(graph$candidates)) graph$candidates$link_weight <- 1 / 4 / length(tried_lags(graph))
+  model <- graph$model
+  if (is.null(model)) {
+    return(graph)
+  }
+  model$terms$kind <- factor(model$terms$kind, term_kinds)
+  weights <- model$row_weights
+  model$row_weights <- if (!is.null(weights)) matrix(weights, length(weights), length(model$variables))
+  model$shares_spread <- NULL
+  replace(graph, "model", list(model))
+}
+
+# Format 3 kept a `rival` model with hidden drivers that fitted about as well, and its effects span both.
+span_stored_rival <- function(found, model, fit, query, level) {
+  if (is.null(model$rival) || length(fit$data$levels) || query$ratio) {
+    return(found)
+  }
+  rival <- model_effects(model$rival, fit, query, level)
+  # The drivers competed with lines, so what the curves add belongs to both readings.
+  if (!is_linear(model)) {
+    curved <- found$estimate - model_effects(linearise(model, fit$data), fit, query, level)$estimate
+    rival <- map_interval(rival, `+`, curved)
+  }
+  span_readings(found, rival, share = 0)
+}
+
 # The fit whose model effects, forecasts and draws run. That of format 2 was least squares on lines, with its open links
 # one way round. Curves and counts were fitted anew for each result, and so they are here.
 runnable <- function(fit, draws = FALSE) {
@@ -99,7 +130,7 @@ runnable <- function(fit, draws = FALSE) {
     return(fit)
   }
   has_counts <- draws && any(apply(fit$data$values, 2, function(values) is_whole(stats::na.omit(values))))
-  if (fit$settings$test != starting_test("auto") || length(fit$data$levels) || has_counts) {
+  if (fit$settings$test != "fisher_z" || length(fit$data$levels) || has_counts) {
     changes <- list(required = fit$edges[fit$edges$directed, c("from", "to", "lag")])
     if (fit$settings$asked == "custom") changes$test <- "hsic"
     plan <- plan_refit(fit, changes)

@@ -1,6 +1,6 @@
 #' The model behind a graph
 #'
-#' A [cits()] fit is one equation per variable: its own past, its sources, the covariates, any nuisance terms and hidden
+#' A [cits()] fit is one equation per variable: its own past, its sources, the covariates, its background, any hidden
 #' drivers, and a shock. These functions read it.
 #'
 #' Every candidate has a weight there, whether or not it is an edge. The weights are shrunk, under a prior that is
@@ -9,9 +9,9 @@
 #' are the posterior's, widened where the shocks' spread follows a source or an effect varies between trials or
 #' stretches of time.
 #'
-#' With a test that sees more than lines, an equation also holds the curves and products that its sources need, and a
-#' weight is the mean slope. A count then has a log link and a category a logit link, with weights on that scale.
-#' With any test, a count takes the log link where that clearly fits better, and `family` in [cits()] sets the link.
+#' An equation with a clear curve or product, and any under HSIC, holds those that its sources need, and a weight is the
+#' mean slope. A count then has a log link and a category a logit link, with weights on that scale. Any count takes the
+#' log link where that clearly fits better, and `family` in [cits()] sets the link.
 #'
 #' @param object (`cits_graph`) A result of [cits()].
 #' @param newdata (data frame, matrix, `ts` or `NULL`) Other rows to predict, as in [predict.cits_graph()]. A column

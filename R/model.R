@@ -3,9 +3,9 @@
 # src/design/terms.h and family.h have the same orders.
 term_kinds <- c(
   "intercept", "measured", "running mean", "curve", "cosine", "sine", "step", "impulse", "driver", "driven",
-  "shock", "weak", "bend", "level", "product"
+  "shock", "weak", "bend", "level", "product", "wander"
 )
-clock_kinds <- c("curve", "cosine", "sine", "step", "impulse")
+clock_kinds <- c("curve", "wander", "cosine", "sine", "step", "impulse")
 source_kinds <- c("measured", "running mean", "shock", "weak", "bend", "level", "product")
 weight_kinds <- c("measured", "shock", "weak")
 curved_kinds <- c("bend", "level", "product")
@@ -22,7 +22,8 @@ normal_families <- function(count) {
 }
 
 # The core's estimate, with its codes as factors.
-tidy_estimate <- function(estimate, found, series) {
+new_model <- function(found, series, periods = NULL) {
+  estimate <- found$model
   model <- estimate[c("terms", "families", "covariance", "windows", "df", "depth", "centre", "spread")]
   model$terms$kind <- as_kind(model$terms$kind, term_kinds)
   model$terms <- list2DF(model$terms)
@@ -34,22 +35,25 @@ tidy_estimate <- function(estimate, found, series) {
   model$variables <- series$variables[series$usable]
   model$covariates <- colnames(series$covariates)
   model$order <- order(found$place %||% seq_along(model$variables))
-  model
-}
-
-new_model <- function(found, series) {
-  model <- tidy_estimate(found$model, found, series)
   model$is_panel <- isTRUE(found$panel)
   model$is_counted <- isTRUE(found$counted)
   model$row_weights <- found[["weights"]]
-  model$glitches <- found$glitches
-  model$shares_spread <- isTRUE(found$follows_spread)
+  model$glitches <- if (length(found$glitches)) sort(unique(found$glitches))
   model$weighs_trials <- if (isTRUE(found$weighs_trials)) TRUE
   if (!is.null(found$drivers)) model <- with_drivers(model, found, series)
-  if (!is.null(found$rival)) model$rival <- tidy_estimate(found$rival, found, series)
-  groupings <- c(found$seasons, list(trial = list(level = series$trial, labels = seq_len(max(series$trial)))))
-  if (any(found$absorbed)) model$groups <- group_effects(model, series, groupings[found$absorbed])
-  model
+  with_groups(model, found, series, periods)
+}
+
+with_groups <- function(model, found, series, periods) {
+  cycles <- found$cycles
+  if (isTRUE(found$period > 0)) {
+    cycles[[period_names(found$period)]] <- list(levels = found$period, labels = seq_len(found$period) - 1)
+    periods <- c(periods, found$period)
+  }
+  groups <- calendar_groups(found$model$calendars, cycles)
+  model$periods <- periods
+  if (length(groups)) model[c("groups", "span")] <- list(groups, max(series$time, 1))
+  if (model$is_panel) with_baselines(model, series) else model
 }
 
 # Given the drivers, only an open link makes two shocks correlate.
@@ -62,18 +66,16 @@ with_drivers <- function(model, found, series) {
   model
 }
 
-# What the absorbed means add to each equation. Crossed groupings need a few turns, and so do shocks, which hold them.
-group_effects <- function(model, series, groupings) {
-  blank <- function(by) list(labels = by$labels, effect = matrix(0, length(by$labels), length(series$active)))
-  model$groups <- lapply(groupings, blank)
+# What each trial's baseline adds to each equation. Shocks hold the baselines too, and so need a few turns.
+with_baselines <- function(model, series) {
+  trials <- max(series$trial)
+  model$groups$trial <- list(labels = seq_len(trials), effect = matrix(0, trials, length(series$active)))
   values <- series$values[, series$active, drop = FALSE]
-  for (name in rep(names(groupings), if (length(groupings) > 1 || any(model$terms$kind == "shock")) 4 else 1)) {
-    level <- groupings[[name]]$level
-    present <- sort(unique(level))
-    step <- mean_shifts(model, values, model_values(model, series), level, model$row_weights %||% 1)
-    model$groups[[name]]$effect[present, ] <- model$groups[[name]]$effect[present, ] + step
+  for (turn in seq_len(if (any(model$terms$kind == "shock")) 4 else 1)) {
+    step <- mean_shifts(model, values, model_values(model, series), series$trial, model$row_weights %||% 1)
+    model$groups$trial$effect <- model$groups$trial$effect + step
   }
-  model$groups
+  model
 }
 
 # What each equation must add, by `level` of the rows, for its `fitted` values to have the mean of the `values`. The
@@ -88,15 +90,6 @@ mean_shifts <- function(model, values, fitted, level, weights = 1) {
   shifts
 }
 
-# The absorbed means on a series' rows. A level that the fit never saw adds nothing.
-group_values <- function(model, series) {
-  labels <- c(season_labels(series, 2), list(trial = series$trial))
-  Reduce(`+`, lapply(names(model$groups), function(name) {
-    by <- model$groups[[name]]
-    rbind(by$effect, 0)[match(labels[[name]], by$labels, length(by$labels) + 1), , drop = FALSE]
-  }), 0)
-}
-
 # The one-step predictions on a series' rows. Without `courses`, any hidden drivers are estimated from it.
 model_values <- function(model, series, courses = model$drivers$courses) {
   values <- run_system(C_fitted, model, series, courses = courses)
@@ -105,9 +98,9 @@ model_values <- function(model, series, courses = model$drivers$courses) {
 
 model_residuals <- function(fit) fit$data$values[, fit$data$active, drop = FALSE] - model_values(fit$model, fit$data)
 
-# For readers that cannot weigh rows: the rows of a glitch, which had hardly any say in the fit, count as missing.
+# For readers that cannot weigh rows: a glitch and the rows that read it had hardly any say in the fit, and count as missing.
 without_glitches <- function(values, model) {
-  if (length(model$glitches)) values[model$glitches, ] <- NA
+  if (length(model$glitches)) values[unique(pmin(outer(model$glitches, 0:max(model$depth), "+"), nrow(values))), ] <- NA
   values
 }
 
@@ -159,30 +152,13 @@ keep_variables_of <- function(model, kept) {
   model$families <- lapply(model$families, `[`, kept)
   model$order <- order(match(kept, model$order))
   model[c("weak", "shocks")] <- NULL
-  for (name in names(model$groups)) model$groups[[name]]$effect <- model$groups[[name]]$effect[, kept, drop = FALSE]
+  model <- map_groups(model, function(table) table[, kept, drop = FALSE])
+  model$row_weights <- model$row_weights[, kept, drop = FALSE]
   if (!is.null(model$drivers)) {
     model$drivers$loadings <- model$drivers$loadings[kept, , , drop = FALSE]
     model$drivers$noise <- model$drivers$noise[kept]
   }
   model
-}
-
-# What a refit on resampled rows takes over: the clock's terms and the absorbed groupings.
-clock_decisions <- function(model, series, seasons) {
-  list(
-    terms = model$terms[model$terms$kind %in% clock_kinds, ], span = max(series$time),
-    absorbed = c(names(seasons), "trial") %in% names(model$groups), variables = model$variables
-  )
-}
-
-# A variable can be constant in a resample, which moves the later ones up.
-decisions_for <- function(decisions, series) {
-  if (is.null(decisions)) {
-    return(NULL)
-  }
-  terms <- decisions$terms
-  terms$target <- match(decisions$variables, series$variables[series$usable])[terms$target]
-  replace(decisions, "terms", list(terms[!is.na(terms$target), ]))
 }
 
 # The graph, in the present format, if it has a model.
@@ -196,26 +172,4 @@ check_model <- function(fit, name = deparse(substitute(fit))) {
     abort("model", "{.arg {name}} was saved by a release that kept no model.", i = "Fit it again with {.fn cits}.")
   }
   fit
-}
-
-# Each target's terms other than its intercept and the candidates, in words.
-describe_terms <- function(model, tau, series) {
-  terms <- model$terms
-  is_own <- terms$kind == "measured" & terms$index == terms$target & terms$lag > tau
-  text <- character(nrow(terms))
-  of <- function(kind) terms$kind == kind
-  text[of("curve")] <- c("linear trend", "quadratic trend", "cubic trend")[terms$index[of("curve")]]
-  text[of("cosine")] <- paste("cycle of", signif(1 / terms$at[of("cosine")], 4), "steps")
-  text[of("step")] <- paste("step at", name_rows(series, terms$at[of("step")]))
-  text[of("running mean")] <- "running mean"
-  text[of("driven")] <- "hidden drivers"
-  text[of("bend")] <- paste("curve of", model$variables[terms$index[of("bend")]])
-  factors <- matrix(model$variables[c(terms$index[of("product")], terms$other[of("product")])], ncol = 2)
-  text[of("product")] <- paste("product of", factors[, 1], "and", factors[, 2])
-  text[is_own] <- paste("own lags up to", model$depth[terms$target[is_own]])
-  groups <- ifelse(names(model$groups) == "trial", "trial baselines", paste("means by", names(model$groups)))
-  shared <- c(groups, paste("covariate", model$covariates, recycle0 = TRUE))
-  named <- nzchar(text)
-  own <- split(text[named], factor(terms$target[named], seq_along(model$variables)))
-  stats::setNames(lapply(own, function(words) as.character(c(unique(words), shared))), model$variables)
 }

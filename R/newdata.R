@@ -134,7 +134,7 @@ undated_times <- function(values, fit) {
       starts <- starts[at > last | series$values[pmin(at, last), j] %in% values[row, j]]
     }
   }
-  if (length(starts) == 0 && (any(fit$model$terms$kind %in% clock_kinds) || !is.null(fit$model$groups))) {
+  if (length(starts) == 0 && follows_clock(fit$model)) {
     inform("time", "{.arg newdata} has no times, so trends and cycles take it to follow the fit's data directly.")
   }
   c(series$time, continue_series(series, nrow(values))$time)[c(starts, last + 1)[1] + rows - 1]

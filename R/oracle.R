@@ -32,7 +32,7 @@ cits_oracle <- function(graph, search = "stepwise") {
   depth <- (2L + if (settings$search == "exhaustive") count else 0L) * tau
   series <- list(variables = variables, usable = rep(TRUE, count))
   truth <- c(edges, list(variables = count, depth = depth))
-  found <- run_search(series, seq_len(tau), settings, seq_len(count), NULL, thread_count(NULL), truth)
+  found <- run_search(series, seq_len(tau), settings, seq_len(count), NULL, thread_count(NULL), graph = truth)
   new_graph(
     "CITS", variables, tau, found$edges[c("from", "to", "lag", "directed", "oriented_by")],
     settings = settings, candidates = found$candidates, separation = found$separation, tests = found$tests

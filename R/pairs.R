@@ -47,7 +47,6 @@ pair_p_values <- function(graph, from, to) {
   at <- function(from, to, lag) candidates$p_value[candidate_cells(graph, from, to, lag)]
   lags <- if (has_same_step(candidates)) candidates$lags[-1] else candidates$lags
   p <- matrix(vapply(lags, at, numeric(length(from)), from = from, to = to), length(from))
-  tested <- rowSums(!is.na(p))
   lagged <- best_lag_p(p)
   joint <- candidates$pair_p[cbind(match(from, graph$variables), match(to, graph$variables[candidates$targets]))]
   if (!is.null(joint)) lagged <- ifelse(is.na(joint), lagged, joint)
@@ -58,6 +57,6 @@ pair_p_values <- function(graph, from, to) {
   arrows <- graph$edges[graph$edges$lag == 0 & graph$edges$directed, ]
   same_step <- pmin(at(from, to, 0), at(to, from, 0), na.rm = TRUE)
   same_step[paste(from, to) %in% paste(arrows$to, arrows$from)] <- NA
-  weight <- kind_weights[2] * !is.na(same_step)
-  pmin((tested + weight) * pmin(lagged / tested, same_step / weight, na.rm = TRUE), 1)
+  weight <- (candidates$link_weight %||% same_step_weight) * !is.na(same_step)
+  pmin((1 + weight) * pmin(lagged, same_step / weight, na.rm = TRUE), 1)
 }

@@ -103,7 +103,7 @@ find_regimes <- function(pooled, count, labels, threads) {
 }
 
 fit_each_regime <- function(series, plan, pooled, found) {
-  plan$earlier <- clock_decisions(pooled$model, series, clock_request(series)$seasons)
+  plan <- plan_like(plan, pooled)
   weighted <- function(name) {
     chance <- found$chances[, name]
     is_window <- chance >= least_chance

@@ -26,10 +26,14 @@ residual_scan <- function(fit, targets, lags, rules = NULL) {
   terms <- model$terms
   held <- which(terms$target %in% targets & terms$kind %in% c("intercept", "measured", clock_kinds))
   is_wave <- terms$kind %in% c("cosine", "sine")
-  is_slow <- (terms$kind == "curve" | is_wave & terms$at * max(series$time) <= slow_periods) &
+  is_slow <- (terms$kind == "wander" & terms$index > 2 | is_wave & terms$at * max(series$time) <= slow_periods) &
     model$families$link[terms$target] == "identity"
   held <- held[order(terms$target[held], is_slow[held])]
-  terms <- lapply(c(terms[c("target", "kind", "index", "lag", "at", "estimate")], list(is_slow = is_slow)), `[`, held)
+  # A sinusoid's frequency was picked among about as many as there are rows. A shrunk term pays about what it gains.
+  price <- log(model$windows[terms$target]) * ifelse(terms$kind == "cosine", 3, 1)
+  price <- ifelse(is_wave, price, 1 + pmin(term_scores(model)^2, price, na.rm = TRUE))
+  terms <- c(terms[c("target", "kind", "index", "lag", "at", "estimate")], list(is_slow = is_slow, price = price))
+  terms <- lapply(terms, `[`, held)
   key <- function(column, lag) column + as.double(lag) * (max(sources, count) + 1)
   terms$candidate <- match(key(terms$index, terms$lag), key(from, lag), -1L)
   terms$candidate[terms$kind != "measured"] <- -1L
@@ -37,13 +41,13 @@ residual_scan <- function(fit, targets, lags, rules = NULL) {
   terms$target <- match(terms$target, targets)
   list(
     series = series, tau = max(terms$lag, lags), residuals = residuals[, targets, drop = FALSE], targets = targets,
-    from = from, lag = lag, open = open, terms = terms, weights = model$row_weights,
+    from = from, lag = lag, open = open, terms = terms, weights = model$row_weights[, targets],
     absorbed = absorbed_groupings(model, series), memory = own_memory(model)[targets]
   )
 }
 
 absorbed_groupings <- function(model, series) {
-  lapply(c(season_labels(series, 2), list(trial = series$trial))[names(model$groups)], as_grouping)
+  lapply(c(cycle_labels(series, model$periods), list(trial = series$trial))[names(model$groups)], as_grouping)
 }
 
 # [candidate, target], for the candidates that are variables.

@@ -1,12 +1,10 @@
 # Same-step links as rows. A link without a direction is two mirrored rows with `directed = FALSE`.
 
-# src/search/orient.h has the same order, after its open link.
-orientations <- c(
-  "forbidden or required", "lagged parents", "collider", "shape of the shocks", "other arrows", "skew of the series"
-)
+# src/search/directions.h has the same order, after its open link. The last is R's own.
+orientations <- c("forbidden or required", "lagged parents", "collider", "other arrows", "learned order")
 
 # A pair was tested once, in the models' order. This lists it as its evidence directs.
-list_same_step <- function(edges, found, usable, targets, grid) {
+list_same_step <- function(edges, found, usable, targets, grid, rules) {
   now <- which(edges$lag == 0)
   count <- length(edges$lag)
   edges[c("directed", "oriented_by")] <- lapply(list(TRUE, NA_character_), rep, count)
@@ -20,11 +18,13 @@ list_same_step <- function(edges, found, usable, targets, grid) {
   linked <- key(which(usable)[found$links$from], which(usable)[found$links$to])
   known <- match(key(edges$from[now], edges$to[now]), linked)
   reason <- replace(found$links$reason[known], is.na(known), 0L)
-  if (!is.null(grid)) {
-    is_ruled <- grid[cbind(edges$to[now], 1, edges$from[now])] == rule_codes[["forbidden"]] |
-      grid[cbind(edges$from[now], 1, edges$to[now])] == rule_codes[["required"]]
-    reason[is_ruled] <- 1L
+  is_ruled <- function(grid) {
+    which(grid[cbind(edges$to[now], 1, edges$from[now])] == rule_codes[["forbidden"]] |
+      grid[cbind(edges$from[now], 1, edges$to[now])] == rule_codes[["required"]])
   }
+  reason[is_ruled(grid)] <- length(orientations)
+  if (!is.null(rules$learned)) grid <- rule_grid(rules[names(rules) != "learned"], length(usable), found$candidates$lags)
+  reason[is_ruled(grid)] <- 1L
   edges$directed[now] <- reason > 0
   edges$oriented_by[now] <- c(NA, orientations)[reason + 1]
   rows <- c(which(edges$to %in% targets | !edges$directed), which(!edges$directed))

@@ -9,6 +9,9 @@ most_sensor_slopes <- 1e7
 # Two scores of the criterion that differ by less are a draw.
 criterion_draw <- 5
 
+# The weight of a deeper own past that makes a sensor suspect.
+least_long_memory <- 0.08
+
 # A resample keeps the decision of its fit, whose `noisy` sensors it is given by name.
 with_sensor_noise <- function(graph, threads, noisy = NULL) {
   suspects <- if (allows_sensor_noise(graph)) {
@@ -24,23 +27,23 @@ with_sensor_noise <- function(graph, threads, noisy = NULL) {
   graph
 }
 
-# The model is linear and normal, with equal row weights and no other inputs.
+# The model is linear and normal, without glitches or other inputs.
 allows_sensor_noise <- function(graph) {
   settings <- graph$settings
   model <- graph$model
-  settings$search == "stepwise" && settings$test == "fisher_z" && is.na(settings$threshold) &&
+  settings$search == "stepwise" && linear_form(settings$test) == "fisher_z" && is.na(settings$threshold) &&
     "memory" %in% settings$nuisance && length(graph$candidates$targets) == length(graph$variables) &&
-    !length(c(graph$rules$required, model$covariates, model$drivers, model$row_weights, model$groups))
+    !length(c(graph$rules$required, model$covariates, model$drivers, model$glitches, which(notable_groups(model))))
 }
 
 # The variables whose deeper own past has a positive weight: a noisy reading is best forecast by an average of
 # earlier ones.
 long_memories <- function(model) {
   terms <- model$terms
-  is_deep <- terms$index == terms$target & (terms$kind == "running mean" | terms$kind == "measured" & terms$lag > 1)
+  is_deep <- terms$index == terms$target & (terms$kind == "running mean" | terms$kind %in% weight_kinds & terms$lag > 1)
   if (any(is_deep)) {
     totals <- rowsum(terms$estimate[is_deep], terms$target[is_deep])
-    as.integer(rownames(totals))[totals > 0]
+    as.integer(rownames(totals))[totals > least_long_memory]
   }
 }
 
@@ -49,19 +52,27 @@ linked_groups <- function(graph, suspects) {
   model <- graph$model
   from <- match(graph$edges$from, model$variables)
   to <- match(graph$edges$to, model$variables)
-  depth <- graph$tau
   groups <- list()
   while (length(suspects)) {
     group <- reachable(suspects[1], c(from, to), c(to, from))
     suspects <- setdiff(suspects, group)
     size <- length(group)
+    depth <- max(sensor_lags(graph, group))
     is_small <- size <= min(most_sensors, most_sensor_state / depth) &&
       length(graph$data$age) * size^3 * depth <= most_sensor_slopes
-    if (size > 1 && is_small && all(model$families$family[group] == "normal")) {
+    if (size > 1 && is_small && all(model$families$family[group] == "normal" & !is_nonlinear(model)[group])) {
       groups <- c(groups, list(group[order(model$variables[group], method = "radix")]))
     }
   }
   groups
+}
+
+# The noise itself gives a reading deep own lags, so where lags fade the cross edges say how many are needed.
+sensor_lags <- function(graph, group) {
+  lags <- tried_lags(graph)
+  edges <- graph$edges
+  is_cross <- edges$to %in% graph$model$variables[group] & edges$from != edges$to
+  if (isTRUE(graph$settings$lags_fade)) lags[lags <= max(1, edges$lag[is_cross])] else lags
 }
 
 # Both models are judged on the rows that the fit's equations cover.
@@ -69,14 +80,15 @@ sensor_problem <- function(graph, group, residuals, threads) {
   model <- graph$model
   values <- t((t(graph$data$values[, group]) - model$centre[group]) / model$spread[group])
   counts <- stats::complete.cases(residuals[, group])
-  parameters <- sensor_parameters(length(group), tried_lags(graph))
+  lags <- sensor_lags(graph, group)
+  parameters <- sensor_parameters(length(group), lags)
   weights <- which(parameters$is_offered & !parameters$is_noise)
   names <- model$variables[group]
   cells <- with(take_rows(parameters, weights), candidate_cells(graph, names[from], names[to], lag))
   parameters$is_offered[weights[graph$candidates$rules[cells] == rule_codes[["forbidden"]]]] <- FALSE
   list(
     group = group, names = names, threads = threads, parameters = parameters,
-    readings = list(values = values, age = as.integer(graph$data$age), counts = counts, lags = graph$tau)
+    readings = list(values = values, age = as.integer(graph$data$age), counts = counts, lags = max(lags))
   )
 }
 
@@ -120,7 +132,10 @@ plain_criterion <- function(graph, problem, residuals) {
   shocks <- crossprod(residuals[problem$readings$counts, group]) / rows / tcrossprod(model$spread[group])
   links <- sum(!graph$edges$directed & graph$edges$to %in% problem$names) / 2
   size <- if (links > 0) c(determinant(shocks)$modulus) else sum(log(diag(shocks)))
-  terms <- sum(model$terms$target %in% group & model$terms$kind != "weak")
+  # Of the background, only what stands out has a price.
+  is_priced <- model$terms$kind %in% c("intercept", "measured", "shock") |
+    model$terms$index == model$terms$target & abs(term_scores(model)) > 2
+  terms <- sum(model$terms$target %in% group & is_priced, na.rm = TRUE)
   rows * (size + length(group)) + log(rows) * (terms + links + length(group))
 }
 
@@ -147,6 +162,7 @@ read_through_sensors <- function(graph, problem, fit) {
   shares <- stats::setNames(fit$values[is_noisy], names[problem$parameters$to[is_noisy]])
   graph$model$sensor_noise <- c(graph$model$sensor_noise, shares)
   graph$model$sensor_groups <- c(graph$model$sensor_groups, list(names))
+  if (isTRUE(graph$settings$lags_fade)) graph$tau <- max(1L, graph$edges$lag)
   graph
 }
 
@@ -164,7 +180,7 @@ sensor_candidates <- function(graph, problem, fit) {
   pairs <- expand.grid(from = problem$names, lag = candidates$lags, to = problem$names, stringsAsFactors = FALSE)
   own <- edge_parameters(pairs, problem)
   # A deeper own lag can hardly be told from the noise, so only the criterion admits it.
-  is_spare <- pairs$from == pairs$to & pairs$lag > 1 & !own %in% fit$free
+  is_spare <- pairs$from == pairs$to & pairs$lag > 1 & !own %in% fit$free | pairs$lag > problem$readings$lags
   own[is_spare] <- NA
   is_tested <- !is.na(candidates$p_value[places, , places])
   put <- function(name, values) replace(candidates[[name]][places, , places], is_tested, values[is_tested])

@@ -21,7 +21,6 @@ separating_set <- function(fit, from, to, lag = NULL) {
   to <- one_variable(to, fit$variables, "to")
   lag <- check_count(lag %||% min(1, fit$tau), least = graph_lags(fit)[1], name = "lag")
   if (is.null(fit$separation)) abort("argument", "{.arg fit} holds no separating sets.")
-  if (lag > fit$tau) abort_argument("lag", paste("at most tau, which is", fit$tau), lag)
   cell <- candidate_cells(fit, from, to, lag)
   if (!lag %in% fit$candidates$lags) abort_argument("lag", paste("one of", toString(fit$candidates$lags)), lag)
   if (is.na(cell)) abort("argument", "{.val {to}} was not among the {.arg targets} of {.arg fit}.")
@@ -86,13 +85,13 @@ conditioning_set <- function(sets, from, to, lag) {
 
 # Where a target's same-step candidates were tested in another model than its lagged ones, that has `at_lag` 0.
 boundary_sets <- function(found, names) {
-  key <- function(members) members$to + length(names) * (members$variable + length(names) * as.double(members$lag))
+  key <- function(members) members$to + length(names) * (members$from + length(names) * as.double(members$lag))
   final <- found$members
   linked <- found$linked
   changed <- c(final$to[!key(final) %in% key(linked)], linked$to[!key(linked) %in% key(final)])
   members <- Map(c, final, lapply(linked, `[`, linked$to %in% changed))
   at_lag <- replace(integer(length(members$to)), seq_along(final$to), NA)
-  separating_sets(NA, names[members$to], at_lag, names[members$variable], members$lag)
+  separating_sets(NA, names[members$to], at_lag, names[members$from], members$lag)
 }
 
 pair_sets <- function(pairs) {

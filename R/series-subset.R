@@ -1,8 +1,8 @@
 # Parts of a validated series.
 
-# `rows` may repeat. A jump in them ends a segment, and `trial` may renumber the trials. With `seasons`, the part
+# `rows` may repeat. A jump in them ends a segment, and `trial` may renumber the trials. With `keeps_clock`, the part
 # stays on the clock of the whole, so that the terms of a fit to the whole still apply.
-subset_series <- function(series, rows, trial = series$trial[rows], seasons = NULL) {
+subset_series <- function(series, rows, trial = series$trial[rows], keeps_clock = FALSE) {
   starts <- c(TRUE, diff(trial) != 0)
   position <- seq_along(rows)
   since_jump <- position - cummax(position * (starts | c(TRUE, diff(rows) != 1)))
@@ -11,18 +11,15 @@ subset_series <- function(series, rows, trial = series$trial[rows], seasons = NU
     values = series$values[rows, series$active, drop = FALSE], variables = series$variables, usable = series$usable,
     active = seq_along(series$active), covariates = series$covariates[rows, , drop = FALSE], trial = cumsum(starts),
     age = pmin(series$age[rows], since_jump),
-    time = time - if (is.null(seasons)) time[cummax(position * starts)] else 0,
+    time = time - if (keeps_clock) 0 else time[cummax(position * starts)],
     clock = lapply(series$clock, `[`, rows), levels = series$levels, nominal = series$nominal,
     index = series$index[rows], factor_levels = series$factor_levels, notes = series$notes,
     identities = series$identities, totals = series$totals, limits = series$limits,
     trial_labels = series$trial_labels[series$trial[rows[starts]]]
   )
   part$chance <- series$chance[rows]
-  if (is.null(seasons)) {
-    return(part)
-  }
-  on_rows <- function(season) replace(season, "level", list(season$level[rows]))
-  c(part, list(origin = as.integer(rows), seasons = lapply(seasons, on_rows)))
+  if (keeps_clock) part$origin <- as.integer(rows)
+  part
 }
 
 # A part as a series of its own, whose calendar goes on from its last row.
@@ -57,5 +54,5 @@ stored_series <- function(series) {
   }
   if (!is.null(dimnames(series$values))) dimnames(series$values) <- NULL
   series$active <- seq_along(series$active)
-  series[!names(series) %in% c("group", "group_table", "seasons")]
+  series[!names(series) %in% c("group", "group_table")]
 }

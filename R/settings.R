@@ -5,12 +5,12 @@ nuisance_kinds <- c("trend", "cycles", "steps", "baselines", "memory")
 max_drivers <- 8
 
 search_settings <- function(test, alpha = 0.05, search = "stepwise", adjust = "local", threshold = NULL,
-                            concurrent = TRUE, hidden = NULL, nuisance = "auto") {
+                            concurrent = TRUE, hidden = NULL, nuisance = "auto", periods = NULL) {
   search <- check_choice(search, c("stepwise", "exhaustive"))
   settings <- c(read_test(test, alone = search == "exhaustive"), list(
     search = search, alpha = check_level(alpha), adjust = check_choice(adjust, c("local", adjustments)),
     threshold = if (is.null(threshold)) NA_real_ else check_positive(threshold),
-    concurrent = check_flag(concurrent),
+    concurrent = read_concurrent(concurrent), periods = read_periods(periods),
     hidden = if (is.null(hidden)) NA_integer_ else check_count(hidden, 0, max_drivers),
     nuisance = read_nuisance(nuisance)
   ))
@@ -28,6 +28,13 @@ with_threshold <- function(settings) {
   }
   settings$adjust <- "none"
   settings
+}
+
+read_concurrent <- function(concurrent) {
+  if (!isTRUE(concurrent) && !isFALSE(concurrent) && !identical(concurrent, "directed")) {
+    abort_argument("concurrent", 'TRUE, FALSE or "directed"', concurrent)
+  }
+  unname(concurrent)
 }
 
 read_nuisance <- function(nuisance) {

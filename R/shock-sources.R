@@ -5,17 +5,12 @@ with_linear_model <- function(fit) {
   fit <- runnable(fit)
   model <- fit$model
   check_units(model)
-  note <- if (!is.null(model$rival)) {
-    note_result(
-      "drivers", "A hidden driver fits about as well as some edges. This result takes the edges as real.",
-      "For the other reading, fit again with `hidden = 1`."
-    )
-  }
+  note <- NULL
   if (!is_linear(model)) {
     names <- name_some(model$variables[is_nonlinear(model)])
     model <- linearise(model, fit$data)
     sentence <- paste0("The model of ", names, " was linearised: each source acts by its mean slope over the data.")
-    note <- c(note, note_result("linearised", sentence))
+    note <- note_result("linearised", sentence)
   }
   model$shocks <- clear_covariance(model, fit$edges)
   replace(fit, c("linear", "note"), list(model, note))
@@ -49,7 +44,7 @@ linearise <- function(model, series) {
   for (name in intersect(c("estimate", "std_error"), names(model$weak))) {
     model$weak[[name]] <- by_target(model$weak[[name]])
   }
-  for (name in names(model$groups)) model$groups[[name]]$effect <- by_target(model$groups[[name]]$effect)
+  model <- map_groups(model, by_target)
   if (!is.null(model$drivers)) model$drivers$loadings <- model$drivers$loadings * slope
   intercepts <- match(seq_along(slope), model$terms$target)
   shift <- mean_shifts(model, fitted, model_values(model, series), rep(1, nrow(fitted)))
@@ -72,14 +67,14 @@ link_slopes <- function(model, series, fitted) {
 }
 
 # A shock that the equations determine keeps this share of its variable's variance, so that it can be divided by.
-least_shock_share <- 1e-14
+least_variance_share <- 1e-14
 
 # The shocks' covariance without its chance correlations. Those stay that lie within a group which is joined by open
 # links, or by correlations that pass the criterion.
 clear_covariance <- function(model, edges) {
   count <- length(model$variables)
   shocks <- unname(replace(model$shocks, !is.finite(model$shocks), 0))
-  diag(shocks) <- pmax(diag(shocks), least_shock_share * model$spread^2)
+  diag(shocks) <- pmax(diag(shocks), least_variance_share * model$spread^2)
   windows <- mean_windows(model)
   price <- log(windows) + 2 * log(max(choose(count, 2), 1))
   is_joined <- stats::cov2cor(shocks)^2 > -expm1(-price / windows)

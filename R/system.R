@@ -57,6 +57,9 @@ outcomes <- function(fit, variables = seq_along(fit$model$variables)) {
   list2DF(list(variable = rep(variables, lengths(level)), level = unlist(level), name = unlist(names)))
 }
 
+# A variable whose past leaves less of its variance, such as a timer, has no shock.
+least_shock_share <- 1e-6
+
 # [from, to]: whether a variable may move another at once by a shock that they share. A rule for either direction
 # has put the pair into the equations, or ruled it out.
 free_pairs <- function(fit) {
@@ -64,6 +67,8 @@ free_pairs <- function(fit) {
     return(NULL)
   }
   is_number <- (lengths(fit$model$families$levels) <= 2 | !fit$data$nominal[fit$data$usable])
+  has_shock <- diag(fit$model$shocks) > least_shock_share * fit$model$spread^2
+  is_number <- is_number & (has_shock | is.na(has_shock))
   free <- outer(is_number, is_number, "&")
   grid <- rule_grid(fit$rules, length(fit$variables), fit$candidates$lags)
   if (is.null(grid)) {
@@ -116,13 +121,6 @@ note_open_links <- function(fit, moved) {
       "If you know which comes first within a step, fit again with `order`."
     )
   }
-}
-
-note_drawn_drivers <- function() {
-  note_result(
-    "drivers", "A hidden driver fits about as well as some edges, so the intervals span both readings.",
-    "If you know that no common cause is missing, fit again with `hidden = 0`."
-  )
 }
 
 print_with_note <- function(x, ...) {

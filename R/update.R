@@ -2,7 +2,7 @@
 #'
 #' A fit keeps its data and its settings, so it can be repeated in any session, without the objects that made it.
 #'
-#' Whatever is not named stays as it was, the lags included: `tau = NULL` chooses them anew. New data is read as
+#' Whatever is not named stays as it was, the lags included: `tau = NULL` gives the default ones. New data is read as
 #' [cits()] reads it, with the fit's covariates. A fit does not keep your own test function, nor the names of its time
 #' and trial columns, so give them again where they are needed.
 #'
@@ -39,7 +39,7 @@ plan_refit <- function(fit, changes) {
   covariates <- unique(covariate_names(fit$model$covariates))
   data <- if ("x" %in% named) list(covariates = covariates) else stored_data(fit, changes)
   plan <- do.call(plan_fit, c(arguments, data[setdiff(names(data), named)]))
-  if (!"tau" %in% named) plan$lags <- tried_lags(fit)
+  if (!"tau" %in% named) plan <- with_lags_of(plan, fit)
   if (!any(c("x", "time", "trial", "step") %in% named)) {
     timing <- c("index", "calendar", "clock", "source_row", "source_rows")
     plan$series[timing] <- fit$data[timing]
@@ -48,9 +48,17 @@ plan_refit <- function(fit, changes) {
   plan
 }
 
+with_lags_of <- function(plan, fit) {
+  is_fading <- isTRUE(fit$settings$lags_fade) && plan$settings$search == "stepwise"
+  plan$settings$lags_fade <- is_fading
+  lags <- tried_lags(fit)
+  replace(plan, "lags", list(if (is_fading) lags else lags[lags <= fit$tau]))
+}
+
 stored_arguments <- function(fit, changes) {
   settings <- fit$settings
-  if (settings$asked == "custom" && is.null(changes$test)) {
+  asked <- settings$asked %||% settings$test
+  if (asked == "custom" && is.null(changes$test)) {
     abort("argument", "A fit does not keep your own test.", i = "Pass it again as {.arg test}.")
   }
   known <- function(value) if (!is.na(value)) value
@@ -58,10 +66,10 @@ stored_arguments <- function(fit, changes) {
     if (!is.null(rule)) list2DF(list(from = fit$variables[rule$from], to = fit$variables[rule$to], lag = rule$lag))
   }
   targets <- fit$variables[fit$candidates$targets]
-  public <- c(exact_hsic = "hsic")[settings$asked]
+  public <- c(exact_hsic = "hsic")[asked]
   arguments <- c(settings[c("alpha", "search", "adjust", "concurrent", "nuisance")], list(
-    tau = fit$tau, test = known(unname(public)) %||% settings$asked, threshold = known(settings$threshold),
-    family = settings$family, hidden = known(settings$hidden),
+    tau = fit$tau, test = known(unname(public)) %||% asked, threshold = known(settings$threshold),
+    family = settings$family, periods = settings$periods, hidden = known(settings$hidden),
     targets = if (length(targets) < length(fit$variables)) targets,
     forbidden = by_name(fit$rules$forbidden), required = by_name(fit$rules$required),
     order = if (!is.null(fit$rules$order)) unname(split(fit$variables, fit$rules$order))
@@ -88,14 +96,8 @@ plan_stored <- function(fit, arguments, is_same_tau) {
     series = series
   )
   plan$settings$family <- read_family(arguments$family, series)
-  plan$lags <- if (is_same_tau) {
-    tried_lags(fit)
-  } else if (is.null(arguments[["tau"]])) {
-    with_chosen_lags(plan)$lags
-  } else {
-    seq_len(check_count(arguments[["tau"]], name = "tau"))
-  }
-  plan
+  tau <- arguments[["tau"]]
+  if (is_same_tau) with_lags_of(plan, fit) else with_lags(plan, if (!is.null(tau)) check_count(tau))
 }
 
 # The stored series as arguments of cits(), to be read again.

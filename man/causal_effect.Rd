@@ -77,12 +77,8 @@ is a number with two values, with the effect given per \code{size} units.
 \section{Intervals}{
 
 They come from the posterior of all the weights, so they allow for an edge that is false and for one that was missed.
-They also span the readings that the data cannot tell apart, and a message then names the assumption that would
-narrow them:\tabular{lll}{
-   Readings \tab Estimate \tab Narrowed by \cr
-   \code{from} moves the variables that share its shock, or does not \tab Halfway between \tab \code{order} in \code{\link[=cits]{cits()}} \cr
-   Edges, or a hidden driver that fits about as well \tab That of the edges \tab \code{hidden = 0} \cr
-}
+Across an open link they span two readings: \code{from} moves the variables that share its shock, or does not. The
+estimate lies halfway, and \code{order} in \code{\link[=cits]{cits()}} picks one.
 }
 
 \examples{

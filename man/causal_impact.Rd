@@ -35,8 +35,9 @@ those that begin after it are left out.}
 
 \item{...}{Passed to \code{\link[=cits]{cits()}}, such as \code{time}, \code{trial} or \code{covariates}. For the methods, nothing.}
 
-\item{tau}{(integer or \code{NULL}) The longest lag of an edge: every lag up to it is searched. \code{NULL} leaves the lags to
-\code{\link[=select_tau]{select_tau()}}, which also finds single long delays, and skips the lags between them.}
+\item{tau}{(integer or \code{NULL}) The longest lag of an edge: every lag up to it is searched. \code{NULL} favours the
+short lags, and the fit's \code{tau} is then that of its deepest edge. The exhaustive search, a \code{threshold} and your own
+test take the lags of \code{\link[=select_tau]{select_tau()}}.}
 
 \item{level}{(number) The intervals' coverage.}
 

@@ -27,19 +27,21 @@ cits(
   missing = NULL,
   order = NULL,
   family = NULL,
-  names_from = NULL
+  names_from = NULL,
+  periods = NULL
 )
 }
 \arguments{
 \item{x}{(data frame, matrix, \code{ts}, list or array) The series, one column per variable. See
 \link{cits_input}.}
 
-\item{tau}{(integer or \code{NULL}) The longest lag of an edge: every lag up to it is searched. \code{NULL} leaves the lags to
-\code{\link[=select_tau]{select_tau()}}, which also finds single long delays, and skips the lags between them.}
+\item{tau}{(integer or \code{NULL}) The longest lag of an edge: every lag up to it is searched. \code{NULL} favours the
+short lags, and the fit's \code{tau} is then that of its deepest edge. The exhaustive search, a \code{threshold} and your own
+test take the lags of \code{\link[=select_tau]{select_tau()}}.}
 
-\item{test}{(string or function) The conditional independence test: \code{"fisher_z"} for linear effects,
-\code{"hsic"} for any effect, \code{"g2"} for categories, or your own \verb{function(x, y, z)}. See \code{\link[=ci_test]{ci_test()}}. \code{"auto"} lets
-\code{\link[=cits]{cits()}} choose between the first two.}
+\item{test}{(string or function) \code{"auto"} tests all shapes in the mixed model, and \code{"fisher_z"} its straight ones.
+\code{"hsic"} for any effect, \code{"g2"} for categories, or your own \verb{function(x, y, z)} is applied beside the background.
+See \code{\link[=ci_test]{ci_test()}}. With \code{threshold} or the exhaustive search, \code{"auto"} means Fisher's z.}
 
 \item{alpha}{(number) The false discovery rate, or the level of each test where nothing is
 adjusted.}
@@ -58,7 +60,7 @@ while \code{c("day", "beep")} leaves a gap between days.}
 \item{trial}{(character, vector, data frame or \code{NULL}) Each row's recording: column names, or one value per row.}
 
 \item{covariates}{(character, data frame, matrix or \code{NULL}) Outside influences, as column names
-or values. Every test is conditioned on them at lags 0 to \code{tau}. They are not nodes.}
+or values. Every equation holds them at lags 0 to \code{tau}; without \code{tau}, shrunk beyond lag 1. They are not nodes.}
 
 \item{targets}{(character, integer or \code{NULL}) Find the parents of these variables only.}
 
@@ -75,12 +77,13 @@ uncalibrated and without p-values.}
 \item{threads}{(integer or \code{NULL}) \code{NULL} uses \code{\link[parallelly:availableCores]{parallelly::availableCores()}}, or \code{OMP_NUM_THREADS} if that is
 less. The result does not depend on it. \code{options(cits.progress = FALSE)} hides the progress bars.}
 
-\item{concurrent}{(logical) Look for edges within a time step, at lag 0.}
+\item{concurrent}{(logical or string) \code{TRUE} looks for open links within a time step, at lag 0, and \code{"directed"} also
+learns their directions.}
 
 \item{hidden}{(integer or \code{NULL}) The number of hidden drivers, from 0 to 8. \code{NULL} chooses it.}
 
-\item{nuisance}{(character) The kinds of nuisance term on offer: \code{"auto"} for all, \code{"none"}, or some of \code{"trend"},
-\code{"cycles"}, \code{"steps"}, \code{"baselines"} and \code{"memory"}.}
+\item{nuisance}{(character) The parts of the background: \code{"auto"} for all, or some of \code{"trend"}, \code{"cycles"},
+\code{"steps"}, \code{"baselines"} and \code{"memory"}. \code{"none"} has no row weights either.}
 
 \item{variables}{(character, integer or \code{NULL}) The columns to analyse. None of them is taken for a time, a
 trial or a counter. \code{NULL} takes every column without another role.}
@@ -101,6 +104,8 @@ a log link, or \code{"category"} for logits. Give one for all variables, or some
 their values: see \link{cits_model}.}
 
 \item{names_from}{(string or \code{NULL}) In a long table, the column that names each row's variable.}
+
+\item{periods}{(numeric or \code{NULL}) Up to three lengths of cycles, in rows, beside those of the clock.}
 }
 \value{
 A \link{cits_graph}, which keeps its model and all of its data. \code{as.data.frame()} gives a row per edge:\tabular{ll}{
@@ -118,39 +123,58 @@ set of other observations makes its two ends independent.
 }
 \section{The model}{
 
-Each variable is a function of its own past, its parents, the covariates, nuisance terms, hidden drivers and a
-shock. The default search grows and prunes each such equation, then tests every candidate edge given it. A pair is
-tested over all its lags first, which finds an effect that is weak at each. The tests
-allow for heavy tails, unequal variances and persistent series. The false discovery rate is controlled separately
-for cross edges and self edges, and no p-value depends on \code{alpha}. \code{\link[=summary]{summary()}} lists the terms that the data needed.
+Each variable is regressed on the past of the others, beside a background of its own. The background's parts are
+random effects, and the causes are fixed effects. A stepwise search finds the causes, with a false discovery rate.
+That rate is controlled separately for cross edges and self edges, and no p-value depends on \code{alpha}.
 
 An edge is a cause if the dynamics do not change over time, the effects within a step form no cycle, and every
 common cause is recorded or is in the model. \code{\link[=check_assumptions]{check_assumptions()}} tests what the residuals can show.
 }
 
-\section{The choice of test}{
+\section{The background}{
 
-\code{"auto"} fits by Fisher's z, and screens the residuals for curves, products of two sources and effects on the spread.
-It changes to HSIC on clear evidence, which linear data gives about 1\% of the time, or where there are unordered
-categories. \code{fit$settings$test} is the test that was used.
+A real series has a life of its own, and any other such series would explain what an equation misses of it. So every
+equation has these blocks. Each has a variance that is learned from the data, and one that is not needed shrinks to
+nothing. \code{\link[=summary]{summary()}} names those that stand out.\tabular{ll}{
+   \code{nuisance} \tab Blocks \cr
+   \code{"trend"} \tab A line and a smooth trend \cr
+   \code{"cycles"} \tab Means for each period, and their drift; sinusoids; means by time in the trial, or by a shared date \cr
+   \code{"steps"} \tab Shifts in level \cr
+   \code{"baselines"} \tab A level for each trial. See \code{\link[=between_subjects]{between_subjects()}}. \cr
+   \code{"memory"} \tab A variable's own lags up to 32 and a period back, and its running means \cr
+}
 
-On large data the screen reads the first rows only, and HSIC may search only the targets with evidence. Above 20
-million values there is no screen. With \code{threshold} or the exhaustive search, \code{"auto"} means Fisher's z.
+
+Periods come from the clock (time of day and of week, weekday, day or time of year, in local time) and from
+\code{periods}. Without either, one is sought in the data. A source is taken net of its own means by period, unless they
+fix it, as they do a timer.
+
+Each equation also weighs its rows by its own changing spread, and a gross outlier counts less. Where weights differ
+between trials of unequal length, the rows of long trials count less, so that the fit is about the mean trial.
+}
+
+\section{Lags and shapes}{
+
+A source may act by a lag, a change, a fading sum of lags or its shock. With \code{test = "auto"} it may also act by a
+curve, a product with another, or on the target's spread. A pair's one test joins all these by their prior shares.
+Without \code{tau}, up to 10 lags are searched, with shares that fade, and so are single long delays up to 1,000.
 }
 
 \section{Edges within a step}{
 
-Two variables that move together within a step have three readings: either acts on the other, or their shocks
-merely correlate. An arrow is drawn where it beats both other readings, by the ends' lagged parents, a collider,
-shocks that are not normal or the other arrows. Otherwise it is an open link, printed as \verb{--}. Effects then span the
-readings, and \code{order} says which one holds.
+Two variables whose shocks go together have an open link, printed as \verb{--}: either may act on the other, or they may
+share a cause. Effects span the readings, and \code{order}, \code{required} or \code{forbidden} says which holds. A lagged edge that
+one direction would explain away is listed in \code{fit$doubts}.
+
+\code{concurrent = "directed"} learns an order from the lagged parents, the shape of the shocks and the skew of the
+series, and then fits as if it had been given. It does well on simulations. On real recordings, 15 of
+31 arrows whose direction is known pointed the wrong way, so state the order where you can.
 }
 
 \section{Hidden drivers}{
 
-From four variables on, a fit adds unrecorded common causes where they clearly beat both the edges and a full model
-with freely correlated shocks. See \code{\link[=hidden_drivers]{hidden_drivers()}}. In a draw the graph keeps the edges, \code{print()} and
-\code{fit$doubts} name those that a driver would remove, and the intervals of effects span both readings.
+From four variables on, a fit looks for unrecorded common causes where the residuals move together. It keeps one only
+if it clearly beats the edges and links that would stand in for it. See \code{\link[=hidden_drivers]{hidden_drivers()}}.
 
 Series of sparse counts that share a drive, such as spikes, are tested by their coincidences net of that
 drive, and the print says so. Such a fit finds no same-step edges. \code{hidden = 0} turns this off.
@@ -159,7 +183,7 @@ drive, and the print says so. Such a fit finds no same-step edges. \code{hidden 
 \section{Shocks as causes}{
 
 A variable may follow the surprise in its source, and not its value, as prices follow news. The effect then does not
-pass on what the source inherited. The linear test reads each source in the way that fits better, and \code{print()} marks
+pass on what the source inherited. A fit reads each source in the way that fits better, and \code{print()} marks
 the first way with \code{(shock)}.
 }
 
@@ -169,33 +193,13 @@ Noise on a slow cause makes its effects predict it, and shrinks its weights. So 
 is also fitted as true values plus white noise, by a Kalman filter. Where that fits better, its edges, weights and
 \code{\link[=causal_effect]{causal_effect()}} are those between the true values, and \code{print()} gives each sensor's share of noise. Residuals,
 forecasts and draws remain those of the readings. It is offered to linear fits of all targets without covariates,
-required edges, drivers, row weights or absorbed means, and not without \code{"memory"} in \code{nuisance}.
-}
-
-\section{Row weights}{
-
-A gross outlier counts less, and so do the rows that read it at a lag. Where all shocks share a changing spread, calm
-rows count more. Where weights differ between trials of unequal length, the rows of long trials count less, so that
-the fit is about the mean trial. \code{\link[=summary]{summary()}} lists all three.
-}
-
-\section{Nuisance terms}{
-
-A term enters only where the data shows it. Trends, sinusoids, steps and memory compete with the parents, so a cause
-that itself follows a trend or a cycle can still be found.\tabular{ll}{
-   Kind \tab Terms \cr
-   \code{"trend"} \tab A polynomial in time, up to a cubic \cr
-   \code{"cycles"} \tab Sinusoids; means by calendar season, by time in the trial, or by a date that trials share \cr
-   \code{"steps"} \tab Shifts in level \cr
-   \code{"baselines"} \tab A level for each trial, as a random effect. See \code{\link[=between_subjects]{between_subjects()}}. \cr
-   \code{"memory"} \tab A variable's own lags beyond \code{tau}, up to 32, and its running mean \cr
-}
+required edges, drivers, glitches or seasons, and not without \code{"memory"} in \code{nuisance}.
 }
 
 \section{The exhaustive search}{
 
 \code{search = "exhaustive"} is Algorithm 2 of the paper: disjoint windows of \code{2 * tau + 1} steps, and the plain test,
-unadjusted, on every subset of a window's other nodes. It has no same-step edges, hidden drivers or nuisance terms.
+unadjusted, on every subset of a window's other nodes. It has no same-step edges, hidden drivers or background.
 With \code{p} variables an edge costs \code{2^(p * (2 * tau + 1) - 2)} tests.
 }
 

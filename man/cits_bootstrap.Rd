@@ -40,8 +40,8 @@ Repeats the whole search on resampled data, to show how stable each edge is, and
 \details{
 With 10 or more trials, whole trials are drawn. Otherwise the draws are blocks of consecutive rows, and no window
 crosses from one into the next. An interval is the weight plus or minus a t quantile times the spread of its
-resampled values, each given the parents that its resample chose. Every resample keeps the fit's test, its
-trends, cycles and steps, and its number of hidden drivers.
+resampled values, each given the parents that its resample chose. Every resample keeps the fit's lags, its
+periods, its order within a step and its number of hidden drivers.
 
 Resampling noise adds to the data's own, so even a false edge can reach a frequency near a half. The fits run on
 whatever \code{\link[future:plan]{future::plan()}} is set, and after \code{\link[=set.seed]{set.seed()}} the result is the same on any.

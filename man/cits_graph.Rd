@@ -87,8 +87,8 @@ An edge's \code{weight} is its coefficient in the target's equation (see \link{c
 \code{standardised} is the weight in standard deviations of the two variables. A rolled weight is the running sum of an
 edge's weights over its lags, at its largest.
 
-An edge at lag 0 acts within one time step. Where the data cannot tell either direction from shocks that merely
-correlate, it is an open link: two mirrored rows with \code{directed = FALSE}. Each has the slope of the one shock on the
+An edge at lag 0 acts within one time step. Unless a rule or a learned order gives it a
+direction, it is an open link: two mirrored rows with \code{directed = FALSE}. Each has the slope of the one shock on the
 other. The link is in no equation, so a pair that also has lagged edges takes its rolled weight from those alone.
 
 A \code{\link[=cits]{cits()}} fit may have these further tables:\tabular{ll}{

@@ -37,7 +37,7 @@ a window is incomplete, and for unordered categories. With hidden drivers, both 
 }
 }
 \description{
-A \code{\link[=cits]{cits()}} fit is one equation per variable: its own past, its sources, the covariates, any nuisance terms and hidden
+A \code{\link[=cits]{cits()}} fit is one equation per variable: its own past, its sources, the covariates, its background, any hidden
 drivers, and a shock. These functions read it.
 }
 \details{
@@ -47,9 +47,9 @@ Required edges, covariates and a variable's own first lag are not shrunk, and a 
 are the posterior's, widened where the shocks' spread follows a source or an effect varies between trials or
 stretches of time.
 
-With a test that sees more than lines, an equation also holds the curves and products that its sources need, and a
-weight is the mean slope. A count then has a log link and a category a logit link, with weights on that scale.
-With any test, a count takes the log link where that clearly fits better, and \code{family} in \code{\link[=cits]{cits()}} sets the link.
+An equation with a clear curve or product, and any under HSIC, holds those that its sources need, and a weight is the
+mean slope. A count then has a log link and a category a logit link, with weights on that scale. Any count takes the
+log link where that clearly fits better, and \code{family} in \code{\link[=cits]{cits()}} sets the link.
 }
 \examples{
 fit <- cits(read.csv(system.file("extdata", "catchment.csv", package = "cits")), tau = 2)

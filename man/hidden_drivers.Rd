@@ -28,9 +28,9 @@ The unrecorded series that a \code{\link[=cits]{cits()}} fit found behind its va
 autoregression, and each variable loads on their present and recent values.
 }
 \details{
-A fit chooses their number, up to 8. Drivers are kept only if they clearly beat the edges that would explain the same
-correlations, and a full model of shrunk weights and freely correlated shocks. In a draw the edges stay, and
-\code{fit$doubts} lists them. \code{hidden} in \code{\link[=cits]{cits()}} fixes the number. The choice needs four variables.
+A fit chooses their number, up to 8. One is kept only if it clearly improves the forecasts or the account of the
+shocks' correlations, and spares the graph many edges. In a draw the edges stay. \code{hidden} in \code{\link[=cits]{cits()}} fixes the
+number. The choice needs four variables.
 
 A course has mean 0 and variance 1, and its sign makes its loadings mostly positive. Several drivers are known only
 up to a rotation: here they are uncorrelated, and rotated so that each reaches few variables (varimax).

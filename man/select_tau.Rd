@@ -2,7 +2,7 @@
 % Please edit documentation in R/select-tau.R
 \name{select_tau}
 \alias{select_tau}
-\title{Choose the lags}
+\title{The evidence for each lag}
 \usage{
 select_tau(
   x,
@@ -17,7 +17,8 @@ select_tau(
   nuisance = "auto",
   variables = NULL,
   step = NULL,
-  missing = NULL
+  missing = NULL,
+  periods = NULL
 )
 }
 \arguments{
@@ -27,9 +28,9 @@ select_tau(
 \item{max_tau}{(integer or \code{NULL}) The deepest lag to try. \code{NULL} tries 10 (5 with HSIC), or fewer where the
 series or its trials are short, or where there are over 300 variables.}
 
-\item{test}{(string or function) The conditional independence test: \code{"fisher_z"} for linear effects,
-\code{"hsic"} for any effect, \code{"g2"} for categories, or your own \verb{function(x, y, z)}. See \code{\link[=ci_test]{ci_test()}}. \code{"auto"} lets
-\code{\link[=cits]{cits()}} choose between the first two.}
+\item{test}{(string or function) \code{"auto"} tests all shapes in the mixed model, and \code{"fisher_z"} its straight ones.
+\code{"hsic"} for any effect, \code{"g2"} for categories, or your own \verb{function(x, y, z)} is applied beside the background.
+See \code{\link[=ci_test]{ci_test()}}. With \code{threshold} or the exhaustive search, \code{"auto"} means Fisher's z.}
 
 \item{time}{(character, vector, data frame or \code{NULL}) Each row's time: column names, or one value per row.
 Several columns run from coarse to fine. \code{c("year", "month")} and \code{c("date", "hour")} make one calendar,
@@ -38,17 +39,18 @@ while \code{c("day", "beep")} leaves a gap between days.}
 \item{trial}{(character, vector, data frame or \code{NULL}) Each row's recording: column names, or one value per row.}
 
 \item{covariates}{(character, data frame, matrix or \code{NULL}) Outside influences, as column names
-or values. Every test is conditioned on them at lags 0 to \code{tau}. They are not nodes.}
+or values. Every equation holds them at lags 0 to \code{tau}; without \code{tau}, shrunk beyond lag 1. They are not nodes.}
 
 \item{threads}{(integer or \code{NULL}) \code{NULL} uses \code{\link[parallelly:availableCores]{parallelly::availableCores()}}, or \code{OMP_NUM_THREADS} if that is
 less. The result does not depend on it. \code{options(cits.progress = FALSE)} hides the progress bars.}
 
-\item{concurrent}{(logical) Look for edges within a time step, at lag 0.}
+\item{concurrent}{(logical or string) \code{TRUE} looks for open links within a time step, at lag 0, and \code{"directed"} also
+learns their directions.}
 
 \item{hidden}{(integer or \code{NULL}) The number of hidden drivers, from 0 to 8. \code{NULL} chooses it.}
 
-\item{nuisance}{(character) The kinds of nuisance term on offer: \code{"auto"} for all, \code{"none"}, or some of \code{"trend"},
-\code{"cycles"}, \code{"steps"}, \code{"baselines"} and \code{"memory"}.}
+\item{nuisance}{(character) The parts of the background: \code{"auto"} for all, or some of \code{"trend"}, \code{"cycles"},
+\code{"steps"}, \code{"baselines"} and \code{"memory"}. \code{"none"} has no row weights either.}
 
 \item{variables}{(character, integer or \code{NULL}) The columns to analyse. None of them is taken for a time, a
 trial or a counter. \code{NULL} takes every column without another role.}
@@ -59,15 +61,16 @@ that share a step are averaged, and categories keep their first value. An empty 
 
 \item{missing}{(vector or \code{NULL}) The numbers or words that mean \code{NA}. \code{NULL} finds fill values, and \code{NA}
 finds none.}
+
+\item{periods}{(numeric or \code{NULL}) Up to three lengths of cycles, in rows, beside those of the clock.}
 }
 \value{
 A list of class \code{cits_tau}: the chosen \code{lags} and the deepest of them, \code{tau}; the \code{reach} of the whole
 search; and \code{evidence}, a data frame with each \code{lag} that was tried, its number of clear \code{edges} and its \code{p_value}.
 }
 \description{
-Runs the stepwise search over all lags up to \code{max_tau}, and picks the deepest lag with clear evidence of an edge.
-Unlike an information criterion, it sees one edge among many variables. This first search has no hidden drivers,
-shocks or same-step edges. Where the whole search of the proposed lags has a driver or a shock, its evidence counts.
+Runs the search of \code{\link[=cits]{cits()}} over all lags up to \code{max_tau}, and gives the deepest with clear evidence of an edge.
+Unlike an information criterion, it sees one edge among many variables. A default fit needs no such choice.
 }
 \details{
 A lag's p-value combines those of its candidates by Simes' method, and is multiplied by the number of lags. Below

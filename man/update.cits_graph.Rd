@@ -18,7 +18,7 @@ A \link{cits_graph}.
 A fit keeps its data and its settings, so it can be repeated in any session, without the objects that made it.
 }
 \details{
-Whatever is not named stays as it was, the lags included: \code{tau = NULL} chooses them anew. New data is read as
+Whatever is not named stays as it was, the lags included: \code{tau = NULL} gives the default ones. New data is read as
 \code{\link[=cits]{cits()}} reads it, with the fit's covariates. A fit does not keep your own test function, nor the names of its time
 and trial columns, so give them again where they are needed.
 }

@@ -6,8 +6,8 @@
 
 /* clang-format off */
 #define FOR_EACH_CALL(apply) \
-  apply(profile) apply(weights) apply(forecast) apply(fitted) apply(long_delays) apply(layout) apply(simulate) \
-  apply(single_test) apply(stepwise) apply(exhaustive) \
+  apply(profile) apply(weights) apply(forecast) apply(fitted)  apply(layout) apply(simulate) \
+  apply(single_test) apply(stepwise) apply(exhaustive) apply(oracle) apply(select) apply(adjust) \
   apply(refit) apply(most_drivers) apply(subject_means) apply(handle) apply(handled) \
   apply(random_slopes) apply(baseline_covariance) \
   apply(granger) apply(partial_correlations) apply(pc) apply(vector_width) \

@@ -5,7 +5,7 @@
 #include "checks/changes.h"
 #include "checks/regimes.h"
 #include "design/blocks.h"
-#include "design/criterion.h"
+
 #include "readers.h"
 #include "stored.h"
 
@@ -31,7 +31,7 @@ static scanned_equation read_residual(const arranging *rows, const double *value
   int windows = 0;
   for (int t = 0; t < rows->data->raw.rows; t++) {
     const int row = rows->order ? rows->order[t] : t;
-    if (!isfinite(values[row])) continue;
+    if (!isfinite(values[row]) || (weight && weight[row] == 0)) continue;
     residual[t] = values[row];
     root[t] = weight ? sqrt(weight[row]) : 1;
     windows++;
@@ -43,19 +43,16 @@ static const double *clock_column(const arranging *rows, term what) {
   double *values = NEW(rows->work, double, rows->data->length),
          *means = NEW(rows->work, double, 2 * rows->absorbed.most_levels);
   fill_clock_term(&rows->data->raw, what, values);
-  absorb_column(&(term_source){rows->data, .absorbed = rows->absorbed},
-                series_view(rows->data, series_intercept(rows->data)), values, means);
+  absorb_column(rows->absorbed, series_view(rows->data, series_intercept(rows->data)),
+                rows->data->raw.rows, values, means);
   return arranged(rows, values);
 }
 
-/* A sinusoid's frequency was picked among about as many as there are rows. */
-static void add_slow_term(const arranging *rows, term what, const double *values, double estimate,
-                          scanned_equation *own) {
+static void add_slow_term(const arranging *rows, const double *values, double estimate,
+                          double price, scanned_equation *own) {
   if (own->n_slow++ == 0) own->slow_course = NEW(rows->work, double, rows->data->length);
   for (int t = 0; t < rows->data->raw.rows; t++) own->slow_course[t] += estimate * values[t];
-  own->slow_price += choice_price(own->windows, what.kind == CURVE    ? CURVE_DEGREE
-                                                : what.kind == COSINE ? own->windows
-                                                                      : 1);
+  own->slow_price += price;
 }
 
 /* The means that the fit absorbed leave the columns too. */
@@ -72,7 +69,8 @@ static void read_held(const arranging *rows, SEXP terms, const residual_scan *sc
   const int count = get_length(terms, "kind"), *candidate = get_ints(terms, "candidate", count),
             *target = get_positions(rows->work, terms, "target", count, scan->targets);
   const term *list = read_terms_table(rows->work, terms, raw->variables + raw->covariates);
-  const double *estimate = get_reals(terms, "estimate", count);
+  const double *estimate = get_reals(terms, "estimate", count),
+               *price = get_reals(terms, "price", count);
   const int *is_slow = get_flags(terms, "is_slow", count);
   const double **column = NEW(rows->work, const double *, count);
   for (int i = 0; i < count; i++) {
@@ -80,7 +78,7 @@ static void read_held(const arranging *rows, SEXP terms, const residual_scan *sc
       column[i] = scan->candidates.column[candidate[i]];
     } else if (is_clock_term(list[i])) {
       column[i] = clock_column(rows, list[i]);
-      if (is_slow[i]) add_slow_term(rows, list[i], column[i], estimate[i], &equations[target[i]]);
+      if (is_slow[i]) add_slow_term(rows, column[i], estimate[i], price[i], &equations[target[i]]);
     } else {
       column[i] = arranged(rows, series_view(rows->data, (node){list[i].index, list[i].lag}));
     }
@@ -107,11 +105,12 @@ static residual_scan read_scan(job *work, SEXP arguments) {
     scale[c] = data->column[at.column].scale;
   }
   const double *residuals = get_reals(arguments, "residuals", (R_xlen_t)rows * targets),
-               *weight = optional_reals(arguments, "weights", rows);
+               *weight = optional_reals(arguments, "weights", (R_xlen_t)rows * targets);
   const int *open = get_flags(arguments, "open", (R_xlen_t)(count - 1) * targets);
   scanned_equation *equations = NEW(work, scanned_equation, targets);
   for (int j = 0; j < targets; j++) {
-    equations[j] = read_residual(&layout, residuals + (size_t)j * rows, weight);
+    equations[j] = read_residual(&layout, residuals + (size_t)j * rows,
+                                 weight ? weight + (size_t)j * rows : NULL);
     bool *is_open = NEW(work, bool, count);
     for (int c = 0; c < count; c++)
       is_open[c] = c == LEVEL_CANDIDATE || open[(size_t)j * (count - 1) + c - 1];

@@ -118,3 +118,8 @@ void put_columns(SEXP list, const char *name, double *const *column, int rows, i
   double *out = put_matrix(list, name, rows, count);
   for (int j = 0; j < count; j++) memcpy(out + (size_t)j * rows, column[j], rows * sizeof(double));
 }
+
+void put_positions(SEXP list, const char *name, const int *values, R_xlen_t length) {
+  int *out = put_ints(list, name, length);
+  for (R_xlen_t i = 0; i < length; i++) out[i] = values[i] + 1;
+}

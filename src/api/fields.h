@@ -42,6 +42,8 @@ int *put_flags(SEXP list, const char *name, R_xlen_t length);
 double *put_reals(SEXP list, const char *name, R_xlen_t length);
 double *put_matrix(SEXP list, const char *name, int rows, int count);
 double *put_copy(SEXP list, const char *name, const double *values, R_xlen_t length);
+/* As R counts them, from 1. */
+void put_positions(SEXP list, const char *name, const int *values, R_xlen_t length);
 /* A matrix of the first `rows` of so many vectors. */
 void put_columns(SEXP list, const char *name, double *const *column, int rows, int count);
 

@@ -10,10 +10,8 @@ SEXP call_forecast(job *work, SEXP arguments) {
                                 get_int(arguments, "max_delay"),
                                 optional_reals(arguments, "least_bits", links),
                                 get_real(arguments, "alpha")};
-  series *data = series_new(work, &raw, larger(request.depth, request.max_delay));
-  preparation plan = read_preparation(work, arguments);
-  plan.is_absorbed = NEW(work, int, plan.seasons.count + 1);
-  absorb_clock(work, data, &plan);
+  const preparation plan = read_preparation(work, arguments);
+  series *data = prepare_series(work, &raw, larger(request.depth, request.max_delay), &plan)->data;
   double *forecast = series_vector(work, data);
   SEXP result = PROTECT(NAMED_LIST("is_kept", "forecast"));
   fit_links(work, data, &request, put_flags(result, "is_kept", links), forecast);

@@ -52,7 +52,8 @@ preparation read_preparation(job *work, SEXP arguments) {
   return (preparation){.allowed = {get_flag(kinds, "trend"), get_flag(kinds, "cycles"),
                                    get_flag(kinds, "steps"), get_flag(kinds, "baselines"),
                                    get_flag(kinds, "memory")},
-                       .seasons = read_groupings(work, get_list(arguments, "seasons"), rows)};
+                       .cycles = read_groupings(work, get_list(arguments, "cycles"), rows),
+                       .seeks_period = get_flag(arguments, "seeks_period")};
 }
 
 const ci_test *read_test(SEXP arguments, const char *name) {

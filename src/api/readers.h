@@ -15,7 +15,7 @@ series *read_series(job *work, SEXP arguments);
 /* A list whose entries have a `level` per row, and their number of `levels`. */
 grouping_list read_groupings(job *work, SEXP list, int rows);
 
-/* The arguments `nuisance` and `seasons`. The caller provides `is_absorbed`. */
+/* The arguments `nuisance`, `cycles` and `seeks_period`. */
 preparation read_preparation(job *work, SEXP arguments);
 
 const ci_test *read_test(SEXP arguments, const char *name);

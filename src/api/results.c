@@ -2,159 +2,144 @@
 
 #include <string.h>
 
-/* In `rules`, a cell that is no candidate: a variable itself, or the second cell of a pair. */
-enum { NO_CANDIDATE = 3 };
+#include "calls.h"
 
 static SEXP put_array(SEXP result, const char *name, SEXPTYPE type, const search_request *request) {
   return put_field(result, name,
                    Rf_alloc3DArray(type, request->variables, request->n_lags, request->variables));
 }
 
-static double *put_filled(SEXP result, const char *name, const search_request *request,
-                          double value) {
-  SEXP array = put_array(result, name, REALSXP, request);
+static double *filled(SEXP array, double value) {
   double *cell = REAL(array);
   for (const double *end = cell + Rf_xlength(array); cell < end; cell++) *cell = value;
   return REAL(array);
 }
 
-search_request read_candidates(SEXP arguments, const table *raw) {
+search_request read_candidates(job *work, SEXP arguments) {
   const int n_lags = get_length(arguments, "lags"), *lags = get_ints(arguments, "lags", n_lags);
-  return (search_request){.raw = raw,
-                          .variables = raw->variables,
-                          .tau = lags[n_lags - 1],
-                          .lags = lags,
-                          .n_lags = n_lags};
-}
-
-search_request read_request(job *work, SEXP arguments, SEXP result) {
-  const int variables = get_length(arguments, "rank"), n_lags = get_length(arguments, "lags");
-  search_request request = {.test = read_test(arguments, "test"),
-                            .setting = read_test_setting(work, arguments),
-                            .variables = variables,
-                            .lags = get_ints(arguments, "lags", n_lags),
+  search_request request = {.tau = lags[n_lags - 1],
+                            .lags = lags,
                             .n_lags = n_lags,
-                            .n_targets = get_length(arguments, "targets"),
-                            .targets =
-                                get_positions(work, arguments, "targets", ANY_LENGTH, variables),
-                            .rank = get_positions(work, arguments, "rank", variables, variables),
-                            .alpha = get_real(arguments, "alpha"),
-                            .threshold = get_real(arguments, "threshold")};
-  request.tau = request.lags[n_lags - 1];
-  if (has_field(arguments, "if_nonlinear"))
-    request.if_nonlinear = read_test(arguments, "if_nonlinear");
-  const R_xlen_t cells = (R_xlen_t)result_index(&request, variables, 0);
-  if (has_field(arguments, "rules"))
-    request.rules = RAW(get_field(arguments, "rules", RAWSXP, cells));
-  request.statistic = put_filled(result, "statistic", &request, NAN);
-  request.p_value = put_filled(result, "p_value", &request, NAN);
-  const R_xlen_t pairs = (R_xlen_t)variables * variables;
-  request.pair_p = put_matrix(result, "pair_p", variables, variables);
-  for (R_xlen_t pair = 0; pair < pairs; pair++) request.pair_p[pair] = NA_REAL;
-  request.pair_depth = memset(put_ints(result, "pair_depth", pairs), 0, pairs * sizeof(int));
-  request.collinear = memset(put_flags(result, "collinear", variables), 0, variables * sizeof(int));
-  if (request.setting->graph) return request;
+                            .lags_fade = has_field(arguments, "lags_fade") &&
+                                         get_flag(arguments, "lags_fade")};
+  if (has_field(arguments, "graph")) return request;
   table *raw = NEW(work, table, 1);
   *raw = read_table(work, arguments);
   request.raw = raw;
+  request.variables = raw->variables;
   request.covariates = raw->covariates;
-  request.estimate = REAL(put_array(result, "estimate", REALSXP, &request));
-  request.std_error = put_filled(result, "std_error", &request, 1);
   return request;
 }
 
-/* A pair's test has the later variable as its target. If only the earlier one was asked for, it
- * takes the test over. */
-static void mark_pairs(const search_request *request, const int *place, const bool *is_target,
-                       unsigned char *rules) {
-  for (int target = 0; target < request->variables; target++)
-    for (int source = 0; source < request->variables; source++) {
-      if (place[source] < place[target]) continue;
-      const size_t cell = result_index(request, target, source),
-                   twin = result_index(request, source, target);
-      const bool takes_over = is_target[target] && !is_target[source];
-      request->statistic[cell] = takes_over ? request->statistic[twin] : NAN;
-      request->p_value[cell] = takes_over ? request->p_value[twin] : NAN;
-      if (!takes_over && (rules[cell] != FORBIDDEN || source == target)) rules[cell] = NO_CANDIDATE;
-    }
+void put_estimates(search_request *request, SEXP result) {
+  request->estimate = filled(put_array(result, "estimate", REALSXP, request), 0);
+  request->std_error = filled(put_array(result, "std_error", REALSXP, request), 0);
 }
 
-SEXP select_edges(job *work, const search_request *request, const int *place, SEXP arguments,
-                  SEXP result) {
-  const size_t cells = result_index(request, request->variables, 0);
-  unsigned char *rules = memset(RAW(put_array(result, "rules", RAWSXP, request)), 0, cells);
-  if (request->rules) memcpy(rules, request->rules, cells);
-  bool *is_target = NEW(work, bool, request->variables);
-  for (int i = 0; i < request->n_targets; i++) is_target[request->targets[i]] = true;
-  if (has_same_step(request)) mark_pairs(request, place, is_target, rules);
-  for (size_t cell = 0; cell < cells; cell++) {
-    if (isnan(request->statistic[cell]) || rules[cell] == FORBIDDEN)
-      request->statistic[cell] = request->p_value[cell] = NA_REAL;
-    if (isnan(request->p_value[cell])) request->p_value[cell] = NA_REAL;
+search_request read_request(job *work, SEXP arguments, SEXP result) {
+  search_request request = read_candidates(work, arguments);
+  const int variables = request.variables = get_length(arguments, "rank");
+  const R_xlen_t cells = (R_xlen_t)result_index(&request, variables, 0);
+  request.test = read_test(arguments, "test");
+  request.has_curves = get_flag(arguments, "has_curves");
+  request.setting = read_test_setting(work, arguments);
+  request.n_targets = get_length(arguments, "targets");
+  request.targets = get_positions(work, arguments, "targets", ANY_LENGTH, variables);
+  request.rank = get_positions(work, arguments, "rank", variables, variables);
+  request.alpha = get_real(arguments, "alpha");
+  request.threshold = get_real(arguments, "threshold");
+  request.required = read_edges(work, arguments, "required", variables);
+  if (has_field(arguments, "rules"))
+    request.rules = RAW(get_field(arguments, "rules", RAWSXP, cells));
+  request.marks = RAW(put_array(result, "rules", RAWSXP, &request));
+  request.statistic = filled(put_array(result, "statistic", REALSXP, &request), NAN);
+  request.p_value = filled(put_array(result, "p_value", REALSXP, &request), NAN);
+  request.collinear = memset(put_flags(result, "collinear", variables), 0, variables * sizeof(int));
+  if (request.raw) put_estimates(&request, result);
+  return request;
+}
+
+void mark_missing(SEXP result) {
+  for (R_xlen_t i = 0; i < Rf_xlength(result); i++) {
+    SEXP field = VECTOR_ELT(result, i);
+    if (TYPEOF(field) != REALSXP) continue;
+    for (double *cell = REAL(field), *end = cell + Rf_xlength(field); cell < end; cell++)
+      if (isnan(*cell)) *cell = NA_REAL;
   }
-  SEXP call = PROTECT(Rf_lang5(get_field(arguments, "select", CLOSXP, 1),
-                               get_field(result, "statistic", REALSXP, ANY_LENGTH),
-                               get_field(result, "p_value", REALSXP, ANY_LENGTH),
-                               get_field(result, "rules", RAWSXP, ANY_LENGTH),
-                               get_field(result, "pair_p", REALSXP, ANY_LENGTH)));
-  SEXP edges = put_field(result, "edges", Rf_eval(call, R_BaseEnv));
+}
+
+edge_list read_edges(job *work, SEXP arguments, const char *name, int variables) {
+  if (!has_field(arguments, name)) return (edge_list){0};
+  SEXP edges = get_list(arguments, name);
+  const int count = get_length(edges, "lag"), *lag = get_ints(edges, "lag", count);
+  const edge_list list = {count, get_positions(work, edges, "from", count, variables),
+                          get_positions(work, edges, "to", count, variables),
+                          NEW(work, int, count)};
+  for (int e = 0; e < count; e++) list.lag[e] = lag[e] == NA_INTEGER ? ANY_LAG : lag[e];
+  return list;
+}
+
+SEXP edges_table(edge_list edges) {
+  SEXP result = PROTECT(NAMED_LIST("from", "to", "lag"));
+  put_positions(result, "from", edges.from, edges.count);
+  put_positions(result, "to", edges.to, edges.count);
+  memcpy(put_ints(result, "lag", edges.count), edges.lag, edges.count * sizeof(int));
   UNPROTECT(1);
-  return edges;
+  return result;
 }
 
-static void add_once(target_model *model, int candidate) {
-  if (!holds_member(model, candidate)) model->members[model->n_members++] = candidate;
+static adjustment read_adjustment(job *work, SEXP arguments) {
+  return *get_positions(work, arguments, "adjust", 1, UNADJUSTED + 1);
 }
 
-static target_model *models_with_edges(job *work, const search_request *request,
-                                       const target_model *from_search, const int *place,
-                                       SEXP edges) {
-  const int variables = request->variables, count = get_length(edges, "lag");
-  const int outside = covariate_count(request), *lag = get_ints(edges, "lag", count);
-  int *from = get_positions(work, edges, "from", count, variables),
-      *to = get_positions(work, edges, "to", count, variables), *added = NEW(work, int, variables);
-  for (int e = 0; e < count; e++) {
-    const int source = from[e];
-    if (lag[e] == 0 && place && place[source] > place[to[e]]) {
-      from[e] = to[e];
-      to[e] = source;
-    }
-    added[to[e]]++;
-  }
-  target_model *model = NEW(work, target_model, variables);
-  term *intercept = NEW(work, term, 1);
-  for (int j = 0; j < variables; j++) {
-    model[j] = from_search
-                   ? from_search[j]
-                   : (target_model){.terms = intercept, .n_terms = 1, .depth = request->tau};
-    model[j].members = NEW(work, int, model[j].n_members + outside + added[j]);
-    if (from_search)
-      memcpy(model[j].members, from_search[j].members, model[j].n_members * sizeof(int));
-    /* A forbidden source has served as a condition. It has no weight. */
-    for (int i = model[j].n_members - 1; i >= 0; i--)
-      if (model[j].members[i] < candidate_count(request) &&
-          rule_for(request, j, model[j].members[i]) == FORBIDDEN)
-        drop_member(&model[j], model[j].members[i]);
-    for (int i = 0; i < outside; i++) add_once(&model[j], candidate_count(request) + i);
-  }
-  for (int e = 0; e < count; e++) {
-    const int candidate = candidate_at(request, (node){from[e], lag[e]});
-    if (candidate < 0) Rf_error("cits internal error: an edge is no candidate");
-    /* An open link stays out of the equations. */
-    if (lag[e] > 0 || !place || is_ruled(request, from[e], to[e]))
-      add_once(&model[to[e]], candidate);
-  }
-  return model;
+selection_rule read_selection(job *work, SEXP arguments, int variables) {
+  return (selection_rule){read_adjustment(work, arguments), get_real(arguments, "alpha"),
+                          get_real(arguments, "threshold"),
+                          read_edges(work, arguments, "required", variables)};
 }
 
-SEXP estimate_with_edges(job *work, const search_request *request, const prepared_series *prepared,
-                         const target_model *from_search, const estimate_plan *plan, SEXP edges) {
-  const target_model *model = models_with_edges(work, request, from_search, plan->place, edges);
-  const model_estimate found = estimate_models(work, request, prepared, model, plan);
-  for (size_t cell = 0; request->estimate && cell < result_index(request, request->variables, 0);
-       cell++) {
-    if (isnan(request->estimate[cell])) request->estimate[cell] = NA_REAL;
-    if (isnan(request->std_error[cell])) request->std_error[cell] = NA_REAL;
+/* A graph's `candidates`. */
+static candidate_table read_tests(job *work, SEXP arguments) {
+  SEXP stored = get_list(arguments, "candidates"),
+       p_value = get_field(stored, "p_value", REALSXP, ANY_LENGTH);
+  const R_xlen_t cells = Rf_xlength(p_value);
+  const int variables = Rf_nrows(p_value), targets = get_length(stored, "targets"),
+            layers = (int)(cells / variables / larger(targets, 1));
+  return (candidate_table){
+      .variables = variables,
+      .n_lags = layers,
+      .lags = get_ints(stored, "lags", layers > 1 ? layers : ANY_LENGTH),
+      .n_targets = targets,
+      .targets = get_positions(work, stored, "targets", targets, variables),
+      .is_compact = true,
+      .statistic = optional_reals(stored, "statistic", cells),
+      .p_value = REAL_RO(p_value),
+      .pair_p = optional_reals(stored, "pair_p", (R_xlen_t)variables * targets),
+      .rules = has_field(stored, "rules") ? RAW(get_field(stored, "rules", RAWSXP, cells)) : NULL,
+      .link_weight =
+          has_field(stored, "link_weight") ? get_real(stored, "link_weight") : LINK_WEIGHT};
+}
+
+static SEXP cells_table(cell_list found) {
+  SEXP result = PROTECT(NAMED_LIST("cells", "adjusted"));
+  int *cell = put_ints(result, "cells", (R_xlen_t)found.count);
+  double *adjusted = put_reals(result, "adjusted", (R_xlen_t)found.count);
+  for (size_t i = 0; i < found.count; i++) {
+    cell[i] = (int)found.entry[i].cell + 1;
+    adjusted[i] = found.entry[i].adjusted;
   }
-  return write_model(request, prepared->data, model, &found);
+  mark_missing(result);
+  UNPROTECT(1);
+  return result;
+}
+
+SEXP call_select(job *work, SEXP arguments) {
+  const candidate_table tests = read_tests(work, arguments);
+  const selection_rule rule = read_selection(work, arguments, tests.variables);
+  return cells_table(select_cells(work, &tests, &rule));
+}
+
+SEXP call_adjust(job *work, SEXP arguments) {
+  const candidate_table tests = read_tests(work, arguments);
+  return cells_table(adjust_cells(work, &tests, read_adjustment(work, arguments), 1));
 }

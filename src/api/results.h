@@ -1,28 +1,29 @@
-/* A search's request from R, and its evidence and estimates for R. */
+/* A search's request from R, and its evidence for R. */
 #ifndef CITS_RESULTS_H
 #define CITS_RESULTS_H
 
+#include "search/selection.h"
 #include "stored.h"
 
 /* Every search's result has these fields. */
 #define SEARCH_FIELDS                                                                              \
-  "statistic", "p_value", "estimate", "std_error", "pair_p", "pair_depth", "rules", "collinear",   \
-      "edges", "model"
+  "statistic", "p_value", "estimate", "std_error", "pair_p", "rules", "collinear", "model"
 
 /* The variables at the `lags`, for estimates without a search. */
-search_request read_candidates(SEXP arguments, const table *raw);
+search_request read_candidates(job *work, SEXP arguments);
 
 /* Allocates the arrays in `result`. */
 search_request read_request(job *work, SEXP arguments, SEXP result);
+void put_estimates(search_request *request, SEXP result);
 
-/* Marks the tests that were not made, and asks the function `select` in `arguments` which
- * candidates are edges. `place` is NULL, or the order within a step. */
-SEXP select_edges(job *work, const search_request *request, const int *place, SEXP arguments,
-                  SEXP result);
+/* Turns the NaNs in the arrays of a result into R's NA. */
+void mark_missing(SEXP result);
 
-/* Adds edges (`from`, `to`, `lag`) to the models, and returns the estimates as R stores them.
- * `model` is NULL for models of the edges and covariates alone. */
-SEXP estimate_with_edges(job *work, const search_request *request, const prepared_series *prepared,
-                         const target_model *model, const estimate_plan *plan, SEXP edges);
+/* The columns `from`, `to` and `lag` of an optional field. A missing lag is ANY_LAG. */
+edge_list read_edges(job *work, SEXP arguments, const char *name, int variables);
+SEXP edges_table(edge_list edges);
+
+/* The arguments `adjust`, `alpha`, `threshold` and `required`. */
+selection_rule read_selection(job *work, SEXP arguments, int variables);
 
 #endif

@@ -1,64 +1,32 @@
 #include "calls.h"
 #include "design/panel.h"
+#include "model/fit.h"
 #include "model/random_effects.h"
 #include "model/random_slopes.h"
-#include "model/refit.h"
 #include "results.h"
-#include "search/hidden.h"
+#include "search/evidence.h"
+#include "search/parents.h"
+#include "search/spread.h"
 
-/* `terms` and `members` are sorted by target, and `n_terms` and `n_members` count each one's. */
-static target_model *read_models(job *work, SEXP arguments, const search_request *request) {
-  const int variables = request->variables,
-            nodes = candidate_count(request) + request->covariates * (request->tau + 1);
-  const int *n_terms = get_ints(arguments, "n_terms", variables),
-            *n_members = get_ints(arguments, "n_members", variables),
-            *depth = get_ints(arguments, "depth", variables);
-  term *terms =
-      read_terms_table(work, get_list(arguments, "terms"), variables + request->covariates);
-  int *members = get_positions(work, arguments, "members", ANY_LENGTH, nodes);
-  target_model *model = NEW(work, target_model, variables);
-  for (int j = 0; j < variables; j++) {
-    if (n_terms[j] < 1 || n_terms[j] > MAX_TERMS || depth[j] > larger(request->tau, MAX_MEMORY))
-      Rf_error("cits internal error: a model is out of range");
-    model[j] = (target_model){members, n_members[j], .terms = terms, .n_terms = n_terms[j],
-                              .depth = depth[j]};
-    members += n_members[j];
-    terms += n_terms[j];
-  }
-  return model;
-}
-
-static preparation read_decisions(job *work, SEXP arguments) {
-  preparation clock = read_preparation(work, arguments);
-  clock.is_decided = true;
-  clock.span = get_real(arguments, "span");
-  clock.is_absorbed = LOGICAL(get_field(arguments, "absorbed", LGLSXP, clock.seasons.count + 1));
-  return clock;
-}
-
-/* Every candidate's estimate and standard error, on joining its target's given model. */
+/* Every candidate's estimate and standard error, on joining a model of the given `edges`. */
 SEXP call_refit(job *work, SEXP arguments) {
-  const table raw = read_table(work, arguments);
-  search_request request = read_candidates(arguments, &raw);
-  request.covariates = raw.covariates;
+  search_request request = read_candidates(work, arguments);
   SEXP result = PROTECT(NAMED_LIST("estimate", "std_error", "model", "panel"));
-  const R_xlen_t cells = (R_xlen_t)result_index(&request, raw.variables, 0);
-  request.estimate = put_reals(result, "estimate", cells);
-  request.std_error = put_reals(result, "std_error", cells);
-  for (R_xlen_t cell = 0; cell < cells; cell++) request.std_error[cell] = 1;
-
-  const preparation clock = read_decisions(work, arguments);
-  const target_model *model = read_models(work, arguments, &request);
-  prepared_series prepared = prepare_for_models(work, &request, &clock, model);
-  const int drivers = get_length(arguments, "courses") / larger(raw.rows, 1);
-  if (drivers > 0)
-    refit_drivers(work, &request, &prepared, model, get_reals(arguments, "courses", ANY_LENGTH),
-                  smaller(drivers, MAX_DRIVERS));
-  if (get_flag(arguments, "calibrate")) calibrate_errors(work, &request, &prepared, model);
-  put_field(result, "model",
-            estimate_with_edges(work, &request, &prepared, model, &(estimate_plan){0},
-                                get_list(arguments, "edges")));
-  put_field(result, "panel", Rf_ScalarLogical(prepared.data->is_panel));
+  put_estimates(&request, result);
+  const preparation clock = read_preparation(work, arguments);
+  model_search *models =
+      search_new(work, &request, prepare_series(work, request.raw, request.tau, &clock), true);
+  hold_edges(models, read_edges(work, arguments, "edges", request.variables));
+  fit_backgrounds(models);
+  fit_spreads(models, NULL);
+  fit_backgrounds(models);
+  attach_drivers(models, smaller(get_length(arguments, "courses") / request.raw->rows, MAX_DRIVERS),
+                 get_reals(arguments, "courses", ANY_LENGTH));
+  measure_candidates(models, get_flag(arguments, "calibrate"));
+  const model_estimate estimates = estimate_models(models, &(estimate_plan){0});
+  put_field(result, "model", write_model(models, &estimates));
+  put_field(result, "panel", Rf_ScalarLogical(models->prepared->data->is_panel));
+  mark_missing(result);
   UNPROTECT(1);
   return result;
 }
@@ -98,13 +66,12 @@ SEXP call_random_slopes(job *work, SEXP arguments) {
   return result;
 }
 
-/* In standard deviations of the measured columns, net of the absorbed seasons. A column that never
+/* In standard deviations of the measured columns, net of their calendars. A column that never
  * varies within a trial has NA. NULL where the columns cannot share a model. */
 SEXP call_baseline_covariance(job *work, SEXP arguments) {
   const table raw = read_table(work, arguments);
-  const preparation clock = read_decisions(work, arguments);
-  series *data = series_new(work, &raw, get_int(arguments, "tau"));
-  absorb_clock(work, data, &clock);
+  const preparation clock = read_preparation(work, arguments);
+  const series *data = prepare_series(work, &raw, get_int(arguments, "tau"), &clock)->data;
   const int measured = raw.variables + raw.covariates;
   SEXP result = PROTECT(Rf_allocMatrix(REALSXP, measured, measured));
   for (R_xlen_t cell = 0; cell < Rf_xlength(result); cell++) REAL(result)[cell] = NA_REAL;

@@ -18,7 +18,7 @@ static SEXP terms_table(const target_estimate *found, int variables) {
       const equation_term *next = &found[j].terms[i];
       *target++ = j + 1;
       *kind++ = (int)next->what.kind + 1;
-      *index++ = next->what.index + (next->what.kind != CURVE);
+      *index++ = next->what.index + !counts_turns(next->what);
       *lag++ = next->what.lag;
       *at++ = next->what.at;
       *estimate++ = found[j].coefficient[i];
@@ -74,12 +74,24 @@ static SEXP square_matrix(const double *values, int size) {
   return result;
 }
 
-SEXP write_model(const search_request *request, const series *data, const target_model *model,
-                 const model_estimate *found) {
+/* A column per variable. */
+static SEXP calendars_matrix(const target_estimate *found, int size, int variables) {
+  SEXP result = Rf_allocMatrix(REALSXP, size, variables);
+  for (int j = 0; j < variables; j++)
+    for (int i = 0; i < size; i++)
+      REAL(result)[(size_t)j * size + i] = found[j].calendar ? found[j].calendar[i] : 0;
+  return result;
+}
+
+SEXP write_model(const model_search *search, const model_estimate *found) {
+  const search_request *request = search->request;
+  const series *data = search->prepared->data;
   const int variables = request->variables;
-  SEXP result =
-      PROTECT(NAMED_LIST("terms", "families", "weak", "covariance", "correlation", "windows", "df",
-                         "depth", "centre", "spread", "unexplained", "determined", "full"));
+  SEXP result = PROTECT(NAMED_LIST("terms", "families", "weak", "covariance", "correlation",
+                                   "windows", "df", "depth", "centre", "spread", "unexplained",
+                                   "determined", "full", "calendars"));
+  put_field(result, "calendars",
+            calendars_matrix(found->target, search->prepared->clock->table_size, variables));
   put_field(result, "terms", terms_table(found->target, variables));
   put_field(result, "families", families_table(found->families, variables));
   put_field(result, "weak", weak_arrays(request, found->is_apart));
@@ -97,9 +109,9 @@ SEXP write_model(const search_request *request, const series *data, const target
     const target_estimate *own = &found->target[j];
     SET_VECTOR_ELT(covariance, j, square_matrix(own->covariance, own->count));
     windows[j] = own->windows;
-    depth[j] = model[j].depth;
+    depth[j] = own->depth;
     determined[j] = own->is_determined;
-    full[j] = model[j].is_full;
+    full[j] = search->model[j].is_full;
     df[j] = own->df;
     unexplained[j] = own->unexplained;
     centre[j] = data->column[j].centre;
@@ -111,13 +123,15 @@ SEXP write_model(const search_request *request, const series *data, const target
 
 term *read_terms_table(job *work, SEXP terms, int columns_read) {
   const int count = get_length(terms, "kind");
-  const int *kind = get_positions(work, terms, "kind", count, PRODUCT + 1),
+  const int *kind = get_positions(work, terms, "kind", count, WANDER + 1),
             *index = get_ints(terms, "index", count), *lag = get_ints(terms, "lag", count);
   const double *at = get_reals(terms, "at", count);
   term *list = NEW(work, term, count);
   for (int i = 0; i < count; i++) {
-    list[i] = (term){kind[i], index[i] - (kind[i] != CURVE), lag[i], at[i], 0};
+    list[i] = (term){kind[i], index[i], lag[i], at[i]};
+    list[i].index -= !counts_turns(list[i]);
     const int most = kind[i] == CURVE    ? CURVE_DEGREE + 1
+                     : kind[i] == WANDER ? MOST_WANDERS + 1
                      : kind[i] == DRIVER ? MAX_DRIVERS
                                          : columns_read;
     if (list[i].index < 0 || list[i].index >= most || lag[i] < 0)
@@ -195,7 +209,8 @@ dynamic_system *read_system(job *work, SEXP arguments) {
                           read_families(work, get_list(stored, "families"), variables),
                           get_reals(stored, "centre", variables),
                           get_reals(stored, "spread", variables),
-                          .has_groups = has_field(stored, "groups")};
+                          .has_groups = has_field(stored, "groups"),
+                          .has_glitches = has_field(stored, "glitches")};
   if (has_field(stored, "shocks"))
     model->shocks = get_reals(stored, "shocks", (R_xlen_t)variables * variables);
   read_equations(work, stored, model);

@@ -6,8 +6,7 @@
 #include "readers.h"
 #include "system/record.h"
 
-SEXP write_model(const search_request *request, const series *data, const target_model *model,
-                 const model_estimate *found);
+SEXP write_model(const model_search *search, const model_estimate *found);
 
 /* The columns `kind`, `index`, `lag` and `at`. */
 term *read_terms_table(job *work, SEXP terms, int columns_read);

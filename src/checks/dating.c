@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "citest/calibration.h"
 #include "linalg/cholesky.h"
 #include "linalg/distributions.h"
 
@@ -116,6 +115,13 @@ void set_date_interval(change *found, const double *gain, int begin, int end, do
   }
 }
 
+/* Near a unit root, a series drifts to new levels by itself. The constants are fitted to the 0.1%
+ * tail of autoregressions of 50 to 750 rows. */
+static double drift_ratio(const scanned_equation *of) {
+  const double share = 10 * fmin(1 / fabs(1 - of->memory) / of->windows, 1);
+  return 1 + share / (1 + share / 1.8);
+}
+
 change date_candidate(dating *own, const change_list *list, int skipped, int candidate,
                       double *score) {
   const residual_scan *scan = own->request->scan;
@@ -145,9 +151,7 @@ change date_candidate(dating *own, const change_list *list, int skipped, int can
       fmax(fmax(left / freedom, kernels.dot(own->column, own->column, scan->length) / squares),
            COLLINEAR_SHARE * gain);
   *score = t_as_normal(gain / noise, freedom);
-  /* Near a unit root, a series drifts to new levels by itself. */
-  if (candidate == LEVEL_CANDIDATE)
-    *score /= persistence_ratio(1 / (1 - own->equation->memory), own->equation->windows);
+  if (candidate == LEVEL_CANDIDATE) *score /= drift_ratio(own->equation);
   found.p_value =
       best_date_tail(*score, own->equation->windows) *
       (candidate == LEVEL_CANDIDATE ? own->request->target_tests : own->request->weight_tests);

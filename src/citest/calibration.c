@@ -10,8 +10,10 @@
 enum { STRETCHES = 64, SHORTEST_STRETCH = 8, LEAST_CLUSTERS = 8 };
 /* An estimated variance replaces the plain one where chance would give it less often than this. */
 static const double SANDWICH_STANDARD_ERRORS = 2, CLUSTER_LEVEL = 0.01;
-/* Fitted to the 0.1% tail between unrelated autoregressions of 50 to 750 rows. */
-static const double PERSISTENCE_SLOPE = 10, MOST_PERSISTENCE = 1.8;
+/* Bartlett's factor reads this many rows at most. The stretches cover what is slower. */
+enum { SPECTRUM_ROWS = 4096 };
+/* The most by which a slope may hide that factor. */
+static const double MOST_HIDDEN = 2;
 /* The normal tail serves where Edgeworth's terms move a score of this size by under 1%. */
 static const double DECISIVE_SCORE = 5, NEGLIGIBLE_SHIFT = 0.01;
 /* No row may hold more than this share of a sum of squares, unless it is within so many standard
@@ -19,34 +21,53 @@ static const double DECISIVE_SCORE = 5, NEGLIGIBLE_SHIFT = 0.01;
 static const double LARGEST_SHARE = 0.02, LEAST_CLIP = 3.5;
 static const double MOST_RAISED = 1.1, FEW_ROWS = 4, LEAST_RECHECKED = 2;
 
-calibrator calibrator_new(job *work, const series *data) {
-  return (calibrator){series_vector(work, data), series_vector(work, data)};
+calibrator calibrator_new(job *work, const series *data, bool has_independent_rows) {
+  calibrator self = {series_vector(work, data), series_vector(work, data),
+                     .has_independent_rows = has_independent_rows};
+  if (has_independent_rows) return self;
+  /* The padding keeps the circle from joining the ends at all but the longest lags. */
+  self.plan = fourier_new(work, smaller(data->raw.rows + data->raw.rows / 2, SPECTRUM_ROWS));
+  const int size = self.plan.size;
+  double **part = vectors_new(work, 0, size, 2);
+  int *opposite = NEW(work, int, size);
+  for (int k = 0; k < size; k++) opposite[self.plan.place[k]] = self.plan.place[(size - k) % size];
+  self.spectrum = (split_complex){part[0], part[1]};
+  self.opposite = opposite;
+  return self;
 }
 
-double persistence_ratio(double overlap, double windows) {
-  const double linear = PERSISTENCE_SLOPE * fmin(fabs(overlap), windows) / windows;
-  return 1 + linear / (1 + linear / MOST_PERSISTENCE);
-}
+typedef struct {
+  double null, fitted;
+} bartlett_factors;
 
-bool persistence_matters(double persistence, double windows) {
-  return !isnan(persistence) && persistence_ratio(1 / fmax(1 - fabs(persistence), 1 / windows),
-                                                  windows) > 1 + NEGLIGIBLE_SHIFT;
-}
-
-static double widening_for(const series *data, const double *x, double persistence,
-                           double windows) {
-  const double rate = fmax(-1, fmin(persistence, 1));
-  const double squares = kernels.dot(x, x, data->length);
-  double past = 0, sum = 0;
-  for (int t = 0; t < data->raw.rows; t++) {
-    if (starts_trial(&data->raw, t)) past = 0;
-    sum += x[t] * past;
-    past = x[t] + rate * past;
+/* Bartlett's factor: the sum over all lags of the product of two autocorrelations. It is the mean
+ * product of their spectra, which one transform gives. The first is of x and y, and the second of x
+ * and of y less its slope on x. `unit` brings y to the size of x. */
+static bartlett_factors bartlett(const calibrator *self, const series *data, const double *x,
+                                 const double *y, double slope, double unit) {
+  const int size = self->plan.size, count = smaller(data->raw.rows, size),
+            first = (data->raw.rows - count) / 2;
+  double *re = self->spectrum.re, *im = self->spectrum.im;
+  for (int t = 0; t < size; t++) {
+    re[t] = t < count ? x[first + t] : 0;
+    im[t] = t < count ? unit * y[first + t] : 0;
   }
-  /* Near a unit root the sample autocorrelations sum to nothing, and a first-order source serves.
-   */
-  const double own = kernels.dot(x, x - 1, data->length) / squares;
-  return persistence_ratio(fmax(fabs(sum / squares), fabs(own / (1 - own * rate))), windows);
+  fourier_transform(&self->plan, self->spectrum);
+  double source = 0, target[2] = {0}, joint[2] = {0};
+  for (int up = 0; up < size; up++) {
+    const int down = self->opposite[up];
+    const double a = re[up] + re[down], b = im[up] - im[down], c = im[up] + im[down],
+                 d = re[down] - re[up];
+    const double power = a * a + b * b, left[] = {c - unit * slope * a, d - unit * slope * b},
+                 own[] = {c * c + d * d, left[0] * left[0] + left[1] * left[1]};
+    source += power;
+    for (int k = 0; k < 2; k++) {
+      target[k] += own[k];
+      joint[k] += power * own[k];
+    }
+  }
+  return (bartlett_factors){fmax(size * joint[0] / (source * target[0]), 1),
+                            fmax(size * joint[1] / (source * target[1]), 1)};
 }
 
 static int cluster_end(const series *data, bool by_trial, int begin) {
@@ -102,13 +123,6 @@ double stretch_ratio(const sample *windows, const double *values) {
   const double squares = kernels.dot(values, values, length) - windows->count * mean * mean;
   return squares > 0 ? measure_clusters(windows->data, windows->mask, values, mean, squares).ratio
                      : 1;
-}
-
-bool slope_varies(const sample *windows, const double *x, const double *y) {
-  const power_sums sums = kernels.powers(x, y, windows->data->length);
-  return sums.sum[2][0] > 0 &&
-         measure_clusters(windows->data, x, y, sums.sum[1][1] / sums.sum[2][0], sums.sum[2][2])
-                 .ratio > 1;
 }
 
 /* What a variance needs of y less its regression on x, and its sandwich variance over the plain
@@ -188,19 +202,20 @@ calibrated calibrate(calibrator *self, const contributions *pair, double score) 
   const double rows = pair->windows->count;
   const double *x = pair->source, *y = pair->target;
   power_sums sums = kernels.powers(x, y, data->length);
-  if (!(sums.sum[2][0] > 0 && sums.sum[0][2] > 0)) return (calibrated){0, 1};
+  if (!(sums.sum[2][0] > 0 && sums.sum[0][2] > 0)) return (calibrated){0, 1, 1};
   const double plain = correlation(&sums), slope = sums.sum[1][1] / sums.sum[2][0];
   const residual_sums fitted = less_slope(&sums, rows);
   const bool is_exact = !(fitted.yy > 1e3 * COLLINEAR_SHARE * sums.sum[0][2]);
-  const clustering clusters = pair->has_independent_rows || is_exact
+  const clustering clusters = self->has_independent_rows || is_exact
                                   ? (clustering){1, 0}
                                   : measure_clusters(data, x, y, slope, fitted.xxyy);
   const double spread = is_exact ? 1 : fitted.spread;
-  double widening = 1;
-  if (!pair->has_independent_rows && persistence_matters(pair->persistence, rows))
-    widening =
-        widening_for(data, pair->whole_source ? pair->whole_source : x, pair->persistence, rows);
-
+  const bartlett_factors serial =
+      self->has_independent_rows || is_exact
+          ? (bartlett_factors){1, 1}
+          : bartlett(self, data, x, y, slope, sqrt(sums.sum[2][0] / sums.sum[0][2]));
+  /* A chance slope hides the swings that made it, but a real one adds the source's to them. */
+  const double widening = fmax(serial.fitted, fmin(serial.null, MOST_HIDDEN * serial.fitted));
   const bool rests_on_few_rows = sums.sum[1][1] * sums.sum[1][1] < FEW_ROWS * sums.sum[2][2];
   const bool is_normal = is_nearly_normal(&sums, rows);
   if (!is_normal) {
@@ -235,5 +250,6 @@ calibrated calibrate(calibrator *self, const contributions *pair, double score) 
           : 1;
   const double levels = data->is_panel ? level_inflation(pair->windows, x) : 1;
   return (calibrated){copysign(size / sqrt(levels), score),
-                      if_clear(spread, rows) * between * levels};
+                      if_clear(spread, rows) * fmax(between, serial.fitted) * levels,
+                      widening / serial.fitted};
 }

@@ -71,51 +71,34 @@ evidence test_once(job *work, const ci_test *test, const table *raw, const test_
 }
 
 condition_tracker tracker_new(const problem *task) {
-  return (condition_tracker){{.target = NO_NODE},
-                             0,
-                             NEW(task->work, control, task->max_controls),
-                             NEW(task->work, int, task->max_members)};
+  return (condition_tracker){{.target = NO_NODE}, NEW(task->work, int, task->max_members)};
 }
 
-/* The next node with gaps among the controls and members from `place` on, or NO_NODE. */
-static node next_with_gaps(const problem *task, const condition *given, int *place) {
-  while (*place < given->n_controls + given->n_members) {
-    const int i = (*place)++;
-    const node at = i < given->n_controls ? given->controls[i].at
-                                          : task->nodes[given->members[i - given->n_controls]];
-    if (at.column >= 0 && series_has_gaps(task->data, at)) return at;
+/* The next member with gaps from `place` on, or -1. */
+static int next_with_gaps(const problem *task, const condition *given, int *place) {
+  while (*place < given->n_members) {
+    const int member = given->members[(*place)++];
+    if (series_has_gaps(task->data, task->nodes[member])) return member;
   }
-  return NO_NODE;
+  return -1;
 }
 
 static bool has_same_windows(const problem *task, const condition *one, const condition *other) {
   if (!same_node(one->target, other->target) || one->depth != other->depth) return false;
-  if (one->shocks.count != other->shocks.count ||
-      memcmp(one->shocks.candidate, other->shocks.candidate, one->shocks.count * sizeof(int)) != 0)
-    return false;
   for (int i = 0, j = 0;;) {
-    const node at = next_with_gaps(task, one, &i);
-    if (!same_node(at, next_with_gaps(task, other, &j))) return false;
-    if (at.column < 0) return true;
+    const int member = next_with_gaps(task, one, &i);
+    if (member != next_with_gaps(task, other, &j)) return false;
+    if (member < 0) return true;
   }
 }
 
-condition_overlap track_condition(condition_tracker *self, const problem *task,
-                                  const condition *given) {
+int track_condition(condition_tracker *self, const problem *task, const condition *given) {
   const condition *last = &self->last;
-  condition_overlap kept = {
-      self->revision == task->data->revision && has_same_windows(task, last, given), 0, 0};
-  self->revision = task->data->revision;
-  while (kept.has_same_windows && kept.controls < smaller(last->n_controls, given->n_controls) &&
-         last->controls[kept.controls].stamp == given->controls[kept.controls].stamp)
-    kept.controls++;
-  while (kept.controls == larger(last->n_controls, given->n_controls) &&
-         kept.members < smaller(last->n_members, given->n_members) &&
-         last->members[kept.members] == given->members[kept.members])
-    kept.members++;
+  int kept = has_same_windows(task, last, given) ? 0 : -1;
+  while (kept >= 0 && kept < smaller(last->n_members, given->n_members) &&
+         last->members[kept] == given->members[kept])
+    kept++;
   self->last = *given;
-  self->last.controls =
-      memcpy(self->controls, given->controls, given->n_controls * sizeof(control));
   self->last.members = memcpy(self->members, given->members, given->n_members * sizeof(int));
   return kept;
 }
@@ -129,8 +112,7 @@ int member_position(const condition *given, int candidate) {
 void condition_windows(const condition *given, const problem *task, sample *windows) {
   sample_reset(windows, given->depth);
   sample_require(windows, given->target);
-  for (int i = 0; i < given->n_controls; i++)
-    if (given->controls[i].at.column >= 0) sample_require(windows, given->controls[i].at);
+  if (given->weight && windows->room) sample_weigh(windows, given->weight);
   for (int i = 0; i < given->n_members; i++)
     sample_require(windows, task->nodes[given->members[i]]);
 }

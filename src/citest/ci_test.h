@@ -20,26 +20,19 @@ typedef struct {
   const struct coincidence_table *coincidences; /* NULL, or those of sparse counts */
   int max_pool; /* the most nodes that a walk chooses from; 0 without walks */
   bool plain;   /* the textbook test, without calibration */
+  bool is_net;  /* calendars or baselines have been taken out of the columns */
   const test_setting *setting;
   int *collinear; /* NULL, or flags on the variables that a test may set */
 } problem;
 
-enum { MAX_SHOCKS = 47 };
-
-/* The candidates that stand for their source's shock, in place of its value. */
+/* A column that is conditioned on as a line. */
 typedef struct {
-  int count, candidate[MAX_SHOCKS];
-} shock_list;
+  const double *view;
+  bool is_driven; /* it is the hidden drivers' part in the target */
+} control;
 
-static inline bool is_shock(const shock_list *list, int candidate) {
-  for (int i = 0; i < list->count; i++)
-    if (list->candidate[i] == candidate) return true;
-  return false;
-}
-
-static inline void add_shock(shock_list *list, int candidate) {
-  if (list->count < MAX_SHOCKS && !is_shock(list, candidate))
-    list->candidate[list->count++] = candidate;
+static inline control intercept_control(const series *data) {
+  return (control){series_view(data, series_intercept(data)), false};
 }
 
 /* A target, and what it is conditioned on. */
@@ -50,14 +43,13 @@ typedef struct {
   int n_controls;
   const int *members;
   int n_members;
-  shock_list shocks; /* only a test that is linear reads them */
+  const double *weight; /* NULL, or per row */
 } condition;
 
 typedef struct {
   double statistic;
-  double strength;  /* grows with the evidence; NaN when the test cannot be computed */
-  double df;        /* 0 unless the statistic has degrees of freedom to report */
-  double inflation; /* 0, or what the calibration found of the slope's variance */
+  double strength; /* grows with the evidence; NaN when the test cannot be computed */
+  double df;       /* 0 unless the statistic has degrees of freedom to report */
 } evidence;
 
 #define UNTESTABLE ((evidence){.statistic = NAN, .strength = NAN})
@@ -67,7 +59,7 @@ typedef struct {
   const char *name;
   bool main_thread_only; /* it calls R, or needs too much memory for a copy per thread */
   double cost;           /* rough operations per row and candidate */
-  bool is_linear;        /* its evidence is a partial correlation, which a search may screen by */
+  bool is_linear;        /* its evidence is a partial correlation */
   bool sees_curves;      /* so the estimates follow curves too */
   bool is_costly;        /* a search admits only what passes its calibration, and less by chance */
   bool stratifies;       /* each member splits the sample, so none enters on weak evidence */
@@ -83,17 +75,11 @@ typedef struct {
   evidence (*test)(void *worker, int candidate);
 
   /* The rest is optional. */
-  /* Minus twice the target's log-likelihood per window, less a constant. */
-  double (*deviance)(void *worker);
-  /* What the condition leaves of the target's mean. */
-  const double *(*residual)(void *worker);
   /* A quick test without calibration. Where it is absent, `test` serves. Evidence weaker than
    * `least` may come back as 0. */
   evidence (*screen)(void *worker, int candidate, double least);
   /* Whether a member passes `bar` beyond doubt, where that is quicker to tell than its evidence. */
   bool (*is_clear_member)(void *worker, int member, double bar);
-  /* A screen that is also given another node outside the condition. */
-  evidence (*screen_beside)(void *worker, int candidate, int other, double least);
   /* A depth-first walk over subsets of `pool`, on data without gaps. A step keeps `size` - 1 nodes
    * and adds pool[next], which comes after them; size 0 is the empty set. Evidence stronger than
    * `enough` may come back as infinite. */
@@ -125,28 +111,15 @@ evidence test_once(job *work, const ci_test *test, const table *raw, const test_
 /* Remembers the last condition, so that a test can keep the work it did for it. */
 typedef struct {
   condition last;
-  unsigned revision; /* of the series */
-  control *controls;
+
   int *members;
 } condition_tracker;
 
 condition_tracker tracker_new(const problem *task);
 
-/* How many controls, and then members, lead both the last condition and this one. Both are 0 where
- * the windows differ. */
-typedef struct {
-  bool has_same_windows;
-  int controls, members;
-} condition_overlap;
-
-condition_overlap track_condition(condition_tracker *self, const problem *task,
-                                  const condition *given);
-
-static inline const double *candidate_view(const problem *task, const shock_list *shocks,
-                                           int candidate) {
-  const node at = task->nodes[candidate];
-  return is_shock(shocks, candidate) ? shock_view(task->data, at) : series_view(task->data, at);
-}
+/* How many members lead both the last condition and this one, or -1 where the windows differ. A
+ * target's controls and weights must not change. */
+int track_condition(condition_tracker *self, const problem *task, const condition *given);
 
 /* The place of a node among the members, or -1. */
 int member_position(const condition *given, int candidate);

@@ -1,10 +1,7 @@
 /* A user's own test. It sees the user's values, with the model's terms as further conditions. */
-#include "calibration.h"
+
 #include "ci_test.h"
 #include "linalg/distributions.h"
-
-/* Below this variance ratio the user's p-value stands as it is. */
-static const double CLEAR_WIDENING = 1.1;
 
 typedef struct {
   const problem *task;
@@ -53,18 +50,6 @@ static void add_nodes(custom_worker *self, int candidate, bool as_means) {
       add_node(self, self->task->nodes[given->members[i]], as_means);
 }
 
-/* The test gives no contributions, so only the calibration's allowance for persistence applies. */
-static double widened(const custom_worker *self, node source, double p_value) {
-  const series *data = self->task->data;
-  const int target = self->given->target.column;
-  if (self->task->plain || source.column == target) return p_value;
-  const double own = series_autocorrelation(data, source.column);
-  const double ratio = persistence_ratio(own / (1 - own * series_autocorrelation(data, target)),
-                                         self->windows.count);
-  return ratio > CLEAR_WIDENING ? normal_two_sided(normal_two_sided_quantile(p_value) / sqrt(ratio))
-                                : p_value;
-}
-
 static evidence test(void *worker, int candidate) {
   custom_worker *self = worker;
   const problem *task = self->task;
@@ -73,19 +58,15 @@ static evidence test(void *worker, int candidate) {
   if (self->windows.count < given->n_controls + given->n_members + 3) return UNTESTABLE;
   self->count = 0;
   add_nodes(self, candidate, false);
-  if (task->data->df_share < 1) add_nodes(self, candidate, true);
-  for (int i = 1; i < given->n_controls; i++) {
-    const node at = given->controls[i].at;
-    if (at.column >= 0 && at.column < task->data->raw.variables)
-      add_node(self, at, false);
-    else
-      sample_gather(&self->windows, given->controls[i].view, next_column(self));
-  }
+  if (task->is_net) add_nodes(self, candidate, true);
+  for (int i = 1; i < given->n_controls; i++)
+    sample_gather(&self->windows, given->controls[i].view, next_column(self));
+
   const double p_value = task->setting->user_test(task->setting->function, self->values,
                                                   self->windows.count, self->count);
   if (isnan(p_value)) return UNTESTABLE;
   /* The floor keeps a p-value of 0 comparable. */
-  const double strength = surprise_at(widened(self, task->nodes[candidate], fmax(p_value, 1e-308)));
+  const double strength = surprise_at(fmax(p_value, 1e-308));
   return (evidence){.statistic = strength / log(10), .strength = strength};
 }
 

@@ -1,18 +1,19 @@
-/* Fisher's z test of the partial correlation. */
-#include "fisher_z.h"
+/* The textbook test of a partial correlation, on a table without gaps. */
+#include <math.h>
 
+#include "ci_test.h"
 #include "design/collinear.h"
 #include "design/elimination.h"
 #include "linalg/distributions.h"
 
 typedef struct {
-  linear_model model;
+  const problem *task;
+  const moments *known;
+  const condition *given;
   elimination subsets;
   node *walk_nodes;
   int n_fixed;
 } fisher_worker;
-
-linear_model *fisher_model(void *worker) { return &((fisher_worker *)worker)->model; }
 
 static void *prepare(const problem *task) {
   const moments *known = task->known ? task->known : moments_new(task->work, task->data);
@@ -22,45 +23,26 @@ static void *prepare(const problem *task) {
 
 static void *new_worker(const problem *task, const void *prepared) {
   fisher_worker *self = NEW(task->work, fisher_worker, 1);
-  self->model = linear_model_new(task, prepared);
-  if (task->max_pool > 0) {
-    self->subsets = elimination_new(task->work, task->max_members + 2, task->max_pool);
-    self->walk_nodes = NEW(task->work, node, task->max_members + 2);
-  }
+  *self =
+      (fisher_worker){.task = task,
+                      .known = prepared,
+                      .subsets = elimination_new(task->work, task->max_members + 2, task->max_pool),
+                      .walk_nodes = NEW(task->work, node, task->max_members + 2)};
   return self;
-}
-
-static void set_condition(void *worker, const condition *given) {
-  linear_set_condition(fisher_model(worker), given);
-}
-
-static evidence test(void *worker, int candidate) {
-  return linear_test(fisher_model(worker), candidate);
-}
-
-static double deviance(void *worker) { return linear_deviance(fisher_model(worker)); }
-
-static evidence screen(void *worker, int candidate, double least) {
-  return fisher_z(partial_products(&fisher_model(worker)->products, candidate), least);
-}
-
-static evidence screen_beside(void *worker, int candidate, int other, double least) {
-  const linear_model *self = fisher_model(worker);
-  const double cross = linear_cross(self, candidate, other);
-  return fisher_z(partial_beside(&self->products, candidate, other, cross), least);
 }
 
 static void start_walk(void *worker, const condition *fixed, int candidate, const int *pool,
                        int n_pool) {
   fisher_worker *self = worker;
-  const node *nodes = self->model.task->nodes;
+  const node *nodes = self->task->nodes;
   int count = 0;
-  for (int i = 0; i < fixed->n_members; i++) self->walk_nodes[count++] = nodes[fixed->members[i]];
+  for (int i = 0; i < fixed->n_members; i++)
+    if (fixed->members[i] != candidate) self->walk_nodes[count++] = nodes[fixed->members[i]];
+  self->n_fixed = count;
   for (int i = 0; i < n_pool; i++) self->walk_nodes[count++] = nodes[pool[i]];
   self->walk_nodes[count++] = nodes[candidate];
   self->walk_nodes[count++] = fixed->target;
-  self->n_fixed = fixed->n_members;
-  elimination_start(&self->subsets, self->model.known, self->walk_nodes, count);
+  elimination_start(&self->subsets, self->known, self->walk_nodes, count);
   for (int i = 0; i < self->n_fixed; i++) elimination_step(&self->subsets, 0, 0, i);
 }
 
@@ -72,13 +54,25 @@ static evidence walk(void *worker, int size, int next, double enough) {
   const double source = elimination_row(subsets, size, at)[at];
   const double *last = elimination_row(subsets, size, at + 1);
   const double target = last[at + 1] > subsets->least ? last[at + 1] : subsets->least;
-  const double df = self->model.task->data->raw.rows - subsets->rank[size] - 1;
-  if (!(source > subsets->least)) return UNTESTABLE;
+  const double df = self->task->data->raw.rows - subsets->rank[size] - 3;
+  if (!(source > subsets->least && df >= 1)) return UNTESTABLE;
+
   /* |r| (1 + r^2 / 3) is at most atanh |r|, and spares most logarithms. */
   const double square = last[at] * last[at] / (source * target), growth = 1 + square / 3;
-  if ((df - 2) * square * growth * growth > enough * enough)
+  if (df * square * growth * growth > enough * enough)
     return (evidence){.statistic = INFINITY, .strength = INFINITY};
-  return fisher_z((residual_products){last[at], source, target, df}, 0);
+  /* An exact fit stays finite. */
+  const double z = sqrt(df) * atanh(fmin(sqrt(square), 1 - COLLINEAR_SHARE));
+  return (evidence){.statistic = copysign(z, last[at]), .strength = z};
+}
+
+static void set_condition(void *worker, const condition *given) {
+  ((fisher_worker *)worker)->given = given;
+}
+
+static evidence test(void *worker, int candidate) {
+  start_walk(worker, ((fisher_worker *)worker)->given, candidate, NULL, 0);
+  return walk(worker, 0, 0, INFINITY);
 }
 
 const ci_test fisher_z_test = {.name = "fisher_z",
@@ -90,8 +84,5 @@ const ci_test fisher_z_test = {.name = "fisher_z",
                                .new_worker = new_worker,
                                .set_condition = set_condition,
                                .test = test,
-                               .deviance = deviance,
-                               .screen = screen,
-                               .screen_beside = screen_beside,
                                .start_walk = start_walk,
                                .walk = walk};

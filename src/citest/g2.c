@@ -59,7 +59,7 @@ static void *new_worker(const problem *task, const void *prepared) {
 static void update_forecast(g2_worker *self, const condition *given) {
   const series *data = self->task->data;
   self->forecast.levels = 0;
-  if (given->n_controls < 2 && data->df_share == 1) return;
+  if (given->n_controls < 2 && !self->task->is_net) return;
   const condition controls_only = {given->target, given->depth, given->controls,
                                    .n_controls = given->n_controls};
   condition_windows(&controls_only, self->task, &self->narrowed);
@@ -74,8 +74,7 @@ static void set_condition(void *worker, const condition *given) {
   g2_worker *self = worker;
   self->given = given;
   self->stratified_without = STALE;
-  if (track_condition(&self->last, self->task, given).controls < given->n_controls)
-    update_forecast(self, given);
+  if (track_condition(&self->last, self->task, given) < 0) update_forecast(self, given);
   condition_windows(given, self->task, &self->windows);
 }
 

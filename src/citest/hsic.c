@@ -9,8 +9,6 @@
 static const double CALIBRATED_ABOVE_DF = 4;
 /* The strongest direction was chosen by the data, so its calibration may hardly raise it. */
 static const double MOST_RAISED = 1.1;
-/* Under many curves, a random walk seems to return at a rate of up to this many times 1 / n. */
-static const double WALK_REVERSION = 30;
 /* A member's main terms decide alone where they pass its bar by this much. */
 static const double CLEAR_MARGIN = 1;
 /* Of a member's features, the later ones explain little of another node's. */
@@ -79,8 +77,8 @@ static void *new_worker(const problem *task, const void *prepared) {
   *self = (hsic_worker){.task = task,
                         .features = prepared,
                         .last = tracker_new(task),
-                        .calibration = calibrator_new(work, task->data),
-                        .windows = sample_new(work, task->data),
+                        .calibration = calibrator_new(work, task->data, task->plain),
+                        .windows = weighted_sample_new(work, task->data),
                         .full = kernel_model_new(task, prepared, true),
                         .response = series_vector(work, task->data),
                         .source = series_vector(work, task->data),
@@ -102,11 +100,9 @@ static void set_condition(void *worker, const condition *given) {
   const bool is_reversal =
       self->task->plain && self->given && last->n_members == given->n_members &&
       memcmp(last->members, given->members, given->n_members * sizeof(int)) == 0;
-  const condition_overlap overlap = track_condition(&self->last, self->task, given);
-  const int kept = overlap.controls == given->n_controls ? overlap.members : -1;
-  if (!overlap.has_same_windows) condition_windows(given, self->task, &self->windows);
-  if (!overlap.has_same_windows && self->has_gram)
-    memset(self->has_gram, 0, self->task->n_nodes * sizeof(bool));
+  const int kept = track_condition(&self->last, self->task, given);
+  if (kept < 0) condition_windows(given, self->task, &self->windows);
+  if (kept < 0 && self->has_gram) memset(self->has_gram, 0, self->task->n_nodes * sizeof(bool));
   self->given = given;
   for (screen_layer *layer = self->layer; layer < self->layer + 2; layer++) {
     layer->projected = smaller(layer->projected, kept);
@@ -257,7 +253,7 @@ static kernel_cross cross_with(const hsic_worker *self, kernel_model *model, int
 
 /* The calibration judges one pair of residuals: the component's strongest direction. */
 static void calibrate_component(hsic_worker *self, kernel_model *model, const kernel_cross *pair,
-                                component *part, node at) {
+                                component *part) {
   const series *data = self->task->data;
   regression *fit = &model->fit;
   double response[MAX_RESPONSES], feature[MAX_FEATURES];
@@ -277,20 +273,9 @@ static void calibrate_component(hsic_worker *self, kernel_model *model, const ke
     for (int j = model->conditions; j <= model->size + a; j++)
       fit->coefficient[j] += feature[a] * triangle_row(fit->factor, model->size + a)[j];
   regression_vector(fit, fit->size, self->source);
-  standardise_rows(data, self->source);
-  standardise_rows(data, self->response);
-  const bool is_own = at.column == self->given->target.column;
-  contributions score_of = {.windows = &self->windows,
-                            .source = self->source,
-                            .target = self->response,
-                            .persistence = is_own ? NAN : is_mean * model->persistence,
-                            .has_independent_rows = self->task->plain};
-  /* Curves fit a walk by chance, and hide how slow both ends are. */
-  if (is_mean && !is_own && (1 - model->persistence) * self->windows.count < WALK_REVERSION) {
-    score_of.persistence =
-        fmax(model->persistence, series_autocorrelation(data, self->given->target.column));
-    score_of.whole_source = series_view(data, at);
-  }
+  standardise_rows(&self->windows, self->source);
+  standardise_rows(&self->windows, self->response);
+  const contributions score_of = {&self->windows, self->source, self->response};
   const double score =
       calibrate(&self->calibration, &score_of, sqrt(share * part->statistic)).score;
   part->statistic = fmin(score * score / share, MOST_RAISED * part->statistic);
@@ -310,7 +295,7 @@ static evidence evaluate(hsic_worker *self, int candidate, bool is_calibrated) {
   for (int i = 0; is_calibrated && i < COMPONENTS; i++)
     if (parts[i].df > 0 &&
         parts[i].statistic > (self->task->plain ? 0 : parts[i].df + CALIBRATED_ABOVE_DF))
-      calibrate_component(self, model, &pair, &parts[i], self->task->nodes[candidate]);
+      calibrate_component(self, model, &pair, &parts[i]);
   return combine_components(parts);
 }
 
@@ -336,22 +321,6 @@ static evidence screen(void *worker, int candidate, double least) {
 
 static evidence test(void *worker, int candidate) { return evaluate(worker, candidate, true); }
 
-/* Of the unbiased variance, so that a larger model gains nothing by chance. */
-static double deviance(void *worker) {
-  const hsic_worker *self = worker;
-  const kernel_model *model = &self->full;
-  const double size = triangle_row(model->fit.factor, model->conditions)[model->conditions];
-  return log(fmax(size * size / fmax(self->windows.count - model->rank, 1), COLLINEAR_SHARE));
-}
-
-static const double *residual(void *worker) {
-  hsic_worker *self = worker;
-  memcpy(self->response, self->full.response[MEAN_RESPONSE],
-         self->task->data->length * sizeof(double));
-  standardise_rows(self->task->data, self->response);
-  return self->response;
-}
-
 const ci_test hsic_test = {.name = "hsic",
                            .cost = 100,
                            .is_costly = true,
@@ -362,8 +331,7 @@ const ci_test hsic_test = {.name = "hsic",
                            .new_worker = new_worker,
                            .set_condition = set_condition,
                            .test = test,
-                           .deviance = deviance,
-                           .residual = residual,
+
                            .both_ways = combine_directions,
                            .screen = screen,
                            .is_clear_member = is_clear_member};

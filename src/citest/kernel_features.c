@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "design/regression.h"
+#include "design/sources.h"
 #include "linalg/distributions.h"
 #include "linalg/ranks.h"
 
@@ -68,22 +69,6 @@ static void orthonormalise(feature_worker *own, const series *data, const double
     if (triangle_row(fit->factor, k + 1)[k + 1] > 0) set->feature[set->count++] = set->feature[k];
 }
 
-/* The commonest categories come first, so that their labels cannot matter. */
-static void fill_indicators(const table *raw, int column, feature_set *set) {
-  const double *code = raw->column[column];
-  double weight[MAX_SYMBOLS + 1] = {0};
-  for (int t = 0; t < raw->rows; t++)
-    if (code[t] >= 1 && code[t] <= MAX_SYMBOLS)
-      weight[(int)code[t]] += weight[(int)code[t]] > 0 ? 1 : 1 + 1.0 / (t + 2);
-  for (int k = 0; k < MAX_FEATURES; k++) {
-    int commonest = 0;
-    for (int level = 1; level <= MAX_SYMBOLS; level++)
-      if (weight[level] > weight[commonest]) commonest = level;
-    weight[commonest] = 0;
-    for (int t = 0; t < raw->rows; t++) set->feature[k][t] = commonest > 0 && code[t] == commonest;
-  }
-}
-
 static void feature_task(void *context, int task, int worker) {
   const feature_work *self = context;
   const series *data = self->data;
@@ -92,7 +77,7 @@ static void feature_task(void *context, int task, int worker) {
   sample_reset(&own->windows, 0);
   sample_require(&own->windows, (node){task, 0});
   if (is_nominal(&data->raw, task)) {
-    fill_indicators(&data->raw, task, set);
+    fill_indicators(&data->raw, task, MAX_FEATURES, set->feature);
     orthonormalise(own, data, set->feature[0], MAX_FEATURES, set);
     return;
   }
@@ -117,9 +102,8 @@ const feature_set *kernel_features(job *work, const series *data) {
   for (int j = 0; j < measured; j++)
     for (int k = 0; k < MAX_FEATURES; k++) self.result[j].feature[k] = series_vector(work, data);
   for (int i = 0; i < work->threads; i++)
-    self.workers[i] =
-        (feature_worker){unweighted_sample_new(work, data), regression_new(work, MAX_FEATURES + 1),
-                         ranking_new(work, rows)};
+    self.workers[i] = (feature_worker){
+        sample_new(work, data), regression_new(work, MAX_FEATURES + 1), ranking_new(work, rows)};
   job_run(work, "Kernel features", measured, 400.0 * rows * measured, feature_task, &self);
   return self.result;
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "design/bounded.h"
-#include "design/memory.h"
 
 enum { NOBODY = -1, LEAST_MAIN_TERMS = 3, DEEPEST_PRODUCT = 8 };
 /* A search has many tests and wants power. A single test spends more on keeping its level. */
@@ -136,9 +135,8 @@ static void add_response(kernel_model *self, int which, const double *column) {
 }
 
 /* Turns a function of the standardised residual back into a column that the weights suit. */
-static void restore_rows(const kernel_model *self, double *values) {
-  const series *data = self->task->data;
-  if (data->rows.root) kernels.multiply(values, self->row_spread, data->length, values);
+static void restore_rows(const kernel_model *self, const sample *windows, double *values) {
+  if (windows->root) kernels.multiply(values, self->row_spread, windows->data->length, values);
 }
 
 /* Volatility clusters, and any slow source would seem to explain it. So the spread's response is
@@ -147,24 +145,24 @@ static void add_shape_responses(kernel_model *self, const sample *windows, bool 
   const series *data = windows->data;
   double *spread = self->response[SPREAD_RESPONSE], *size = self->scratch;
   memcpy(size, self->response[MEAN_RESPONSE], data->length * sizeof(double));
-  standardise_rows(data, size);
+  standardise_rows(windows, size);
   fill_bounded_curves(size, windows->mask, data->raw.rows, spread,
                       self->response[BOUNDED_RESPONSE]);
-  for (int t = 0; data->rows.root && t < data->raw.rows; t++)
-    self->row_spread[t] = 1 / data->rows.root[t];
-  if (data->rows.root) regression_add(&self->fit, self->row_spread);
+  for (int t = 0; windows->root && t < data->raw.rows; t++)
+    self->row_spread[t] = windows->mask[t] > 0 ? 1 / windows->root[t] : 0;
+  if (windows->root) regression_add(&self->fit, self->row_spread);
   if (!self->task->plain) {
     running_mean(&data->raw, spread, windows->mask, self->recent[0]);
     for (int lag = 1; lag < RECENT_SPREADS; lag++)
       memcpy(self->recent[lag], spread - lag, data->length * sizeof(double));
     for (int i = 0; i < RECENT_SPREADS; i++) {
-      restore_rows(self, self->recent[i]);
+      restore_rows(self, windows, self->recent[i]);
       regression_add(&self->fit, self->recent[i]);
     }
   }
-  restore_rows(self, spread);
+  restore_rows(self, windows, spread);
   add_response(self, SPREAD_RESPONSE, spread);
-  restore_rows(self, self->response[BOUNDED_RESPONSE]);
+  restore_rows(self, windows, self->response[BOUNDED_RESPONSE]);
   if (has_shape) add_response(self, BOUNDED_RESPONSE, self->response[BOUNDED_RESPONSE]);
 }
 
@@ -185,22 +183,6 @@ static void add_interplay_responses(kernel_model *self, const condition *given, 
     else
       add_response(self, self->responses++, response);
   }
-}
-
-/* On the first `terms` columns only, since the index terms nearly repeat the linear ones. */
-static double own_past_coefficients(kernel_model *self, const condition *given, int terms,
-                                    int left_out) {
-  const double *coefficient = regression_coefficients(&self->fit, self->conditions, terms);
-  double sum = 0;
-  for (int j = 0; j < given->n_controls; j++)
-    if (given->controls[j].is_own_past) sum += coefficient[j];
-  for (int i = 0; i < given->n_members; i++) {
-    const int member = given->members[i];
-    if (member == left_out || self->task->nodes[member].column != given->target.column) continue;
-    for (int j = given->n_controls; j < terms; j++)
-      if (self->fit.column[j] == member_feature(self, member, 0)) sum += coefficient[j];
-  }
-  return sum;
 }
 
 static const double *linear_view(const kernel_model *self, node at) {
@@ -255,7 +237,6 @@ static void add_responses(kernel_model *self, const condition *given, const samp
                           int known, int left_out) {
   regression *fit = &self->fit;
   const feature_set *target = &self->features[given->target.column];
-  const int terms = fit->size;
   add_index_terms(self, given, windows, left_out);
   add_driven_curves(self, given, windows);
   self->conditions = fit->size;
@@ -266,7 +247,7 @@ static void add_responses(kernel_model *self, const condition *given, const samp
                is_category ? target->feature[0] : series_view(windows->data, given->target));
   regression_fit(fit, windows, known);
   self->rank = cholesky_rank(fit->factor, self->conditions);
-  self->persistence = own_past_coefficients(self, given, terms, left_out);
+
   self->size = fit->size;
   if (triangle_row(fit->factor, self->conditions)[self->conditions] == 0) return;
 

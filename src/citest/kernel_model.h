@@ -33,7 +33,7 @@ typedef struct {
   regression fit, linear;
   int conditions, rank, size;
   int responses, response_column[MAX_RESPONSES]; /* -1 for a response that the target lacks */
-  double persistence;
+
   double *response[MAX_RESPONSES], **recent, *row_spread, *scratch, *index[INDEX_TERMS], *driven[2];
   /* Of a full model only. */
   model_term *terms;

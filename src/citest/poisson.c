@@ -25,7 +25,7 @@ static void *new_worker(const problem *task, const void *prepared) {
 static double net_product(const problem *task, node a, node b) {
   const series *data = task->data;
   if (same_node(a, b) || larger(a.column, b.column) >= data->raw.variables)
-    return moments_total(task->known, a, b) * data->column[a.column].scale *
+    return moments_total(task->coincidences->net, a, b) * data->column[a.column].scale *
            data->column[b.column].scale;
   const node early = a.lag >= b.lag ? a : b, late = a.lag >= b.lag ? b : a;
   return coincidence_at(task->coincidences, (node){early.column, early.lag - late.lag}, late.column)

@@ -1,27 +1,30 @@
 #include "blocks.h"
 
-#include <string.h>
+#include <math.h>
 
 #include "regression.h"
+#include "trust.h"
 
 typedef struct {
   sample recorded;
   ranking order;
-  double *means;
+  double *means, *centred, **column; /* the last two by rows */
 } block_worker;
 
 typedef struct {
-  const term_source *source;
+  const prepared_series *prepared;
   const family *families;
-  const bool *has_levels;
   source_block *blocks;
   block_worker *workers;
 } blocking;
 
+static bool has_levels(const blocking *self, int variable) {
+  return self->families[variable].n_levels > 2 && is_nominal(&self->prepared->data->raw, variable);
+}
+
 /* Knots lie halfway between quantiles and even steps, so the bulk and the tails both get some. */
 static void fill_bends(const series *data, int variable, block_worker *own, source_block *block) {
-  const double *z = block->centred, *mask = own->recorded.mask,
-               scale = data->column[variable].scale;
+  const double *z = own->centred, *mask = own->recorded.mask, scale = data->column[variable].scale;
   const int rows = data->raw.rows, count = own->recorded.count;
   rank_rows(&own->order, z, mask, rows);
   const double low = z[own->order.entry[0].row], high = z[own->order.entry[count - 1].row];
@@ -31,7 +34,7 @@ static void fill_bends(const series *data, int variable, block_worker *own, sour
         (z[own->order.entry[(int)floor(place)].row] + z[own->order.entry[(int)ceil(place)].row]) /
         2;
     const double knot = (quantile + low + share * (high - low)) / 2;
-    double *bend = block->column[k];
+    double *bend = own->column[k];
     for (int t = 0; t < rows; t++) bend[t] = z[t] > knot ? mask[t] * (z[t] - knot) : 0;
     const double centre = kernels.dot(bend, mask, data->length) / count,
                  slope = kernels.dot(bend, z, data->length) / count;
@@ -44,47 +47,57 @@ static void fill_bends(const series *data, int variable, block_worker *own, sour
 
 static void block_task(void *context, int variable, int worker) {
   const blocking *self = context;
-  const series *data = self->source->data;
+  const series *data = self->prepared->data;
   const series_column *column = &data->column[variable];
-  const double *raw = data->raw.column[variable];
+  const double *raw = data->raw.column[variable], *trust = self->prepared->trust[variable];
   block_worker *own = &self->workers[worker];
   source_block *block = &self->blocks[variable];
+  if (!block->centred) return;
   sample_reset(&own->recorded, -1);
-  sample_require(&own->recorded, (node){variable, 0});
-  for (int t = 0; t < data->raw.rows; t++)
-    block->centred[t] = isnan(raw[t]) ? 0 : (raw[t] - column->centre) / column->scale;
-  if (block->count > 0 && !self->has_levels[variable]) fill_bends(data, variable, own, block);
+  /* A glitch would take the knots with it. */
+  for (int t = 0; t < data->raw.rows; t++) {
+    if (trust && trust[t] < LEAST_TRUST) drop_window(&own->recorded, t);
+    own->centred[t] = own->recorded.mask[t] > 0 ? (raw[t] - column->centre) / column->scale : 0;
+  }
+  lay_out(&self->prepared->line, own->centred, block->centred);
+  if (block->count > 0 && !has_levels(self, variable)) fill_bends(data, variable, own, block);
   for (int k = 0; k < block->count; k++) {
-    if (self->has_levels[variable]) {
+    if (has_levels(self, variable)) {
       block->terms[k].what = (term){LEVEL, variable, .at = self->families[variable].level[k + 1]};
       for (int t = 0; t < data->raw.rows; t++)
-        block->column[k][t] = raw[t] == block->terms[k].what.at;
+        own->column[k][t] = raw[t] == block->terms[k].what.at;
     }
-    absorb_column(self->source, own->recorded.mask, block->column[k], own->means);
+    if (data->is_panel)
+      subtract_group_means((grouping){data->raw.trial, data->trials}, own->recorded.mask,
+                           data->raw.rows, own->column[k], own->means);
+    lay_out(&self->prepared->line, own->column[k], block->column[k]);
   }
-  const columns all = {(const double *const *)block->column, block->count};
+  const columns all = {(const double *const *)own->column, block->count};
   cross_windows(&own->recorded, all, all, block->factor.entry, block->factor.stride);
   for (int k = 0; k < block->count; k++) cholesky_row(block->factor, k);
 }
 
-const source_block *source_blocks(job *work, const term_source *source, const family *families,
-                                  const bool *has_levels) {
-  const series *data = source->data;
+const source_block *source_blocks(job *work, const prepared_series *prepared,
+                                  const family *families, const bool *is_wanted) {
+  const series *data = prepared->data;
   const int variables = data->raw.variables;
-  blocking self = {source, families, has_levels, NEW(work, source_block, variables),
+  blocking self = {prepared, families, NEW(work, source_block, variables),
                    NEW(work, block_worker, work->threads)};
+  int most = 0;
   for (int j = 0; j < variables; j++) {
-    const int count = has_levels[j]               ? families[j].n_levels - 1
+    if (!is_wanted[j]) continue;
+    const int count = has_levels(&self, j)        ? families[j].n_levels - 1
                       : families[j].n_levels == 2 ? 0
                                                   : BENDS;
-    self.blocks[j] =
-        (source_block){count, NEW(work, equation_term, count), series_vectors(work, data, count),
-                       series_vector(work, data), triangle_new(work, count)};
+    self.blocks[j] = (source_block){
+        count, NEW(work, equation_term, count), timeline_vectors(work, &prepared->line, count),
+        timeline_vector(work, &prepared->line), triangle_new(work, count)};
+    most = larger(most, count);
   }
   for (int i = 0; i < work->threads; i++)
-    self.workers[i] =
-        (block_worker){unweighted_sample_new(work, data), ranking_new(work, data->raw.rows),
-                       NEW(work, double, 2 * source->absorbed.most_levels)};
+    self.workers[i] = (block_worker){sample_new(work, data), ranking_new(work, data->raw.rows),
+                                     NEW(work, double, 2 * data->trials), series_vector(work, data),
+                                     series_vectors(work, data, most)};
   job_run(work, "Curves", variables, 200.0 * variables * data->length, block_task, &self);
   return self.blocks;
 }

@@ -9,8 +9,7 @@ static const double BELL_WIDTH = 4, OUTLIER_CAP = 3;
 /* The even curve's mean for Gaussian values. */
 static const double EVEN_CENTRE = 0.85;
 
-/* A mean absolute value that outliers cannot move much. */
-static double typical_size(const double *values, const double *weight, int rows) {
+double typical_size(const double *values, const double *weight, int rows) {
   const double count = dot_product(weight, weight, rows);
   double size = INFINITY;
   for (int round = 0; round < 2; round++) {

@@ -31,8 +31,7 @@ typedef struct lag_factors {
 
 typedef struct {
   coincidence_table *pairs;
-  const prepared_series *prepared;
-  const moments *plain; /* before any group means were absorbed */
+  const moments *plain; /* with any calendars and baselines left in */
   double *total;        /* per variable */
   double *explained;    /* per node: its coordinates on the covariates' nodes */
   int outside;          /* the covariates' nodes */
@@ -76,7 +75,7 @@ static bool are_sparse_counts(const table *raw, double *total, double *dispersio
 }
 
 static double chance(const counting *self, int source, int target) {
-  return self->total[source] * self->total[target] / self->prepared->data->raw.rows;
+  return self->total[source] * self->total[target] / self->pairs->net->data->raw.rows;
 }
 
 static double covariance(const moments *known, node source, int target) {
@@ -90,7 +89,7 @@ static double *explained_at(const counting *self, node at) {
 }
 
 static void explain_by_covariates(job *work, counting *self) {
-  const series *data = self->prepared->data;
+  const series *data = self->pairs->net->data;
   const int variables = data->raw.variables, lags = data->tau + 1;
   self->outside = data->raw.covariates * lags;
   self->explained = NEW(work, double, (size_t)variables *lags * self->outside);
@@ -99,14 +98,14 @@ static void explain_by_covariates(job *work, counting *self) {
   for (int a = 0; a < self->outside; a++) {
     outside[a] = (node){variables + a / lags, a % lags};
     for (int b = 0; b <= a; b++)
-      triangle_row(factor, a)[b] = moments_total(self->prepared->known, outside[a], outside[b]);
+      triangle_row(factor, a)[b] = moments_total(self->pairs->net, outside[a], outside[b]);
     cholesky_row(factor, a);
   }
   for (int i = 0; i < variables * lags; i++) {
     const node at = {i % variables, i / variables};
     double *row = explained_at(self, at);
     for (int a = 0; a < self->outside; a++)
-      row[a] = moments_total(self->prepared->known, at, outside[a]) * data->column[at.column].scale;
+      row[a] = moments_total(self->pairs->net, at, outside[a]) * data->column[at.column].scale;
     cholesky_solve(factor, self->outside, row);
   }
 }
@@ -228,7 +227,7 @@ static void without_drive(const counting *self, int lag) {
       const node source = {i, lag};
       *coincidence_at(self->pairs, source, j) =
           (coincidence){chance(self, i, j) + covariance(self->plain, source, j), chance(self, i, j),
-                        covariance(self->prepared->known, source, j)};
+                        covariance(self->pairs->net, source, j)};
     }
   self->pairs->scale[lag] = 1;
 }
@@ -253,15 +252,14 @@ static void fit_drive(job *work, counting *self, int lags) {
   }
 }
 
-const coincidence_table *find_coincidences(job *work, const prepared_series *prepared) {
-  const series *data = prepared->data;
+const coincidence_table *find_coincidences(job *work, const series *data, bool is_net) {
   const int variables = data->raw.variables, lags = data->tau + 1;
   coincidence_table *pairs = NEW(work, coincidence_table, 1);
   *pairs = (coincidence_table){variables, .dispersion = NEW(work, double, variables)};
-  counting self = {pairs, prepared, prepared->known, .total = NEW(work, double, variables)};
+  counting self = {pairs, .total = NEW(work, double, variables)};
   if (!are_sparse_counts(&data->raw, self.total, pairs->dispersion)) return NULL;
-  if (prepared->terms.absorbed.count > 0)
-    self.plain = moments_new(work, series_new(work, &data->raw, data->tau));
+  self.plain = pairs->net = moments_new(work, data);
+  if (is_net) self.plain = moments_new(work, series_new(work, &data->raw, data->tau));
   const size_t cells = (size_t)lags * variables * variables;
   pairs->cell = NEW(work, coincidence, cells);
   pairs->scale = NEW(work, double, lags);

@@ -4,7 +4,7 @@
 #ifndef CITS_COINCIDENCES_H
 #define CITS_COINCIDENCES_H
 
-#include "prepare.h"
+#include "moments.h"
 
 /* The sum over time of a source's count times a target's, some steps later. */
 typedef struct {
@@ -19,11 +19,12 @@ typedef struct coincidence_table {
   double
       *dispersion; /* per variable: its mean square over its mean, which is 1 for single events */
   double *scale;   /* per lag: the root of the quasi-Poisson dispersion, from the median pair */
-  bool has_drive;  /* otherwise nothing is put down to one */
+  const moments *net; /* of the columns as they are */
+  bool has_drive;     /* otherwise nothing is put down to one */
 } coincidence_table;
 
 /* NULL unless the variables are sparse counts, most of whose pairs coincide. */
-const coincidence_table *find_coincidences(job *work, const prepared_series *prepared);
+const coincidence_table *find_coincidences(job *work, const series *data, bool is_net);
 
 static inline coincidence *coincidence_at(const coincidence_table *self, node source, int target) {
   return self->cell + ((size_t)source.lag * self->variables + source.column) * self->variables +

@@ -1,5 +1,4 @@
-/* Means that the clock sets: seasons, responses locked to a trial's start, and trials' baselines.
- * They have too many levels to be columns, so they are absorbed, as fixed effects are. */
+/* Groups of rows, such as seasons and trials, and their plain means. */
 #ifndef CITS_GROUPS_H
 #define CITS_GROUPS_H
 
@@ -15,12 +14,13 @@ typedef struct {
   int count, most_levels;
 } grouping_list;
 
-/* Whether some variable clearly follows the grouping. A season that fixes a variable, as a timer
- * does, never counts: absorbing it would hide that variable's effects. */
-bool shows_grouping(job *work, const series *data, grouping by);
-
 /* Subtracts the group means from every column, which keeps the linear relations between them. */
 void absorb_grouping(job *work, series *data, grouping by);
+
+/* The same for several groupings in turn, and a column that is 0 where `mask` is. `means` is
+ * scratch. */
+void absorb_column(grouping_list absorbed, const double *mask, int rows, double *values,
+                   double *means);
 
 /* Subtracts the group means over the rows with a weight, and leaves them in `mean`, which needs two
  * entries per level. Returns the sum of squares between the groups. */

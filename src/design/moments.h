@@ -7,15 +7,12 @@
 
 typedef struct {
   const series *data;
-  int stride;   /* the columns, and room for drivers */
+  int stride;
   int *lag_one; /* per column, the row of its lag 1; deeper lags follow, up to its reach */
   double *rows; /* first the columns at lag 0 */
 } moments;
 
 moments *moments_new(job *work, const series *data);
-
-/* Reads the columns from `first` on again, after they were added or changed. */
-void moments_refresh(job *work, moments *self, int first);
 
 static inline size_t moments_row_of(const moments *self, node at) {
   return at.lag == 0 ? at.column : self->lag_one[at.column] + at.lag - 1;
@@ -37,10 +34,5 @@ static inline double moments_within(const moments *self, const sample *windows, 
 /* One node's cross-products with a list of nodes, over the usable windows. */
 void moments_row(const moments *self, const sample *windows, node a, const node *others, int count,
                  double *out);
-
-/* The whole matrix of some columns' cross-products. Those that are no nodes, and have NO_NODE in
- * `at`, cost a pass over the data. `moments` may be NULL, and then all do. */
-void cross_columns(const moments *self, const sample *windows, columns all, const node *at,
-                   double *out, size_t stride);
 
 #endif

@@ -7,6 +7,7 @@
 #include "criterion.h"
 #include "linalg/definite.h"
 #include "linalg/distributions.h"
+#include "terms.h"
 
 enum { MAX_ROUNDS = 500 };
 /* EM stops where a round changes the deviance by less, per pair of columns. */
@@ -55,6 +56,7 @@ typedef struct {
   job *work;
   const series *data;
   modelled_columns of;
+  double *line; /* in time; the clock entry without a node */
   part part[PARTS];
   int width; /* of a trial's sums */
   double *sums;
@@ -86,7 +88,7 @@ static void list_entries(multilevel *self, int which) {
                 .squares = NEW(work, double, (size_t)count *count)};
   own->entry[own->size++] = (entry){CLOCK, series_intercept(self->data)};
   if (which == WINDOWS)
-    own->entry[own->size++] = (entry){CLOCK, series_curve(self->data, 1)};
+    own->entry[own->size++] = (entry){CLOCK, NO_NODE};
   else
     add_entries(own, MEAN, count, 0);
   for (int lag = 1; which != BASELINES && lag <= self->of.lags; lag++)
@@ -109,7 +111,7 @@ static void read_part(multilevel *self, int which, const int *rows, int count) {
       node at = own->entry[a].at;
       const entry_kind kind = own->entry[a].kind;
       if (kind != CLOCK) at.column = self->of.column[at.column];
-      const double *from = series_view(self->data, at),
+      const double *from = at.column < 0 ? self->line : series_view(self->data, at),
                    *mean = kind == CLOCK ? NULL : self->of.mean[at.column];
       double *values = batch + (size_t)a * BATCH;
       view[a] = memset(values, 0, BATCH * sizeof(double));
@@ -417,6 +419,7 @@ static multilevel multilevel_new(job *work, const sample *windows, modelled_colu
   multilevel self = {work,
                      windows->data,
                      of,
+                     .line = series_vector(work, windows->data),
                      .lags = of.lags,
                      .factor = triangle_new(work, 2 * both),
                      .covariance = NEW(work, double, (size_t)both *both),
@@ -424,6 +427,7 @@ static multilevel multilevel_new(job *work, const sample *windows, modelled_colu
                      .loading = NEW(work, double, both),
                      .score = NEW(work, double, both),
                      .shift = NEW(work, double, both)};
+  fill_clock_term(&self.data->raw, (term){CURVE, 1, .at = self.data->span}, self.line);
   for (int which = 0; which < PARTS; which++) list_entries(&self, which);
   self.row = NEW(work, double, padded(self.width));
   read_trials(&self, windows);

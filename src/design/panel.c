@@ -49,7 +49,7 @@ static bool choose_lags(sample *windows, modelled_columns *of) {
 
 /* Predicts the levels, if the baselines pass a likelihood-ratio test or need not. Their covariance
  * cannot be negative, which leaves about half of its entries free under the null. */
-static bool fit_levels(job *work, sample *windows, modelled_columns all, bool is_decided) {
+static bool fit_levels(job *work, sample *windows, modelled_columns all) {
   const int width = choose_lags(windows, &all) ? all.count : 1, models = all.count / width;
   baseline_evidence *found = NEW(work, baseline_evidence, models);
   double gain = 0;
@@ -60,7 +60,7 @@ static bool fit_levels(job *work, sample *windows, modelled_columns all, bool is
     gain += found[i].gain;
   }
   const double freedom = 1 + all.count * (width + 1) / 4.0;
-  if (!is_decided && !(gain > chi_squared_quantile(FALSE_ALARM_RATE, freedom))) return false;
+  if (!(gain > chi_squared_quantile(FALSE_ALARM_RATE, freedom))) return false;
   for (int i = 0; i < models; i++) {
     const modelled_columns some = {width, found[i].lags, all.column + i, all.mean};
     keep_windows(windows, some);
@@ -88,7 +88,7 @@ static modelled_columns varying_columns(job *work, sample *rows, grouping trials
 }
 
 bool covary_baselines(job *work, const series *data, grouping trials, double *out) {
-  sample windows = unweighted_sample_new(work, data);
+  sample windows = sample_new(work, data);
   modelled_columns all = varying_columns(work, &windows, trials);
   if (all.count == 0) return true;
   if (!choose_lags(&windows, &all) && !is_affordable(&windows, all)) return false;
@@ -99,11 +99,11 @@ bool covary_baselines(job *work, const series *data, grouping trials, double *ou
   return true;
 }
 
-bool remove_baselines(job *work, series *data, grouping trials, bool is_decided) {
+bool remove_baselines(job *work, series *data, grouping trials) {
   const int rows = data->raw.rows;
-  sample windows = unweighted_sample_new(work, data);
+  sample windows = sample_new(work, data);
   const modelled_columns all = varying_columns(work, &windows, trials);
-  if (all.count == 0 || !fit_levels(work, &windows, all, is_decided)) return false;
+  if (all.count == 0 || !fit_levels(work, &windows, all)) return false;
 
   /* The baselines cost an equation one variance, and not a mean per trial. */
   const double df_share = data->df_share * (1 - 1.0 / rows);

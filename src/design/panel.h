@@ -6,9 +6,9 @@
 
 #include "groups.h"
 
-/* Leaves the columns as they would be without their baselines. Unless it `is_decided`, they must
- * first be found to have some. Returns whether they were removed. */
-bool remove_baselines(job *work, series *data, grouping trials, bool is_decided);
+/* Leaves the columns as they would be without their baselines. They must first be found to have
+ * some. Returns whether they were removed. */
+bool remove_baselines(job *work, series *data, grouping trials);
 
 /* Fills in the baselines' covariance among the measured columns that vary within trials. Returns
  * false if they are too many for one model, or have too few complete windows. */

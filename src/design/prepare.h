@@ -1,36 +1,43 @@
-/* The first stage of a fit: the series less any group means, and each variable's own memory. */
+/* The first stage of a fit: each variable without its glitches, its calendar and its trials'
+ * baselines. Both ends of a pair must then be misfitted for a season to pass as an edge. */
 #ifndef CITS_PREPARE_H
 #define CITS_PREPARE_H
 
-#include "memory.h"
-#include "moments.h"
-#include "terms.h"
+#include "calendar.h"
+#include "periods.h"
 
-/* The kinds of nuisance term that a fit may use. */
+/* The deepest own lag, apart from those a period back. */
+enum { MAX_MEMORY = 32 };
+
+/* The parts of the background that a fit may use. */
 typedef struct {
   bool trend, cycles, steps, baselines, memory;
 } nuisance_kinds;
 
+static inline bool has_background(nuisance_kinds of) {
+  return of.trend || of.cycles || of.steps || of.baselines || of.memory;
+}
+
 typedef struct {
   nuisance_kinds allowed;
-  grouping_list seasons; /* on offer */
-  /* Per season, then for the trials' baselines: whether it is absorbed. */
-  int *is_absorbed;
-  bool is_decided; /* `is_absorbed` and `span` come from an earlier fit */
-  double span;
+  grouping_list cycles;
+  bool seeks_period; /* otherwise the cycles are all that there are */
+
 } preparation;
 
 typedef struct {
-  series *data;
-  term_source terms;
-  const memory *own_past; /* per variable */
-  moments *known;
-  const struct driver_fit *drivers; /* NULL, or those that the terms show */
+  series *data; /* with the columns net, and 0 where missing */
+  timeline line;
+  nuisance_kinds allowed;
+  bool is_net; /* some column has lost a calendar or a baseline */
+  int memory;  /* the deepest own lag */
+  found_cycles found;
+  const calendar *clock; /* a period that was found is its last cycle */
+  double **table;        /* per variable: its calendar, or NULL */
+  double **trust;        /* per measured column and row, or NULL where all are 1 */
 } prepared_series;
 
-/* Adds the curves' columns, and absorbs the groupings that the data shows. */
-term_source absorb_clock(job *work, series *data, const preparation *plan);
-
-prepared_series prepare_series(job *work, const table *raw, int tau, const preparation *plan);
+/* No source is read further back than `tau`. */
+prepared_series *prepare_series(job *work, const table *raw, int tau, const preparation *plan);
 
 #endif

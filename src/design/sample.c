@@ -1,22 +1,34 @@
 #include "sample.h"
 
+#include <math.h>
 #include <string.h>
 
-sample unweighted_sample_new(job *work, const series *data) {
+sample sample_new(job *work, const series *data) {
   double *mask = NEW(work, double, data->length);
-  return (sample){data, mask, mask, .dropped = NEW(work, int, data->length)};
+  return (sample){
+      .data = data, .mask = mask, .weight = mask, .dropped = NEW(work, int, data->length)};
 }
 
-sample sample_new(job *work, const series *data) {
-  sample self = unweighted_sample_new(work, data);
-  self.room = NEW(work, double, data->length);
+sample weighted_sample_new(job *work, const series *data) {
+  sample self = sample_new(work, data);
+  self.room = NEW(work, double, (size_t)2 * data->length);
   return self;
 }
 
-static void weigh(sample *self) {
-  const double *row_weight = self->room ? self->data->rows.weight : NULL;
-  self->weight = row_weight ? self->room : self->mask;
-  if (row_weight) kernels.multiply(self->mask, row_weight, self->data->length, self->weight);
+void drop_window(sample *self, int row) {
+  self->mask[row] = self->weight[row] = 0;
+  self->dropped[self->n_dropped++] = row;
+  self->count--;
+}
+
+void sample_weigh(sample *self, const double *row_weight) {
+  double *root = self->room + self->data->length;
+  self->weight = self->room;
+  self->root = root;
+  for (int t = 0; t < self->data->raw.rows; t++) {
+    if (self->mask[t] > 0 && row_weight[t] == 0) drop_window(self, t);
+    root[t] = sqrt(self->weight[t] = self->mask[t] * row_weight[t]);
+  }
 }
 
 void sample_reset(sample *self, int depth) {
@@ -31,17 +43,15 @@ void sample_reset(sample *self, int depth) {
   /* Lagged views run on past the last row, and the moments count what they hold there. */
   for (int t = 0; t < larger(depth, self->data->tau); t++) self->dropped[dropped++] = raw->rows + t;
   self->n_dropped = dropped;
-  weigh(self);
+  self->weight = self->mask;
+  self->root = NULL;
 }
 
 void sample_require(sample *self, node at) {
   const series_column *column = &self->data->column[at.column];
   for (int i = 0; i < column->n_missing; i++) {
     const int t = column->missing[i] + at.lag;
-    if (t >= self->data->raw.rows || self->mask[t] == 0) continue;
-    self->mask[t] = self->weight[t] = 0;
-    self->dropped[self->n_dropped++] = t;
-    self->count--;
+    if (t < self->data->raw.rows && self->mask[t] > 0) drop_window(self, t);
   }
 }
 
@@ -50,7 +60,6 @@ void sample_copy(sample *self, const sample *from) {
   memcpy(self->dropped, from->dropped, from->n_dropped * sizeof(int));
   self->n_dropped = from->n_dropped;
   self->count = from->count;
-  weigh(self);
 }
 
 int sample_gather(const sample *self, const double *view, double *out) {

@@ -3,16 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-/* Lags read zeros before the first row. The extra line keeps columns out of one cache set. */
-static size_t column_stride(const series *self) {
-  return (size_t)(padded(self->max_lag) + self->length) | VECTOR_PADDING;
-}
-
 static void clear_missing(series_column *column) {
   for (int i = 0; i < column->n_missing; i++) column->values[column->missing[i]] = 0;
 }
 
-static void standardise(const series *self, series_column *column) {
+void standardise_column(const series *self, series_column *column) {
   const int observed = self->raw.rows - column->n_missing;
   const double *ones = series_view(self, series_intercept(self));
   if (observed == 0) return;
@@ -56,80 +51,52 @@ static void copy_task(void *context, int task, int worker) {
   const series *self = context;
   series_column *column = &self->column[task];
   copy_column(self, self->raw.column[task], column);
-  if (column->n_missing == 0) standardise(self, column);
+  if (column->n_missing == 0) standardise_column(self, column);
 }
 
 static void finish_gappy_column(job *work, const series *self, series_column *column) {
   column->missing = NEW(work, int, column->n_missing);
   for (int t = 0, found = 0; t < self->raw.rows; t++)
     if (isnan(column->values[t])) column->missing[found++] = t;
-  standardise(self, column);
-}
-
-void weigh_by_chances(job *work, series *self, const double *chance) {
-  double *weight = series_vector(work, self), *root = series_vector(work, self);
-  for (int t = 0; t < self->raw.rows; t++)
-    root[t] = sqrt(weight[t] = row_weight(self, t) * chance[t]);
-  self->raw.chance = chance;
-  self->rows.weight = weight;
-  self->rows.root = root;
-  self->revision++;
+  standardise_column(self, column);
 }
 
 series *series_new(job *work, const table *raw, int tau) {
   series *self = NEW(work, series, 1);
   const int measured = raw->variables + raw->covariates;
-  const int max_lag = tau > 0 ? larger(tau, MAX_MEMORY) : 1;
+  const int max_lag = larger(tau, 1);
   *self = (series){.raw = *raw,
-                   .column = NEW(work, series_column, measured + 1 + CURVE_DEGREE + MAX_DRIVERS),
+                   .column = NEW(work, series_column, measured + 1 + MAX_APPENDED),
                    .n_columns = measured + 1,
                    .tau = tau,
                    .max_lag = max_lag,
                    .length = padded(raw->rows + max_lag),
                    .trials = raw->trial && raw->rows > 0 ? raw->trial[raw->rows - 1] : 1,
-                   .df_share = 1,
-                   .shock = NEW(work, double *, raw->variables)};
-  double *values = NEW(work, double, column_stride(self) * self->n_columns);
+                   .df_share = 1};
+  double **values = series_vectors(work, self, self->n_columns);
   for (int j = 0; j < self->n_columns; j++)
-    self->column[j] = (series_column){
-        .values = values + j * column_stride(self) + padded(self->max_lag), .reach = tau};
+    self->column[j] = (series_column){.values = values[j], .reach = tau};
   for (int t = 0; t < raw->rows; t++) self->column[measured].values[t] = 1;
   self->column[measured].reach = 0;
   self->column[measured].scale = 1;
   for (int t = 0; raw->time && t < raw->rows; t++)
     if (raw->time[t] > self->span) self->span = raw->time[t];
-  if (raw->chance) weigh_by_chances(work, self, raw->chance);
+
   job_run(work, "Reading", measured, 8.0 * raw->rows * measured, copy_task, self);
   for (int j = 0; j < measured; j++)
     if (self->column[j].n_missing > 0) finish_gappy_column(work, self, &self->column[j]);
   return self;
 }
 
-double *series_vector(job *work, const series *self) {
-  return NEW(work, double, column_stride(self)) + padded(self->max_lag);
-}
-
 double **series_vectors(job *work, const series *self, int count) {
-  double **vectors = NEW(work, double *, count);
-  double *values = NEW(work, double, column_stride(self) * count);
-  for (int i = 0; i < count; i++)
-    vectors[i] = values + i * column_stride(self) + padded(self->max_lag);
-  return vectors;
+  return vectors_new(work, self->max_lag, self->length, count);
 }
 
-int series_append(job *work, series *self, int reach) {
-  self->column[self->n_columns] =
-      (series_column){.values = series_vector(work, self), .scale = 1, .reach = reach};
-  return self->n_columns++;
-}
+double *series_vector(job *work, const series *self) { return series_vectors(work, self, 1)[0]; }
 
-void series_hold_drivers(job *work, series *self, int count) {
-  const int first = series_driver(self, 0, 1).column;
-  for (self->n_columns = first; self->n_columns < first + count;)
-    if (self->column[self->n_columns].values)
-      self->n_columns++;
-    else
-      series_append(work, self, self->tau);
+double *series_append(job *work, series *self) {
+  self->column[self->n_columns] = (series_column){.values = series_vector(work, self), .scale = 1};
+  return self->column[self->n_columns++].values;
 }
 
 static bool window_is_complete(const table *raw, int end, const node *nodes, int n_nodes) {

@@ -14,12 +14,10 @@ static const double LEAST_NOISE_SHARE = 1e-3;
 /* Were the starting courses exact, one that is another's lag would make the state singular. */
 static const double STARTING_UNCERTAINTY = 0.1;
 
-void restart_drivers(driver_fit *self, const driver_start *start) {
+static void set_start(driver_fit *self, const driver_start *start) {
   const series *data = self->shocks.data;
   const int k = self->model.drivers;
   self->is_new = start->guess != NULL;
-  memset(self->states.per_shock, 0, sizeof self->states.per_shock);
-  memset(self->states.per_row, 0, sizeof self->states.per_row);
   double **state = self->states.smoothed;
   for (int s = 0, m = state_size(&self->model); s < m; s++)
     if (s % k < start->known)
@@ -27,8 +25,7 @@ void restart_drivers(driver_fit *self, const driver_start *start) {
   for (int t = 0; t < data->raw.rows; t++) {
     for (int s = k; s < state_size(&self->model); s++)
       state[s][t] = starts_recording(&data->raw, t) ? 0 : state[s - k][t - 1];
-    for (int a = 0; a < start->known; a++)
-      state[a][t] = start->course[a][smaller(t + start->lead, data->raw.rows - 1)];
+    for (int a = 0; a < start->known; a++) state[a][t] = start->course[a][t];
     if (start->guess) state[k - 1][t] = STARTING_MEMORY * state[2 * k - 1][t] + start->guess[t];
   }
 }
@@ -49,7 +46,7 @@ driver_fit *driver_fit_new(job *work, shock_table shocks, const driver_start *st
                        .regressors = NEW(work, int, variables),
                        .scaled_squares = NEW(work, double, variables),
                        .evidence = NEW(work, double, loadings)};
-  restart_drivers(self, start);
+  set_start(self, start);
   return self;
 }
 
@@ -95,10 +92,6 @@ static void equation_task(void *context, int task, int worker) {
                   shock);
   fit->column[first] = self->states.smoothed[0];
   self->scaled_squares[task] = sample_dot(windows, shock, shock) / noise;
-  /* The filter would carry a glitch on to rows of full weight. */
-  const row_weights *rows = &windows->data->rows;
-  for (int i = 0; i < rows->n_glitches; i++)
-    shock[rows->glitch[i]] *= fmin(rows->root[rows->glitch[i]], 1);
 }
 
 static void block_of(const double *state, int k, int m, int row, int column, double *out) {
@@ -117,7 +110,8 @@ static void update_dynamics(driver_fit *self) {
     for (int b = 0; b <= a; b++)
       moments[a * m + b] = moments[b * m + a] =
           self->states.per_row[a * m + b] +
-          series_dot(data, self->states.smoothed[a], self->states.smoothed[b]) / data->raw.rows;
+          kernels.dot(self->states.smoothed[a], self->states.smoothed[b], data->length) /
+              data->raw.rows;
   enum { CELLS = MAX_DRIVERS * MAX_DRIVERS };
   double before[CELLS] = {0}, across[CELLS], noise[CELLS], slope[CELLS], root[CELLS],
          inverse[CELLS], part[CELLS];
@@ -138,17 +132,6 @@ static void update_dynamics(driver_fit *self) {
   for (double *loading = model->loading; loading < model->loading + (size_t)m * model->variables;
        loading += k)
     for (int a = 0; a < k; a++) loading[a] = small_dot(root + a * k + a, loading + a, k - a);
-}
-
-void complete_row_deviances(driver_fit *self) {
-  const int rows = self->shocks.data->raw.rows;
-  for (int j = 0; j < self->model.variables; j++) {
-    const sample *windows = &self->shocks.windows[j];
-    const double *shock = self->shocks.shock[j], precision = 1 / self->model.noise[j];
-    for (int t = 0; t < rows; t++)
-      self->states.row_deviance[t] +=
-          windows->weight[t] * precision * shock[t] * shock[t] - windows->mask[t];
-  }
 }
 
 double largest_leverage(const driver_fit *self) {
@@ -172,7 +155,7 @@ double drivers_excess(const driver_fit *self) {
   return excess;
 }
 
-void fit_drivers(job *work, driver_fit *self, double tolerance, driver_race race) {
+void fit_drivers(job *work, driver_fit *self, double tolerance) {
   const int variables = self->model.variables;
   const double operations =
       6.0 * (state_size(&self->model) + 2) * variables * self->shocks.data->length;
@@ -191,8 +174,8 @@ void fit_drivers(job *work, driver_fit *self, double tolerance, driver_race race
     double deviance = drivers_excess(self);
     for (int j = 0; j < variables; j++)
       deviance += self->shocks.windows[j].count * log(self->model.noise[j]);
-    const double gap = race.gap ? race.gap(race.context, self) : 0;
-    const bool has_settled = !(deviance < last - fmax(tolerance, gap / MAX_ROUNDS));
+
+    const bool has_settled = !(deviance < last - tolerance);
     if (has_settled && !self->is_new) return;
     self->is_new &= !has_settled && round < smaller(INSTANT_ROUNDS, rounds / 2);
     last = deviance;

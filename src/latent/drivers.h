@@ -27,28 +27,14 @@ typedef struct {
   int lags;
   int known;
   double *const *course; /* of each known driver */
-  int lead;              /* they start so many steps earlier */
   const double *guess;   /* NULL, or at the innovations of one more */
 } driver_start;
 
 driver_fit *driver_fit_new(job *work, shock_table shocks, const driver_start *start,
                            covariance_room *room);
 
-/* From another start of the same size. */
-void restart_drivers(driver_fit *self, const driver_start *start);
-
-/* How far a fit lags behind the best model. Without `gap`, it has no rival. */
-typedef struct {
-  double (*gap)(const void *context, const driver_fit *fit);
-  const void *context;
-} driver_race;
-
-/* Runs until the deviance falls by less than `tolerance` in a round, or too slowly to catch up. */
-void fit_drivers(job *work, driver_fit *self, double tolerance, driver_race race);
-
-/* Adds the noises' part to the states' deviance of each row. The shocks must be as the fit left
- * them. */
-void complete_row_deviances(driver_fit *self);
+/* Runs until the deviance falls by less than `tolerance` in a round. */
+void fit_drivers(job *work, driver_fit *self, double tolerance);
 
 /* The largest share of a variable's noise that the drivers' estimate takes up. It is near 1 where a
  * driver merely copies that variable. */

@@ -52,7 +52,7 @@ state_estimates state_estimates_new(job *work, const series *data, const state_s
   if (size > room->size) *room = (covariance_room){NEW(work, double, size), size};
   return (state_estimates){.filtered = series_vectors(work, data, m),
                            .smoothed = series_vectors(work, data, m),
-                           .row_deviance = NEW(work, double, rows),
+
                            .regime = NEW(work, int, rows),
                            .covariances = room->values,
                            .views =
@@ -186,9 +186,7 @@ static inline __attribute__((always_inline)) void run_filter(const filtering *se
     }
     for (int s = 0; s < m; s++)
       out->filtered[s][t] = mean[s] = small_dot(now.state + s * m, sum, m);
-    /* A spread that scales every noise alike leaves the gains as they are. */
-    deviance += out->row_deviance[t] =
-        *now.log_det + row_weight(self->shocks->data, t) * (squares - small_dot(sum, mean, m));
+    deviance += *now.log_det + squares - small_dot(sum, mean, m);
   }
   out->deviance = deviance;
   memcpy(out->last, regime_at(out, k, m, out->regime[raw->rows - 1]).state,

@@ -39,8 +39,7 @@ typedef struct {
   double **filtered, **smoothed; /* per state */
   int *regime;                   /* per row; in the steady state rows share their covariances */
   double *covariances;
-  double deviance;      /* less the noises' own part: the sum of log(noise) + shock^2 / noise */
-  double *row_deviance; /* its part from each row */
+  double deviance; /* less the noises' own part: the sum of log(noise) + shock^2 / noise */
   /* The smoothed state's mean covariance: over the shocks, and over the rows. */
   double per_shock[MAX_STATE * MAX_STATE], per_row[MAX_STATE * MAX_STATE];
   double last[MAX_STATE * MAX_STATE];        /* the state's covariance in the last row */

@@ -32,7 +32,7 @@ opening_fit opening_fit_new(job *work, shock_table *shocks, state_space *model) 
   for (int t = 0; t < data->raw.rows; t++) recordings += starts_recording(&data->raw, t);
   if (recordings < OPENINGS_PER_TERM * (variables + 1)) return (opening_fit){0};
   sample *openings = NEW(work, sample, 1);
-  *openings = unweighted_sample_new(work, data);
+  *openings = sample_new(work, data);
   const int recorded = mark_openings(shocks, openings),
             lags = smaller(recorded, (openings->count / OPENINGS_PER_TERM - 1) / variables);
   if (lags < 1) return (opening_fit){0};

@@ -62,3 +62,21 @@ double chi_squared_quantile(double tail, double freedom) {
   }
   return x;
 }
+
+/* Where erfc() would underflow, the first terms of its asymptotic series serve. */
+double normal_log_tails(double squared_score) {
+  if (squared_score < 1000) return log(erfc(sqrt(squared_score / 2)));
+  return log1p((3 / squared_score - 1) / squared_score) -
+         (squared_score + log(M_PI_2 * squared_score)) / 2;
+}
+
+/* Newton's method, from above. The tails' logarithm is concave. */
+double normal_score_at(double log_p) {
+  if (!(log_p < 0)) return log_p >= 0 ? 0 : NAN;
+  double score = fmin(sqrt(-2 * log_p), -log_p / M_SQRT_2dPI);
+  for (double step = INFINITY; step > 1e-7 * score;) {
+    const double tails = normal_log_tails(score * score);
+    score -= step = (log_p - tails) / (M_SQRT_2dPI * exp(-score * score / 2 - tails));
+  }
+  return score;
+}

@@ -13,6 +13,10 @@ double chi_squared_log_tail(double statistic, double freedom);
 /* The value that a chi-squared variable exceeds with this chance. */
 double chi_squared_quantile(double tail, double freedom);
 
+/* The normal score whose two tails hold a chance with this logarithm. */
+double normal_score_at(double log_p);
+double normal_log_tails(double squared_score);
+
 /* By Stirling's series, because lgamma() writes to a global. */
 double log_gamma(double x);
 

@@ -81,6 +81,11 @@ static inline double dot_product(const double *a, const double *b, int length) {
   return sum;
 }
 
+static inline void add_scaled(const double *values, double scale, int length, double *sum) {
+  kernels.combine((columns){(const double *[]){sum, values}, 2}, (const double[]){1, scale}, NULL,
+                  length, sum);
+}
+
 /* Takes the widest kernels of up to `most` lanes, and returns their lanes. */
 int kernels_choose(int most);
 

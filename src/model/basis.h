@@ -5,7 +5,7 @@
 #ifndef CITS_BASIS_H
 #define CITS_BASIS_H
 
-#include "equation.h"
+#include "plan.h"
 
 /* Changes the cross-products, and keeps the change above their diagonal. */
 void enter_basis(const equation_plan *plan, posterior *fit);

@@ -8,18 +8,17 @@
 enum { CHOOSE_FAMILY = -1 };
 
 typedef struct {
-  bool shrinks;          /* otherwise the models' own terms get least squares */
-  const bool *is_curved; /* NULL, or per variable whether it may follow curves and products */
-  const int *family;     /* NULL, or per variable its family_kind, or CHOOSE_FAMILY */
-  bool is_symbolic;      /* every variable is a category */
-  const int *place;      /* NULL, or the order within a step */
+  bool shrinks;      /* otherwise the models' own members get least squares */
+  const int *family; /* NULL, or per variable its family_kind, or CHOOSE_FAMILY */
+  bool is_symbolic;  /* every variable is a category */
 } estimate_plan;
 
 typedef struct {
   equation_term *terms;
   int count;
   double *coefficient, *covariance;
-  int windows;
+  double *calendar; /* NULL, or a table of what the cycles add to the equation */
+  int windows, depth;
   double df;
   double unexplained; /* the shocks' variance, over the variable's */
   bool is_determined; /* its sources leave no residual */
@@ -32,17 +31,8 @@ typedef struct {
   bool *is_apart;      /* NULL, or per candidate: shrunk, but in no equation's terms */
 } model_estimate;
 
-/* Each candidate of the request gets its estimate too: if the plan shrinks, its posterior, and
- * otherwise the one that it would have on joining its target's model. */
-model_estimate estimate_models(job *work, const search_request *request,
-                               const prepared_series *prepared, const target_model *model,
-                               const estimate_plan *plan);
-
-/* A problem with room for the largest of the models. */
-problem problem_for_models(job *work, const search_request *request, const series *data,
-                           const target_model *model);
-
-/* The most terms with a column of their own that one of the models has. */
-int most_vectors(const target_model *model, int count);
+/* The candidates that are terms get their estimates in the request too. If the plan shrinks, so do
+ * the others, which must come with those of least squares. */
+model_estimate estimate_models(const model_search *owner, const estimate_plan *plan);
 
 #endif

@@ -1,37 +1,53 @@
-/* A stepwise fit up to its tests and directions: prepare, search, orient. */
+/* A stepwise fit, in the order of its stages. */
 #ifndef CITS_FIT_H
 #define CITS_FIT_H
 
+#include "estimate.h"
+#include "search/conditions.h"
+#include "search/directions.h"
 #include "search/hidden.h"
-#include "search/orient.h"
+#include "search/selection.h"
+
+enum { MAX_LONG_DELAYS = 8 };
+
+typedef struct {
+  int count;
+  const int *member;
+} fixed_sum;
 
 typedef struct {
   preparation clock;
-  int drivers;   /* or CHOOSE_DRIVERS */
-  bool is_quick; /* no driver's course is fitted, and no source is read as its shock */
-  /* Where the clock is decided: each target's clock terms, in the order of the targets. */
-  const term *terms;
-  const int *term_target;
-  int n_terms;
-  /* A quick search of groups that will be fitted apart. Their differences look like curves, which
-   * are followed up only where they could bring a deeper lag. */
-  bool is_pooled;
+  int drivers; /* or CHOOSE_DRIVERS */
+  int reach;   /* the longest delay that is looked for beyond the lags, or 0 */
+  bool learns_order;
+  int n_sums;
+  const fixed_sum *sums; /* of variables that an identity ties together */
+  selection_rule selection;
+  estimate_plan estimates;
 } fit_plan;
 
+/* A fit ends early where it has found long delays, or learned an order. It must then be asked
+ * again, with those given. */
 typedef struct {
-  prepared_series *prepared; /* NULL for an oracle */
-  const search *found;
-  structure_choice structure;
-  int screened_rows; /* that the choice of a test looked at */
-  link_list links;
-  const target_model *linked; /* the models that the same-step candidates were tested in */
+  int n_delays, delay[MAX_LONG_DELAYS];
+  const int *learned_place;
+  const model_search *search;
+  const driver_fit *drivers;
   bool is_counted;
+  condition_lists conditions;
+  model_estimate estimates;
 } fit_result;
 
 fit_result fit_stepwise(job *work, const search_request *request, const fit_plan *plan);
 
-/* After a draw between drivers and edges: makes the drivers the values of their terms, and gives
- * their models, with the same-step members of the fit's own. */
-const target_model *show_drawn_drivers(job *work, const fit_result *fit);
+/* Models of an intercept and the covariates, for weights without a search. */
+model_search *plain_models(job *work, const search_request *request);
+
+/* Makes each a member, unless one has its source at its lag. They must be candidates. */
+void hold_edges(const model_search *self, edge_list edges);
+
+/* Chooses the edges by the request's tests, and estimates the models with them. */
+model_estimate estimate_selected(const model_search *self, const selection_rule *rule,
+                                 const estimate_plan *plan);
 
 #endif

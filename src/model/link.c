@@ -1,8 +1,11 @@
 #include "link.h"
 
-#include <string.h>
+#include <math.h>
 
-enum { MAX_ROUNDS = 25 };
+#include "design/criterion.h"
+
+/* The blocks' variances are learned in the first few rounds, a few steps at a time. */
+enum { MAX_ROUNDS = 25, LEARNING_TURNS = 4, LEARNING_ROUNDS = 3 };
 /* Where a source tells a category for certain, least squares has no end. So no weight is expected
  * to be over 30. */
 static const double LEAST_PRECISION = 1e-3;
@@ -14,37 +17,67 @@ static const double FIRST_EXCESS = 0.1, LEAST_EXCESS = 1e-4;
  * the slope of the mean along the link. */
 static const double LEAST_GROUP_SHARE = 0.01, LEAST_SLOPE = 1e-6;
 
+/* A row that no equation of its level counts still needs that equation's sum. */
+static const double NO_WEIGHT = 1e-100;
+
+/* On the timeline. */
 typedef struct {
-  const series *data;
+  const model_search *owner;
+  int target, length;
   family *kind;
-  const double *raw, *mask;
-  double *sum, *weight, *response, *offset;
+  const double *window;
+  double *sum;
 } link_fit;
 
-/* Absorbed means belong to the response here, and cannot be taken out of it. */
-static void fill_offset(const link_fit *self, int target) {
-  const series_column *column = &self->data->column[target];
-  const bool has_groups = self->kind->link == LOG && self->data->df_share < 1;
-  for (int t = 0; t < self->data->raw.rows; t++)
-    self->offset[t] =
-        has_groups && self->mask[t] > 0
-            ? log(fmax((self->raw[t] - column->scale * column->values[t]) / column->centre,
-                       LEAST_GROUP_SHARE))
-            : 0;
+static double value_at(const link_fit *self, int at) {
+  return self->owner->request->raw->column[self->target][self->owner->prepared->line.row_at[at]];
 }
 
-static link_fit start_link(const estimating *self, int worker, int target, const sample *windows) {
-  double *const *vector = self->workers[worker].vector + MAX_PRODUCTS;
-  const link_fit fit = {windows->data,
-                        &self->out.families[target],
-                        windows->data->raw.column[target],
-                        windows->mask,
-                        vector[0],
-                        vector[1],
-                        vector[2],
-                        vector[3]};
-  fill_offset(&fit, target);
-  return fit;
+/* A trial's baseline belongs to the response here, and cannot be taken out of it. */
+static double offset_at(const link_fit *self, int at) {
+  const series *data = self->owner->prepared->data;
+  const series_column *column = &data->column[self->target];
+  if (self->kind->link != LOG || !data->is_panel) return 0;
+  return log(
+      fmax((value_at(self, at) - column->scale * self->owner->source[self->target].whole[at]) /
+               column->centre,
+           LEAST_GROUP_SHARE));
+}
+
+static double mean_at(const link_fit *self, const double *sum, int at) {
+  return family_mean(self->kind, sum[at] + offset_at(self, at));
+}
+
+static link_fit link_of(const estimating *self, const equation_worker *own) {
+  return (link_fit){self->owner,        own->target,
+                    own->fit.length,    &self->out.families[own->target],
+                    own->model->weight, own->vector[0]};
+}
+
+/* The slope on the square is 1 over twice the mean. It must be nearer to that than to 0, and
+ * decisively not 0. */
+bool prefers_logs(const equation_worker *own, int target) {
+  const series *data = own->owner->prepared->data;
+  const target_model *model = &own->owner->model[target];
+  const int length = own->fit.length;
+  if (is_mostly_constant(data->raw.column[target], data->raw.rows)) return false;
+  double *mask = own->vector[0], *line = own->vector[1], *square = own->vector[2];
+  for (int at = 0; at < length; at++) {
+    mask[at] = model->weight[at] > 0;
+    line[at] = mask[at] * own->owner->source[target].whole[at] - model->residual[at];
+  }
+  kernels.multiply(line, line, length, square);
+  const double size = kernels.dot(line, line, length);
+  if (!(size > 0)) return false;
+  kernels.combine((columns){(const double *[]){square, mask, line}, 3},
+                  (const double[]){1, -size / kernels.dot(mask, mask, length),
+                                   -kernels.dot(square, line, length) / size},
+                  mask, length, square);
+  kernels.multiply(square, model->residual, length, line);
+  const double cross = kernels.dot(line, mask, length);
+  return cross > kernels.dot(square, square, length) * data->column[target].scale /
+                     (4 * data->column[target].centre) &&
+         beats(0, cross * cross / kernels.dot(line, line, length));
 }
 
 /* The sum of 1 / (first + k) over k below `count`. The later terms are an integral, with the
@@ -62,11 +95,11 @@ static double harmonic_sum(double first, double count) {
 static void update_excess(const link_fit *self) {
   const double size = 1 / fmax(self->kind->excess, LEAST_EXCESS);
   double total = 0, squares = 0;
-  for (int t = 0; t < self->data->raw.rows; t++) {
-    if (self->mask[t] == 0) continue;
-    const double mean = family_mean(self->kind, self->sum[t] + self->offset[t]);
-    const double score = (mean - self->raw[t]) / (size + mean) - log1p(mean / size) +
-                         harmonic_sum(size, self->raw[t]);
+  for (int at = 0; at < self->length; at++) {
+    if (!(self->window[at] > 0)) continue;
+    const double mean = mean_at(self, self->sum, at), value = value_at(self, at);
+    const double score =
+        (mean - value) / (size + mean) - log1p(mean / size) + harmonic_sum(size, value);
     total -= size * score;
     squares += size * size * score * score;
   }
@@ -74,84 +107,83 @@ static void update_excess(const link_fit *self) {
 }
 
 /* Returns the rows in use. */
-static double fill_working(const link_fit *self, int level) {
+static double fill_working(const link_fit *self, int level, double *response, double *weight) {
   const family *kind = self->kind;
   double count = 0;
-  for (int t = 0; t < self->data->raw.rows; t++) {
-    self->weight[t] = self->response[t] = 0;
-    if (self->mask[t] == 0 || (kind->link == LOGIT && self->raw[t] < kind->level[level])) continue;
-    const double mean = family_mean(kind, self->sum[t] + self->offset[t]);
+  for (int at = 0; at < self->length; at++) {
+    weight[at] = self->window[at] > 0 ? NO_WEIGHT : 0;
+    response[at] = 0;
+    if (weight[at] == 0 || (kind->link == LOGIT && value_at(self, at) < kind->level[level]))
+      continue;
+    const double mean = mean_at(self, self->sum, at);
     const double slope = fmax(kind->link == LOG ? mean : mean * (1 - mean), LEAST_SLOPE);
-    const double value = kind->link == LOG ? self->raw[t] : self->raw[t] > kind->level[level];
-    self->weight[t] = kind->link == LOG ? slope / (1 + kind->excess * mean) : slope;
-    self->response[t] = self->sum[t] + (value - mean) / slope;
+    const double value =
+        kind->link == LOG ? value_at(self, at) : value_at(self, at) > kind->level[level];
+    weight[at] = self->window[at] * (kind->link == LOG ? slope / (1 + kind->excess * mean) : slope);
+    response[at] = self->sum[at] + (value - mean) / slope;
     count++;
   }
   return count;
 }
 
-static void fill_sum(const link_fit *self, const equation_worker *own, const posterior *fit) {
-  kernels.combine((columns){own->view, fit->size}, fit->mean, self->mask, self->data->length,
-                  self->sum);
-}
-
 /* The start is halfway between each row and a typical one, as in glm(). */
-static void start_sum(const link_fit *self, int target, int level) {
-  for (int t = 0; t < self->data->raw.rows; t++)
-    self->sum[t] =
-        self->mask[t] == 0 ? 0
-        : self->kind->link == LOG
-            ? log((self->raw[t] + self->data->column[target].centre) / 2) - self->offset[t]
-        : self->raw[t] > self->kind->level[level] ? 1
-                                                  : -1;
+static void start_sum(const link_fit *self, int level) {
+  const double typical = self->owner->prepared->data->column[self->target].centre;
+  for (int at = 0; at < self->length; at++)
+    self->sum[at] = !(self->window[at] > 0) ? 0
+                    : self->kind->link == LOG
+                        ? log((value_at(self, at) + typical) / 2) - offset_at(self, at)
+                    : value_at(self, at) > self->kind->level[level] ? 1
+                                                                    : -1;
 }
 
-void fit_link(const estimating *self, int worker, int target, const sample *windows) {
-  equation_worker *own = &self->workers[worker];
-  const link_fit link = start_link(self, worker, target, windows);
-  sample working = *windows;
-  working.weight = link.weight;
+static void learn_blocks(const equation_plan *plan, equation_worker *own) {
+  const int count = smaller(plan->n_members, own->owner->most_members);
+  for (int i = 0; i < count; i++) own->member_blend[i] = (blend){i + 1, 1, NULL};
+  mixed_learn(&own->fit, &own->model->blocks.variances, own->member_blend, count, LEARNING_ROUNDS);
+}
+
+void fit_link(const estimating *self, int worker, int target, int level) {
+  const equation_plan *plan = &self->equation[target];
+  equation_worker *own = start_equation(self->workers, worker, target, false);
+  const link_fit link = link_of(self, own);
+  double *response = plan->working[2 * level], *weight = plan->working[2 * level + 1],
+         *residual = own->vector[1];
+  posterior *fit = &plan->fit[level];
   link.kind->excess = link.kind->link == LOG ? FIRST_EXCESS : 0;
-  for (int level = 0; level < equation_count(link.kind); level++) {
-    posterior *fit = &self->equation[target].fit[level];
-    for (int i = 0; i < fit->size; i++)
-      fit->prior[i].precision = fmax(fit->prior[i].precision, LEAST_PRECISION);
-    fit->noise = 1;
-    fit->knows_noise = true;
-    own->view[fit->size] = link.response;
-    start_sum(&link, target, level);
-    for (int round = 0; round < MAX_ROUNDS && !job_stopped(self->work); round++) {
-      fit->windows = fill_working(&link, level);
-      cross_columns(NULL, &working, (columns){own->view, fit->size + 1}, own->at, fit->cross.entry,
-                    fit->cross.stride);
-      if (round > 0) match_priors(fit, NULL);
-      solve_posterior(fit, own->room);
-      const double before = link.kind->excess;
-      memcpy(link.response, link.sum, link.data->length * sizeof(double));
-      fill_sum(&link, own, fit);
-      if (link.kind->link == LOG) update_excess(&link);
-      double moved = 0;
-      for (int t = 0; t < link.data->raw.rows; t++)
-        moved += link.weight[t] * pow(link.sum[t] - link.response[t], 2);
-      if (moved < SETTLED && fabs(link.kind->excess - before) < SETTLED) break;
+  for (int i = 0; i < fit->size; i++)
+    fit->prior[i].precision = fmax(fit->prior[i].precision, LEAST_PRECISION);
+  fit->noise = 1;
+  fit->knows_noise = true;
+  start_sum(&link, level);
+  for (int round = 0; round < MAX_ROUNDS && !job_stopped(self->work); round++) {
+    fit->rows = fill_working(&link, level, response, weight);
+    load_columns(self, worker, target, level);
+    if (round < LEARNING_TURNS && has_blocks(&own->fit)) learn_blocks(plan, own);
+    reduce_columns(self, own, level);
+    if (round > 0) match_priors(fit, NULL);
+    solve_posterior(fit, self->room[worker]);
+    posterior_residual(own, fit, residual);
+    double moved = 0;
+    for (int at = 0; at < link.length; at++) {
+      moved += weight[at] * pow(response[at] - residual[at] - link.sum[at], 2);
+      link.sum[at] = response[at] - residual[at];
     }
+    const double before = link.kind->excess;
+    if (link.kind->link == LOG) update_excess(&link);
+    if (moved < SETTLED && fabs(link.kind->excess - before) < SETTLED) break;
   }
 }
 
-void link_residual(const estimating *self, int worker, int target, const sample *windows,
-                   double *out) {
-  const link_fit link = start_link(self, worker, target, windows);
+void link_residual(const estimating *self, const equation_worker *own, double *out) {
+  const link_fit link = link_of(self, own);
   const family *kind = link.kind;
-  const int rows = link.data->raw.rows;
-  for (int t = 0; t < rows; t++) {
-    out[t] = link.mask[t] > 0 ? link.raw[t] - (kind->link == LOGIT ? kind->level[0] : 0) : 0;
-    link.weight[t] = link.mask[t];
+  const double scale = self->owner->prepared->data->column[own->target].scale;
+  for (int at = 0; at < link.length; at++) {
+    double mean = kind->link == LOGIT ? kind->level[0] : 0, reached = 1;
+    for (int level = 0; link.window[at] > 0 && level < equation_count(kind); level++)
+      mean += (kind->link == LOGIT ? kind->level[level + 1] - kind->level[level] : 1) *
+              (reached *= mean_at(&link, self->equation[own->target].working[2 * level], at));
+    out[at] = link.window[at] > 0 ? (value_at(&link, at) - mean) / scale : 0;
   }
-  for (int level = 0; level < equation_count(kind); level++) {
-    fill_sum(&link, &self->workers[worker], &self->equation[target].fit[level]);
-    const double step = kind->link == LOGIT ? kind->level[level + 1] - kind->level[level] : 1;
-    for (int t = 0; t < rows; t++)
-      out[t] -= step * (link.weight[t] *= family_mean(kind, link.sum[t] + link.offset[t]));
-  }
-  for (int t = 0; t < rows; t++) out[t] /= link.data->column[target].scale;
 }

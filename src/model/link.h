@@ -3,16 +3,18 @@
 #ifndef CITS_LINK_H
 #define CITS_LINK_H
 
-#include "equation.h"
+#include "plan.h"
 
-enum { LINK_VECTORS = 4 };
+/* Whether a count's residuals from its line follow the square of that line, as a log link implies.
+ */
+bool prefers_logs(const equation_worker *own, int target);
 
-/* Leaves the working cross-products of the last round in each of the target's posteriors. The
- * worker must hold the target's columns. */
-void fit_link(const estimating *self, int worker, int target, const sample *windows);
+/* Leaves the working response and weights of the last round in the plan, and their cross-products
+ * in the posterior. */
+void fit_link(const estimating *self, int worker, int target, int level);
 
-/* The target's values less their fitted means, in its standard deviations. */
-void link_residual(const estimating *self, int worker, int target, const sample *windows,
-                   double *out);
+/* The target's values less their fitted means, in its standard deviations. Each working response
+ * must have been replaced by its equation's sum. */
+void link_residual(const estimating *self, const equation_worker *own, double *out);
 
 #endif

@@ -111,15 +111,15 @@ void posterior_covariance(const posterior *self, triangle room, double *out, siz
     const weight_prior *prior = &self->prior[i];
     const double of_data = 1 / (prior->cavity.variance * prior->unit * prior->unit);
     factor_row(self, room, i,
-               self->data[i].count > 0 ? fmin(prior->precision, (1 / LEAST_VARIANCE - 1) * of_data)
-                                       : prior->precision);
+               self->data[i].count > 0
+                   ? fmin(prior->precision, (1 / prior->least_variance - 1) * of_data)
+                   : prior->precision);
   }
   for (int a = 0; a < size; a++) {
     double *column = triangle_row(room, size + 1 + a);
     cholesky_inverse_column(room, size, a, column);
     for (int b = 0; b <= a; b++)
       out[a * stride + b] = out[b * stride + a] =
-          (self->df >= 1 ? self->noise : NAN) *
-          dot_product(column + a, triangle_row(room, size + 1 + b) + a, size - a);
+          self->noise * dot_product(column + a, triangle_row(room, size + 1 + b) + a, size - a);
   }
 }

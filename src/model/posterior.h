@@ -18,13 +18,15 @@ typedef struct {
   prior_kind kind;
   int group;
   double unit, precision, shift;
-  normal cavity; /* what the data and the other weights' priors say, in the unit */
+  double least_variance; /* as a share of that of the data alone */
+  normal cavity;         /* what the data and the other weights' priors say, in the unit */
 } weight_prior;
 
 typedef struct {
   int size;
-  triangle cross; /* the columns, then the response */
-  double windows, noise, df;
+  triangle cross;       /* the columns, then the response */
+  double rows, windows; /* the second lacks the flat columns that were taken out */
+  double noise, df;
   bool knows_noise;
   weight_prior *prior;
   mixture_datum *data; /* per weight */

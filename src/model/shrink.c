@@ -1,5 +1,7 @@
 #include "shrink.h"
 
+#include <math.h>
+
 enum { MAX_ROUNDS = 30 };
 /* Of EM for the prior, per round. Most come first, so that the equations have a steady prior to
  * settle on. */
@@ -14,7 +16,7 @@ static double unit_of(const estimating *self, int target, int source) {
   const double own =
       self->out.families[target].link == IDENTITY ? self->equation[target].innovation : 1;
   /* A source without noise, such as a clock, has no shocks to measure it by. */
-  return own / fmax(self->equation[source].innovation, 1 / sqrt(self->task->data->raw.rows));
+  return own / fmax(self->equation[source].innovation, 1 / sqrt(self->request->raw->rows));
 }
 
 /* Cross candidates have one group per lag, and own lags share the last. */
@@ -31,10 +33,14 @@ void start_priors(const estimating *self, int target) {
       const planned_term *next = &plan->terms[i];
       weight_prior *prior = &fit->prior[i];
       *prior = (weight_prior){next->prior, .group = next->candidate};
-      if (next->prior == CURVE_PRIOR) prior->precision = 1 / (WEAK_START * plan->noise);
+      if (next->prior == CURVE_PRIOR) prior->precision = 1 / (WEAK_START * fit->noise);
       if (next->prior != MIXED_PRIOR) continue;
       prior->group = group_of(self, target, next->candidate);
-      prior->unit = unit_of(self, target, next->term.what.index);
+      const double odds = next->term.what.kind == WEAK
+                              ? lag_odds(self, next->candidate / self->request->variables)
+                              : 1;
+      prior->unit = unit_of(self, target, next->term.what.index) * sqrt(odds);
+      prior->least_variance = LEAST_VARIANCE * odds;
       prior->precision =
           pow((next->term.what.kind == WEAK ? WEAK_START : 1 / WEAK_START) * prior->unit, -2);
     }
@@ -43,7 +49,7 @@ void start_priors(const estimating *self, int target) {
 /* Counts each candidate in its bin, and once the bins are settled, gives it its posterior. */
 static void visit_apart(const estimating *self, mixture_bins *bins, bool is_settled) {
   const search_request *request = self->request;
-  const series_column *column = self->task->data->column;
+  const series_column *column = self->owner->prepared->data->column;
   double *unit = NEW(self->work, double, request->variables);
   for (int target = 0; self->out.is_apart && target < request->variables; target++) {
     /* They were estimated on a line, whatever the link. */
@@ -51,18 +57,19 @@ static void visit_apart(const estimating *self, mixture_bins *bins, bool is_sett
     for (int source = 0; source < request->variables; source++)
       unit[source] = column[source].scale / column[target].scale / unit_of(self, target, source);
     size_t cell = result_index(request, target, 0);
-    for (int layer = 0; layer < request->n_lags; layer++)
+    for (int layer = 0; layer < request->n_lags; layer++) {
+      const double root = sqrt(lag_odds(self, layer));
       for (int source = 0; source < request->variables; source++, cell++) {
-        if (!self->out.is_apart[cell]) continue;
-        if (!(self->out.is_apart[cell] = is_straight)) continue;
-        const double error = request->std_error[cell] * unit[source];
-        const int bin =
-            mixture_bin(bins, (normal){request->estimate[cell] * unit[source], error * error},
-                        source == target ? request->n_lags : layer);
+        if (!(self->out.is_apart[cell] &= is_straight)) continue;
+        const double error = request->std_error[cell] * unit[source] / root;
+        const int bin = mixture_bin(
+            bins, (normal){request->estimate[cell] * unit[source] / root, error * error},
+            source == target ? request->n_lags : layer);
         if (!is_settled) continue;
         request->estimate[cell] *= bins->typical[bin].mean;
-        request->std_error[cell] *= sqrt(bins->typical[bin].variance);
+        request->std_error[cell] *= root * sqrt(bins->typical[bin].variance);
       }
+    }
   }
 }
 
@@ -85,7 +92,7 @@ static void round_task(void *context, int target, int worker) {
   for (posterior *fit = plan->fit; fit < plan->fit + equation_count(&owner->out.families[target]);
        fit++) {
     if (!self->is_first) match_priors(fit, self->prior);
-    solve_posterior(fit, owner->workers[worker].room);
+    solve_posterior(fit, owner->room[worker]);
   }
 }
 

@@ -3,7 +3,7 @@
 #ifndef CITS_SHRINK_H
 #define CITS_SHRINK_H
 
-#include "equation.h"
+#include "plan.h"
 
 /* Gives each posterior its weights' priors, and a start. */
 void start_priors(const estimating *self, int target);

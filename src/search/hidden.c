@@ -1,285 +1,409 @@
 #include "hidden.h"
 
-#include <limits.h>
+#include <math.h>
+#include <string.h>
 
-#include "order.h"
-#include "pairs.h"
-#include "rival.h"
-#include "shocks.h"
-#include "structure.h"
+#include "design/bounded.h"
+#include "design/criterion.h"
+#include "equation.h"
+#include "latent/factor.h"
+#include "linalg/gram.h"
+#include "parents.h"
 
-enum { MAX_LOSSES = 3, LONGEST_DELAY = 3 };
-/* Drivers that no residual shows are tried on data of up to this many values. */
-static const double CHEAP_CELLS = 2e5;
+/* EM stops where a round gains less than this, or than this much per shock. */
+static const double LEAST_GAIN = 0.3, LEAST_GAIN_PER_SHOCK = 1e-5;
+/* A driver that takes up more of a variable's noise is that variable. */
+static const double COPY_LEVERAGE = 0.6;
+/* Among so many variables, a driver that halves their dependence may win together with the next. */
+enum { FEWEST_FOR_SEVERAL = 10 };
+/* A driver must spare the graph so many edges, or one per variable. */
+enum { CLEAR_SAVING = 10 };
+/* EM counts all rows alike, so it leaves out those that count less than this. */
+static const double LEAST_WEIGHT = 0.05;
+/* With less, a driver is a shared shock. It must then win by the links that it saves. */
+static const double LEAST_MEMORY = 0.5;
 
-/* In standard errors. A smaller lead either way is a draw. */
-static const double CLEAR_LEAD = 2;
+/* In standard deviations, so that no single event makes a driver. */
+static const double LARGEST_SHOCK = 4;
+/* Akaike's, for a driver in an equation. Noise below the second share of a variable is rounding. */
+static const double LOADING_PRICE = 2, DENSE_LINK_PRICE = 2.5, LEAST_NOISE = 1e-4;
+enum { MOST_ALTERNATIONS = 4 };
 
-/* The true drivers of simulated networks stay under 0.5, and those of the finance data under 0.7.
- */
-static const double COPY_LEVERAGE = 0.8;
+/* EM scales a few parts of each equation. The searches between its runs set their shapes. */
+enum { OWN_PART, FIXED_PART, SOURCES_PART, SLOW_PART, PARTS, TARGET = PARTS, PART_VECTORS };
 
-static bool is_cheap(const search *linear) {
-  return (double)linear->task.data->length * linear->request->variables <= CHEAP_CELLS;
+typedef struct {
+  model_search *owner;
+  factor_finder finder;
+  double **part, **standardised; /* by rows */
+  double *guess;
+  sample *windows;
+  covariance_room room;
+  driver_fit *fit;
+  target_model *rival, *forecasts; /* the forecasts to beat, and those with one more driver */
+  int parts;                       /* those that EM reads */
+} seeking;
+
+/* On the windows that the other model has too. Returns how many. */
+static int standardise(const seeking *self, const target_model *model, const target_model *other,
+                       double *out) {
+  const timeline *line = &self->owner->prepared->line;
+  int total = 0;
+  for (int t = 0; t < line->rows; t++) {
+    const int at = line->place[t];
+    const double weight =
+        model->is_exact || other->is_exact ? 0 : sqrt(model->weight[at] * other->weight[at]);
+    out[t] = model->residual[at] * sqrt(weight);
+    total += weight > 0;
+  }
+  const int length = self->owner->prepared->data->length;
+  kernels.clamp(out, LARGEST_SHOCK * sqrt(kernels.dot(out, out, length) / larger(total, 1)), length,
+                out);
+  return total;
 }
 
-/* A driver pays for a loading on each of its variables, so it must replace more edges than that. On
- * large data its shocks alone give half as many links again as a tree has. */
-static bool is_worth_a_driver(const chooser *self) {
-  const search *linear = self->linear;
-  if (is_cheap(linear) || !has_same_step(linear->request))
-    return cross_edges(linear, self->factor.is_loaded, INT_MAX) >= self->factor.loaded;
-  return 2 * cross_edges(linear, self->factor.is_loaded, 0) >= 3 * self->factor.loaded;
+/* Edges stand in for a driver, so it shows best in what the backgrounds alone leave. */
+static void without_members_task(void *context, int target, int worker) {
+  const seeking *self = context;
+  const timeline *line = &self->owner->prepared->line;
+  equation_worker *own = start_equation(self->owner->workers, worker, target, false);
+  sum_members(own, own->vector[0]);
+  for (int t = 0; t < line->rows && !own->model->is_exact; t++)
+    self->standardised[target][t] +=
+        own->vector[0][line->place[t]] * sqrt(own->model->weight[line->place[t]]);
 }
 
-/* A wandering driver has hardly any innovation to share. It leaves its variables slow terms. */
-static bool suggests_slow_driver(chooser *self) {
-  const search *linear = self->linear;
-  const series *data = linear->task.data;
+static common_factor find_factor(const seeking *self, int drivers) {
+  const series *data = self->owner->prepared->data;
+  const common_factor found =
+      leading_factor(self->owner->work, &self->finder, self->standardised, drivers);
+  kernels.combine((columns){(const double *const *)self->standardised, data->raw.variables},
+                  found.weight, NULL, data->length, self->guess);
+  return found;
+}
+
+/* Guesses the next driver from the residuals. Returns how many variables show it. */
+static int guess_driver(seeking *self, int drivers) {
+  const series *data = self->owner->prepared->data;
+  for (int j = 0; j < data->raw.variables; j++)
+    standardise(self, &self->owner->model[j], &self->owner->model[j], self->standardised[j]);
+  const int loaded = find_factor(self, drivers).loaded;
+  if (loaded < FEWEST_LOADED || drivers > 0) return loaded;
+  for_targets(self->owner, "Shocks", NULL, 20, without_members_task, self);
+  find_factor(self, drivers);
+  return loaded;
+}
+
+static seeking seeking_new(model_search *owner) {
+  const series *data = owner->prepared->data;
+  return (seeking){.owner = owner,
+                   .finder = factor_finder_new(owner->work, data),
+                   .standardised = series_vectors(owner->work, data, data->raw.variables),
+                   .guess = series_vector(owner->work, data)};
+}
+
+static bool is_slow_part(const recipe *how) {
+  return how->part == MEMORY_PART || (how->part == CLOCK_PART && how->has_term);
+}
+
+static bool is_driver_part(const recipe *how) { return how->part == DRIVER_PART; }
+
+static void parts_task(void *context, int target, int worker) {
+  const seeking *self = context;
+  const timeline *line = &self->owner->prepared->line;
+  const source_columns *source = &self->owner->source[target];
+  const double *trust = self->owner->prepared->trust[target];
+  double *const *part = self->part + (size_t)target * PART_VECTORS;
+  sample *windows = &self->windows[target];
+  sample_reset(windows, 0);
+  for (int t = 0; t < line->rows; t++)
+    if (windows->mask[t] > 0 && (self->owner->model[target].weight[line->place[t]] < LEAST_WEIGHT ||
+                                 (trust && trust[t] < 1)))
+      drop_window(windows, t);
+
+  equation_worker *own = start_equation(self->owner->workers, worker, target, false);
+  double *sum = own->vector[0],
+         *rest = memcpy(own->vector[1], source->whole, line->length * sizeof(double));
+  add_scaled(own->model->residual, -1, line->length, rest);
+  add_scaled(source->whole - source->first_lag, -own->model->own_weight, line->length, rest);
+  sum_background(own, is_driver_part, sum);
+  add_scaled(sum, -1, line->length, rest);
+  for (int k = SOURCES_PART; k <= SLOW_PART; k++) {
+    if (k == SOURCES_PART)
+      sum_members(own, sum);
+    else
+      sum_background(own, is_slow_part, sum);
+    add_scaled(sum, -1, line->length, rest);
+    gather_rows(line, sum, part[k]);
+  }
+  gather_rows(line, rest, part[FIXED_PART]);
+  gather_rows(line, source->whole, part[TARGET]);
+  if (source->first_lag > 0) gather_rows(line, source->whole - source->first_lag, part[OWN_PART]);
+
+  const series *data = self->owner->prepared->data;
+  regression *equation = &self->fit->equation[target];
+  equation->size = 0;
+  regression_add(equation, series_view(data, series_intercept(data)));
+  for (int k = 0; k < self->parts; k++)
+    if (kernels.weighted_dot(part[k], part[k], windows->mask, data->length) >
+        1e3 * COLLINEAR_SHARE * windows->count)
+      regression_add(equation, part[k]);
+  self->fit->target[target] = part[TARGET];
+}
+
+static void start_drivers(seeking *self, const driver_start *start) {
+  job *work = self->owner->work;
+  const series *data = self->owner->prepared->data;
   const int variables = data->raw.variables;
-  bool *is_slow = NEW(linear->work, bool, variables);
-  double **values = NEW(linear->work, double *, variables);
-  int slow = 0;
-  for (int j = 0; j < variables; j++) {
-    for (int i = 0; i < linear->model[j].n_terms; i++)
-      is_slow[j] |= linear->model[j].terms[i].kind == RUNNING_MEAN ||
-                    is_clock_term(linear->model[j].terms[i]);
-    slow += is_slow[j];
-    values[j] = data->column[j].values;
+  if (!self->part) {
+    self->part = series_vectors(work, data, PART_VECTORS * variables);
+    self->windows = NEW(work, sample, variables);
+    for (int j = 0; j < variables; j++) self->windows[j] = sample_new(work, data);
   }
-  if (slow <= FEWEST_LOADED || cross_edges(linear, is_slow, INT_MAX) < slow / 2.0) return false;
-  guess_driver(self, values, 0);
-  for (int t = data->raw.rows - 1; t > 0; t--)
-    self->guess[t] -= STARTING_MEMORY * self->guess[t - 1];
-  return true;
+  const shock_table shocks = {data, series_vectors(work, data, variables),
+                              .windows = self->windows};
+  self->fit = driver_fit_new(work, shocks, start, &self->room);
+
+  for (int j = 0; j < variables; j++)
+    self->fit->equation[j] = regression_new(work, PARTS + state_size(&self->fit->model) + 2);
 }
 
-/* Variables that a driver reaches late hold it at a deep lag. Those that it reaches early seem to
- * cause many others. */
-static bool shows_delays(const chooser *self) {
-  const search *linear = self->linear;
-  const int variables = linear->request->variables;
-  int *children = NEW(linear->work, int, variables), late = 0, most = 0;
-  for (int j = 0; j < variables; j++) {
-    late += self->terms->late_gain[j] > 2 * linear->edge_price;
-    for (int i = 0; i < linear->model[j].n_members; i++) {
-      const int source = linear->task.nodes[linear->model[j].members[i]].column;
-      if (source != j && source < variables) most = larger(most, ++children[source]);
-    }
+static driver_start one_more(const seeking *self, const driver_fit *fewer) {
+  return (driver_start){.lags = 1,
+                        .known = fewer ? fewer->model.drivers : 0,
+                        .course = fewer ? fewer->states.smoothed : NULL,
+                        .guess = self->guess};
+}
+
+static void driven_task(void *context, int target, int worker) {
+  (void)worker;
+  const seeking *self = context;
+  leave_one_out(&self->fit->model, &self->fit->shocks, &self->fit->states, target);
+  const timeline *line = &self->owner->prepared->line;
+  double *driven = self->owner->drivers->driven[target], *const *bent =
+                                                             self->owner->drivers->bent +
+                                                             (size_t)DRIVEN_CURVES * target;
+  lay_out_exactly(line, self->fit->shocks.shock[target], driven);
+  const double *ones = self->owner->prepared->clock->all.column[0].values,
+               squares = fmax(kernels.dot(driven, driven, line->length), COLLINEAR_SHARE);
+  fill_bounded_curves(driven, ones, line->length, bent[0], bent[1]);
+  for (int k = 0; k < DRIVEN_CURVES; k++) {
+    add_scaled(ones, -kernels.dot(bent[k], ones, line->length) / line->rows, line->length, bent[k]);
+    add_scaled(driven, -kernels.dot(bent[k], driven, line->length) / squares, line->length,
+               bent[k]);
   }
-  return late >= 2 || most > FEWEST_LOADED + variables / 10;
 }
 
-static bool wants_another(chooser *self, int drivers, bool has_won) {
-  const int variables = self->linear->request->variables;
-  /* On so few, a driver can only cast doubt on the edges. */
-  if (most_drivers(variables) == 0)
-    return drivers == 0 && is_cheap(self->linear) && cross_edges(self->linear, NULL, 0) > 0 &&
-           cross_edges(self->linear, NULL, INT_MAX) > cross_edges(self->linear, NULL, 0);
-  if (drivers >= most_drivers(variables)) return false;
-  if (self->factor.loaded >= FEWEST_LOADED && is_worth_a_driver(self)) return true;
-  /* Edges explain that direction, but may leave another. */
-  if (self->factor.loaded > 0) guess_driver(self, self->terms->residual, drivers);
-  if (self->factor.loaded >= FEWEST_LOADED) return true;
-  const search *linear = self->linear;
-  if (drivers == 0) return is_cheap(linear) && (suggests_slow_driver(self) || is_dense(linear));
-  /* A second state lets a driver oscillate, or act after a longer delay. It shows in no residual,
-   * and the first may not pay without it. */
-  if (!has_won && drivers > 1) return false;
-  return is_cheap(linear) ? cross_edges(linear, NULL, INT_MAX) >= 2 : shows_delays(self);
+static const driver_columns *driver_columns_new(const model_search *owner, int count) {
+  driver_columns *self = NEW(owner->work, driver_columns, 1);
+  *self = (driver_columns){
+      count, timeline_vectors(owner->work, &owner->prepared->line, count),
+      timeline_vectors(owner->work, &owner->prepared->line, owner->request->variables),
+      timeline_vectors(owner->work, &owner->prepared->line,
+                       DRIVEN_CURVES * owner->request->variables)};
+  return self;
 }
 
-static double total_score(const chooser *self) {
-  const target_model *model = self->linear->model;
+/* Runs EM on so many parts of the equations, and makes the drivers columns of theirs. */
+static void run_drivers(seeking *self, int parts, const driver_columns *room) {
+  model_search *owner = self->owner;
+  const series *data = owner->prepared->data;
+  self->parts = parts;
+  for_targets(owner, "Hidden drivers", NULL, 100, parts_task, self);
+  fit_drivers(owner->work, self->fit,
+              fmax(LEAST_GAIN, LEAST_GAIN_PER_SHOCK * data->raw.rows * data->raw.variables));
+
+  owner->drivers = room;
+  for_targets(owner, "Hidden drivers", NULL, 20, driven_task, self);
+  for (int a = 0; a < room->count; a++) {
+    for (int t = 0; t < data->raw.rows; t++)
+      self->guess[t] = starts_recording(&data->raw, t) ? 0 : self->fit->states.filtered[a][t - 1];
+    lay_out_exactly(&owner->prepared->line, self->guess, room->known[a]);
+  }
+}
+
+/* The deviance of the models' residuals, whose correlations are free, and the models' prices. The
+ * ridge keeps it finite where the variables are many. */
+static double score_models(const seeking *self, const target_model *models,
+                           const target_model *others) {
+  job *work = self->owner->work;
+  const series *data = self->owner->prepared->data;
+  const int variables = data->raw.variables;
+  const triangle cross = triangle_new(work, variables);
+  const columns all = {(const double *const *)self->standardised, variables};
+  int *windows = NEW(work, int, variables);
+  for (int j = 0; j < variables; j++)
+    windows[j] = standardise(self, &models[j], &others[j], self->standardised[j]);
+  gram_run(work, "Shocks",
+           (product){all, all, .end = data->length, .lower_only = true, .out = cross.entry,
+                     .stride = cross.stride});
   double score = 0;
-  for (int j = 0; j < self->linear->request->variables; j++) score += score_of(&model[j]);
+  for (int j = 0; j < variables && !job_stopped(work); j++) {
+    double *diagonal = triangle_row(cross, j) + j;
+    *diagonal *= 1 + (double)variables / data->raw.rows;
+    cholesky_row(cross, j);
+    if (windows[j] > 0)
+      score += windows[j] * data->df_share * log(*diagonal * *diagonal / windows[j] + LEAST_NOISE) +
+               models[j].price;
+  }
   return score;
 }
 
-/* A driver that copies a recorded variable is that variable. */
-static bool is_better(structure tried, structure best) {
-  return tried.score < best.score && largest_leverage(tried.fit) < COPY_LEVERAGE;
+/* The drivers' innovations have the variance 1. */
+static bool has_memory(const state_space *model) {
+  double variance = 0;
+  for (int a = 0; a < model->drivers; a++)
+    variance += model->prior[a * (model->drivers + 1)] / model->drivers;
+  return 1 - 1 / variance > LEAST_MEMORY * LEAST_MEMORY;
 }
 
-static bool wants_more(chooser *self, int wanted, const driver_fit *fit, bool has_won) {
-  return wanted < 0 ? wants_another(self, count_of(fit), has_won) : count_of(fit) < wanted;
+typedef struct {
+  double price, squares; /* as links; the sum of their squared scores */
+  double edges;          /* the clear links among them, and the pairs with a lagged member */
+} dependence;
+
+static bool holds_source(const target_model *model, int source) {
+  for (int i = 0; i < model->n_members; i++)
+    if (model->member[i].what.source == source) return true;
+  return false;
 }
 
-/* A driver first settles on its largest group, so its course is tried earlier too. Each try is one
- * fit without edges. */
-static driver_fit *best_lead(chooser *self, const driver_fit *from, int lags, int space) {
-  driver_start start = {lags, count_of(from), from->states.smoothed, 0, NULL}, best = start;
-  driver_fit *fit = start_drivers(self, start, space);
-  strip_models(self->linear);
-  for (double least = INFINITY; start.lead < lags; start.lead++) {
-    restart_drivers(fit, &start);
-    const double score = refit_and_score(self, fit);
-    if (!(score < least)) continue;
-    least = score;
-    best = start;
+/* Of the pairs of shocks that still go together. */
+static dependence shock_dependence(const model_search *owner) {
+  const double price = 2 * parameter_price(owner->request->raw->rows);
+  const int variables = owner->request->variables, length = owner->prepared->line.length;
+
+  double *cross = NEW(owner->work, double, (size_t)variables *variables);
+  dependence sum = {0};
+  for (int j = 0; j < variables; j++)
+    kernels.multiply(owner->model[j].residual, owner->model[j].weight, length, owner->responses[j]);
+  gram_run(owner->work, "Shocks",
+           (product){{(const double *const *)owner->responses, variables},
+                     {(const double *const *)owner->shock, variables},
+                     .end = length,
+                     .out = cross,
+                     .stride = variables});
+  for (int j = 0; j < variables; j++)
+    for (int i = 0; i < variables; i++) {
+      if (i == j || owner->shock_variance[i] == 0 || owner->model[j].is_exact) continue;
+      const double square = pow(cross[(size_t)j * variables + i], 2) / owner->shock_variance[i] /
+                            owner->model[j].squares;
+      sum.price += fmin(square, price) / 2;
+      sum.squares += square / 2;
+      sum.edges += (square > price) / 2.0 + holds_source(&owner->model[j], i);
+    }
+  return sum;
+}
+
+/* What the models' forecasts gain over the rival's. They know the drivers' past alone, so a driver
+ * cannot win by explaining why shocks go together, which open links do as well. */
+static double forecast_gain(seeking *self) {
+  model_search *owner = self->owner;
+  target_model *whole = owner->model;
+  const driver_columns *drivers = owner->drivers;
+  copy_models(owner, owner->model = self->forecasts, whole);
+  owner->drivers = &(driver_columns){drivers->count, drivers->known, NULL, NULL};
+  fit_backgrounds(owner);
+  owner->model = whole;
+  owner->drivers = drivers;
+  return score_models(self, self->rival, self->forecasts) -
+         score_models(self, self->forecasts, self->rival) -
+         LOADING_PRICE * owner->request->variables;
+}
+
+/* The members and the slow blocks so far stand in for the missing driver, so it starts without
+ * them. */
+static double add_driver(seeking *self) {
+  model_search *owner = self->owner;
+  const driver_start start = one_more(self, self->fit);
+  const driver_columns *room = driver_columns_new(owner, start.known + 1);
+  start_drivers(self, &start);
+  run_drivers(self, SOURCES_PART, room);
+  for (int j = 0; j < owner->request->variables; j++) owner->model[j].n_members = 0;
+  fit_backgrounds(owner);
+  double gain = -INFINITY;
+  for (int round = 1; round <= MOST_ALTERNATIONS; round++) {
+    resume_parents(owner);
+    run_drivers(self, PARTS, room);
+    const double before = gain;
+    gain = forecast_gain(self);
+    if (gain - before < DECISIVE_GAIN || (gain < 0 && round > 1)) break;
   }
-  restart_drivers(fit, &best);
-  return fit;
+  resume_parents(owner);
+  return gain;
 }
 
-/* A driver that acts after long delays leaves edges, or needs lagged copies of itself. So deeper
- * states are tried, with fewer drivers first.
- * `fits` has one per number of drivers. */
-static structure try_delays(chooser *self, structure best, const driver_fit *const *fits,
-                            bool keeps_count) {
-  const search *linear = self->linear;
-  const int count = count_of(best.fit);
-  if (cross_edges(linear, NULL, INT_MAX) < 2) return best;
-  best = remember_structure(self, best);
-  for (int lags = 2; lags <= smaller(larger(linear->request->tau, 2), LONGEST_DELAY); lags++) {
-    const int most = smaller(count_of(best.fit), MAX_STATE / (lags + 1));
-    for (int k = keeps_count ? count : (count + lags - 1) / lags; k <= most; k++) {
-      self->to_beat = best.score;
-      const structure tried =
-          fit_structure(self, best_lead(self, fits[k], lags, free_space(self, best)));
-      const bool has_won = is_better(tried, best);
-      if (has_won) best = remember_structure(self, tried);
-      restore_structure(self, best);
-      if (has_won) break;
+/* The models with the drivers that have won so far. */
+typedef struct {
+  target_model *models;
+  const driver_fit *fit;
+  const driver_columns *columns;
+  double link_price, edges;
+} holder;
+
+const driver_fit *seek_drivers(model_search *owner, int wanted) {
+  const int variables = owner->request->variables,
+            most = wanted == CHOOSE_DRIVERS ? most_drivers(variables) : wanted;
+  if (most == 0) return NULL;
+  seeking self = seeking_new(owner);
+  /* No model is true, so a wrong one's lead grows with the rows. */
+  const double margin =
+      3 * DECISIVE_GAIN + 2 * sqrt(owner->request->raw->rows / 16.0 + variables * variables);
+  holder best = {0};
+  double gain = 0;
+  for (int count = 0; count < most; count++) {
+    if (guess_driver(&self, count) < FEWEST_LOADED && wanted == CHOOSE_DRIVERS) break;
+    if (count == 0) {
+      best.models = models_new(owner);
+      self.rival = models_new(owner);
+      self.forecasts = models_new(owner);
+    }
+    const dependence before = shock_dependence(owner);
+    if (best.fit == self.fit) {
+      copy_models(owner, best.models, owner->model);
+      /* Links that are everywhere need not be picked, so each costs less. */
+      best.link_price = fmin(before.price, DENSE_LINK_PRICE * variables * (variables - 1) / 2);
+      best.edges = before.edges;
+      gain = 0;
+    }
+    copy_models(owner, self.rival, count == 0 ? owner->model : self.forecasts);
+    const double own_gain = add_driver(&self);
+    const dependence after = shock_dependence(owner);
+    gain += has_memory(&self.fit->model) ? fmax(own_gain, 0) : 0;
+    const bool is_copy = largest_leverage(self.fit) > COPY_LEVERAGE;
+    if (wanted != CHOOSE_DRIVERS ||
+        (!is_copy && best.edges - after.edges >= smaller(variables, CLEAR_SAVING) &&
+         gain + fmax(best.link_price - after.price, 0) > margin)) {
+      best.fit = self.fit;
+      best.columns = owner->drivers;
+    } else if (is_copy || variables < FEWEST_FOR_SEVERAL || after.squares > before.squares / 2) {
+      break;
     }
   }
-  return best;
-}
-
-/* Edges can explain the other drivers while too few are in, so a step that loses is not the end. */
-static structure choose_drivers(chooser *self, structure best, int wanted) {
-  const search *linear = self->linear;
-
-  structure last = best;
-  int losses = 0;
-  bool may_be_delayed = false;
-  const driver_fit *fits[MAX_DRIVERS + 1] = {NULL};
-  do {
-    if (losses == 0) best = remember_structure(self, best);
-    if (wanted < 0) self->to_beat = best.score;
-    const int edges = cross_edges(linear, NULL, INT_MAX);
-    last = last.fit ? fit_structure(self, start_drivers(self, one_more(self, last.fit),
-                                                        free_space(self, best)))
-                    : add_first_driver(self, best);
-    fits[count_of(last.fit)] = last.fit;
-    losses = wanted > 0 || is_better(last, best) ? 0 : losses + 1;
-    if (losses == 0) best = last;
-    if (losses == 0) may_be_delayed = is_cheap(linear) || shows_delays(self);
-    if (losses > 0 && !is_cheap(linear) && cross_edges(linear, NULL, INT_MAX) >= edges) break;
-  } while (losses < MAX_LOSSES && wants_more(self, wanted, last.fit, losses == 0));
-  if (last.fit != best.fit) restore_structure(self, best);
-  return may_be_delayed ? try_delays(self, best, fits, wanted > 0) : best;
-}
-
-static bool add_same_step(const chooser *self, bool may_be_provisional) {
-  const order_result found = search_order(self->linear, may_be_provisional);
-  resume_some(self->terms, EARLIER_IN_ORDER, found.is_linked);
-  return found.is_provisional;
-}
-
-/* The variance of the difference between two deviances, from their parts on each row (Vuong
- * 1989). Models that predict unlike each other can differ much by chance. */
-static double deviance_variance(int rows, const double *one, const double *other) {
-  const int stretch = (int)cbrt(rows);
-  double total = 0, squares = 0, stretches = 0;
-  for (int begin = 0; begin < rows; begin += stretch, stretches++) {
-    double sum = 0;
-    for (int t = begin; t < smaller(begin + stretch, rows); t++) sum += one[t] - other[t];
-    total += sum;
-    squares += sum * sum;
+  if (best.fit != self.fit) {
+    copy_models(owner, owner->model, best.models);
+    owner->drivers = best.columns;
+    publish_shocks(owner);
   }
-  return squares - total * total / stretches;
+  return best.fit;
 }
 
-/* What the models without drivers gain once they may read lagged shocks. A driver can mimic those.
- */
-static double shock_surplus(const chooser *self, structure none) {
-  const search *linear = self->linear;
-  resume_with_terms(self->terms, HELD_SAME_STEP);
-  const double before = total_score(self);
-  try_lagged_shocks(linear, self->terms, NEW(linear->work, bool, linear->request->variables));
-  const double surplus = before - total_score(self);
-  restore_structure(self, none);
-  return surplus;
-}
-
-/* A driver's deep lags come cheaply into a model, to keep false edges out. Against edges they cost
- * what an edge does. */
-static double delay_surcharge(const search *linear, const driver_fit *fit) {
-  int count = 0;
-  for (const target_model *model = linear->model;
-       model < linear->model + linear->request->variables; model++)
-    for (int i = 0; i < model->n_terms; i++)
-      count += model->terms[i].kind == DRIVER && model->terms[i].lag > fit->model.lags;
-  return count * (linear->edge_price - linear->own_price);
-}
-
-/* A chance member would pass from one variable's equation to all, through the drivers. So meanwhile
- * each must pay its full price. */
-static structure hold_contest(chooser *self, structure none, int wanted, structure_choice *choice) {
-  search *linear = self->linear;
-  const search_bars usual = linear->bars;
-  linear->bars.cross = fmax(usual.cross, sqrt(linear->edge_price));
-  linear->bars.same_step = fmax(usual.same_step, linear->bars.cross);
-  if (!none.is_provisional) resume_with_terms(self->terms, EARLIER_IN_ORDER);
-  none.score = total_score(self);
-  none = remember_structure(self, none);
-  structure best = choose_drivers(self, none, wanted);
-  if (best.fit && wanted < 0) {
-    best = remember_structure(self, best);
-    best.score += delay_surcharge(linear, best.fit) - block_surplus(linear);
-    restore_structure(self, none);
-    none.score -= block_surplus(linear);
-    const double sparse = none.score;
-    const full_model rival = fit_full_rival(linear, none.model);
-    if (is_cheap(linear) && best.score < fmin(rival.score, none.score))
-      none.score -= shock_surplus(self, none);
-    /* The rows are those of the sparse models. What the rival gains on them is no disagreement with
-     * the drivers, and had added 4 times as much variance. The shocks' free correlations always
-     * leave some. */
-    const double variance = fmax(deviance_variance(linear->task.data->raw.rows, rival.row_deviance,
-                                                   best.fit->states.row_deviance) -
-                                     4 * fmax(sparse - rival.score, 0),
-                                 pow(linear->request->variables, 2));
-    const double lead = (fmin(rival.score, none.score) - best.score) / sqrt(variance);
-
-    const bool has_won =
-        lead > CLEAR_LEAD && count_of(best.fit) <= most_drivers(linear->request->variables);
-    if (!has_won && lead > -CLEAR_LEAD) *choice = (structure_choice){NULL, best.model, best.fit};
-    if (has_won)
-      restore_structure(self, best);
-    else
-      best = none;
+const driver_fit *attach_drivers(model_search *owner, int count, const double *courses) {
+  if (count == 0) return NULL;
+  seeking self = seeking_new(owner);
+  double *course[MAX_DRIVERS];
+  for (int a = 0; courses && a < count; a++)
+    course[a] = (double *)courses + (size_t)a * owner->request->raw->rows;
+  for (int known = courses ? count : 1; known <= count; known++) {
+    if (!courses) guess_driver(&self, known - 1);
+    const driver_start start = courses ? (driver_start){.lags = 1, .known = count, .course = course}
+                                       : one_more(&self, self.fit);
+    const driver_columns *room = driver_columns_new(owner, known);
+    start_drivers(&self, &start);
+    for (int parts = SOURCES_PART; parts <= PARTS; parts += PARTS - SOURCES_PART) {
+      run_drivers(&self, parts, room);
+      fit_backgrounds(owner);
+    }
   }
-
-  linear->bars = usual;
-  self->to_beat = INFINITY;
-  if (!best.is_provisional) resume_with_terms(self->terms, EARLIER_IN_ORDER);
-  return best;
-}
-
-structure_choice search_structure(search *linear, nuisance_search *terms, int wanted) {
-  chooser self = {.linear = linear, .terms = terms, .to_beat = INFINITY};
-  const int variables = linear->request->variables;
-  const bool may_have_drivers = wanted > 0 || (wanted < 0 && variables > 1);
-
-  if (may_have_drivers) {
-    self.finder = factor_finder_new(linear->work, linear->task.data);
-    guess_driver(&self, terms->residual, 0);
-  }
-  structure_choice choice = {0};
-  structure best = {.is_provisional = add_same_step(&self, may_have_drivers)};
-  if (may_have_drivers && wants_more(&self, wanted, NULL, true))
-    best = hold_contest(&self, best, wanted, &choice);
-  choice.drivers = best.fit;
-  if (!best.is_provisional) return choice;
-  resume_with_terms(terms, NO_SAME_STEP);
-  if (best.fit) {
-    search_order(linear, false);
-    refit_and_score(&self, best.fit);
-    resume_with_terms(terms, EARLIER_IN_ORDER);
-  } else {
-    add_same_step(&self, false);
-  }
-  return choice;
+  return self.fit;
 }

@@ -1,9 +1,10 @@
-/* Chooses between hidden drivers and same-step edges, by penalised likelihood. */
+/* Hidden drivers. One is sought only where the residuals move together, and kept only if it clearly
+ * beats the edges and links that would stand in for it. */
 #ifndef CITS_HIDDEN_H
 #define CITS_HIDDEN_H
 
 #include "latent/drivers.h"
-#include "nuisance.h"
+#include "search.h"
 
 enum { CHOOSE_DRIVERS = -1 };
 
@@ -13,14 +14,11 @@ static inline int most_drivers(int variables) {
   return smaller(larger(variables / 2 - 1, 0), MAX_DRIVERS);
 }
 
-typedef struct {
-  driver_fit *drivers; /* NULL where there is none */
-  /* NULL, or the models under drivers that fit about as well as the edges do, and were left out. */
-  const target_model *with_drivers;
-  const driver_fit *left_out;
-} structure_choice;
+/* Leaves the models as they are with the drivers, or returns NULL and leaves them alone. */
+const driver_fit *seek_drivers(model_search *self, int wanted);
 
-/* Starts from the lagged models without drivers, and ends with the complete ones. */
-structure_choice search_structure(search *linear, nuisance_search *terms, int wanted);
+/* Fits so many beside members that stay. `courses` is NULL, or a guess at each, a column of rows.
+ */
+const driver_fit *attach_drivers(model_search *self, int count, const double *courses);
 
 #endif

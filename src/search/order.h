@@ -1,17 +1,20 @@
-/* Same-step edges, as an order of the present values: the best order score search of Andrews et
- * al. (2023), among the variables that the lagged models leave dependent. */
+/* An order within a step: the best order score search, among the variables that are linked. */
 #ifndef CITS_ORDER_H
 #define CITS_ORDER_H
 
-#include "local.h"
+#include <stdint.h>
+
+#include "search.h"
 
 typedef struct {
-  bool *is_linked;     /* per variable; NULL if none is */
-  bool is_provisional; /* the neighbourhoods were dense, and the order was left as it started */
-} order_result;
+  const search_request *request;
+  const neighbour_list *near; /* per variable */
+  /* Of a variable's best equation, given a mask of the neighbours that come before it. */
+  double (*cost)(const void *context, int worker, int target, uint32_t earlier);
+  const void *context;
+} order_problem;
 
-/* Sets the places, and gives each linked variable the members that suit them. The caller then
- * continues their searches. With `may_be_provisional`, a dense graph is not worth the work. */
-order_result search_order(const search *self, bool may_be_provisional);
+/* Improves the order in `place`. */
+void search_order(job *work, const order_problem *task, int *place);
 
 #endif

@@ -1,123 +1,118 @@
-/* The state that the steps of a stepwise search share: one model per variable. */
+/* One mixed model per variable, and what all their searches share. */
 #ifndef CITS_SEARCH_H
 #define CITS_SEARCH_H
 
-#include "design/criterion.h"
-#include "design/prepare.h"
-#include "request.h"
-#include "stepwise.h"
+#include "design/background.h"
+#include "shapes.h"
+
+enum { MAX_EXTRAS = 32, MAX_NEIGHBOURS = 32 };
 
 typedef struct {
-  int *members, n_members; /* nodes; the covariates' are among them */
-  shock_list shocks;
-  term *terms;
-  int n_terms;
-  int depth;               /* how far back its windows reach */
-  double deviance, prices; /* their sum is its score */
-  bool is_full;            /* it stopped growing for want of room */
+  int count, variable[MAX_NEIGHBOURS];
+} neighbour_list;
+
+/* The place of a variable in the list, or -1. */
+int neighbour_bit(const neighbour_list *list, int variable);
+/* Does nothing if it is there already, or the list is full. */
+void add_neighbour(neighbour_list *list, int variable);
+
+/* What the screens have passed on to a target's exact tests. */
+typedef struct {
+  int *source, n_sources; /* with all their lines, changes and fading sums */
+  shape extra[MAX_EXTRAS];
+  int n_extras;
+  neighbour_list near; /* whose shocks may go with its own */
+} shortlist;
+
+typedef struct {
+  shape what;
+  double weight, gain;
+  int rival; /* -1, or a variable whose present value would explain it away */
+} member;
+
+typedef struct {
+  member *member; /* besides the own first lag, which is always there */
+  int n_members;
+  double own_weight;
+  int start; /* the steps of each run that are no windows, since their own lags are missed */
+  block_state blocks, spread;
+  pattern_list patterns;
+  double *fitted; /* per column of the background */
+  shortlist listed;
+  neighbour_list linked; /* the shocks that its own is regressed on */
+
+  /* On the timeline. */
+  double *weight, *residual;
+  double *precision; /* of each row, by the model of the spread */
+  double *size;      /* what that model leaves of the residual's size; NULL without curves */
+
+  double rows, squares; /* the windows, and the residual's weighted squares */
+  double price;         /* of its background and its members, in deviance */
+  double used;          /* the background's effective degrees of freedom */
+  bool is_fitted, has_spread, is_exact, is_curved;
+  bool is_full;      /* it stopped growing for want of room */
+  bool shuns_shocks; /* they would lead back to its own */
 } target_model;
-
-typedef struct {
-  boundary set;
-  term_cache cache;
-  term terms[MAX_TERMS];
-  int n_terms;
-  control controls[MAX_TERMS];
-  evidence *known; /* per candidate */
-} search_worker;
-
-/* A same-step parent needs a p-value this many times smaller than a lagged one. A pair is tried in
- * both directions, and a slow source's present value is a close rival of its last one. */
-#define SAME_STEP_ODDS 4.0
-
-/* It chooses the model, so it is not the user's `alpha`, on which no p-value may depend. */
-#define MODEL_DISCOVERY_RATE 0.05
-
-/* The strengths that a candidate needs to be in a model. */
-typedef struct {
-  double cross, same_step, own, strict;
-} search_bars;
 
 typedef struct {
   job *work;
   const search_request *request;
-  prepared_series *prepared; /* NULL for an oracle */
-  const ci_test *test;
-  problem task;
-  search_worker *workers;
-  search_bars bars;
+  const prepared_series *prepared;
+  const source_columns *source;
+  const background_plan *background;
+  shape_prior prior;
+  const int *place; /* per variable, in the order within a step */
+  int depth;        /* how far back a window must reach */
+  bool weighs_trials;
+  double *window;       /* on the timeline: how much each place counts, whatever its noise */
+  bool has_own_lag;     /* otherwise the models hold their members alone */
+  const bool *has_link; /* NULL, or per variable whether its family has a link, and so no shock */
+  int most_members, most_sources;
 
-  double edge_price, own_price; /* in deviance, where two models are compared */
-  int n_active;
-  const int *active;   /* the targets that this test searches */
-  target_model *model; /* per variable */
-  double **residual;   /* NULL, or per variable where search_parents() leaves its residual */
-  int *place;          /* per variable: its place in the order within a step */
-  const bool *is_due;  /* NULL, or per variable whether the next tasks concern it */
-} search;
+  target_model *model;
+  double **shock, *shock_variance; /* per variable, as of the last round */
+  const driver_columns *drivers;   /* NULL without any */
+  double *widening;                /* [target][source]: the calibration's factor on an error */
+  double *discount; /* the same: what a pair's gain lost to the background and the memory's bias */
+  unsigned char *best_kind; /* per candidate: the kind of shape that its test is of */
+  double **responses;       /* two per variable, for the screens */
+  struct equation_worker *workers;
+} model_search;
 
-/* `earlier` is NULL, or a search by another test, whose models this one shares. It then searches
- * the requested targets only. */
-search *search_new(job *work, const search_request *request, prepared_series *prepared,
-                   const ci_test *test, const search *earlier);
+model_search *search_new(job *work, const search_request *request, const prepared_series *prepared,
+                         bool has_own_lag);
 
-target_model *models_new(const search *self, int count);
-void copy_model(target_model *to, const target_model *from);
-void drop_member(target_model *model, int candidate);
-/* A candidate that has left the model is a value again. */
-void forget_unused_shocks(target_model *model);
-void copy_models(const search *self, target_model *to, const target_model *from);
+target_model *models_new(const model_search *self);
+void copy_models(const model_search *self, target_model *to, const target_model *from);
 
-/* Runs a task per active target. `rounds` is about how often it tests every candidate. */
-void for_targets(const search *self, const char *stage, double rounds, task_function run,
-                 void *context);
+/* Does nothing if the model holds it, or has no room. */
+void hold_member(const model_search *self, target_model *model, shape what);
+void drop_member(target_model *model, int position);
 
-/* Which same-step candidates are on offer. Held ones stay as a model has them, and are not tested.
- */
-typedef enum { NO_SAME_STEP, ALL_SAME_STEP, EARLIER_IN_ORDER, HELD_SAME_STEP } same_step_offers;
+/* Runs a task for each variable that `is_due`, which may be NULL for all. `cost` is about the
+ * operations per row. */
+void for_targets(const model_search *self, const char *stage, const bool *is_due, double cost,
+                 task_function run, void *context);
 
-offer make_offer(const search *self, int target, int candidate, same_step_offers which);
+/* A shock that is read at a lag must be one that the stored system can compute. */
+bool may_read_shock(const model_search *self, int target, int source, int layer);
 
-/* Gives a worker a target's offers, with the terms and members of `from`, and applies them. */
-search_worker *load_model(const search *self, int worker, int target, const target_model *from,
-                          same_step_offers which);
+/* Makes the models' shocks those that the others read. The drivers' part stays in them. */
+void publish_shocks(const model_search *self);
 
-/* Makes the worker's terms its controls. The condition is not applied. */
-void refresh_controls(const search *self, search_worker *own);
-
-void save_model(const search *self, const search_worker *own, target_model *to);
-
-/* The count that puts every model of the series on one scale, whatever windows each has. */
-double reference_windows(const search *self, int target);
-
-/* What the members of a set that are not fixed cost. */
-double member_prices(const search *self, const boundary *set, double edge_price);
-
-static inline bool holds_member(const target_model *model, int candidate) {
-  const condition given = {.members = model->members, .n_members = model->n_members};
-  return member_position(&given, candidate) >= 0;
+static inline size_t cell_of(const model_search *self, int target, int source, int layer) {
+  return result_index(self->request, target, layer * self->request->variables + source);
 }
 
-static inline condition condition_of(const target_model *model, int target, const control *controls,
-                                     int n_controls) {
-  return (condition){{target, 0},    model->depth,     controls,     n_controls,
-                     model->members, model->n_members, model->shocks};
+static inline int lag_of(const model_search *self, shape what) {
+  return self->request->lags[what.layer];
 }
 
-/* Whether a node is another variable than the target, and no covariate. */
-static inline bool is_source(const search *self, int target, int candidate) {
-  return candidate < candidate_count(self->request) && self->task.nodes[candidate].column != target;
+/* What turns a weight between two standardised columns into the user's units. */
+static inline double unit_ratio(const model_search *self, int target, int source) {
+  return self->prepared->data->column[target].scale / self->prepared->data->column[source].scale;
 }
 
-static inline int vectors_needed(const target_model *model) {
-  int count = 0;
-  for (int i = 0; i < model->n_terms; i++) count += needs_vector(model->terms[i]);
-  return count;
-}
-
-static inline double score_of(const target_model *model) { return model->deviance + model->prices; }
-
-/* Continues each active target's search, with its terms as they are. */
-void search_parents(const search *self, same_step_offers which);
+static inline bool is_linear_shape(shape what) { return what.kind <= AS_FADING; }
 
 #endif

@@ -3,13 +3,11 @@
 #ifndef CITS_SKEW_H
 #define CITS_SKEW_H
 
-#include "local.h"
+#include "search.h"
 
-/* In standard errors: the direction is right about nine times in ten. */
-#define SKEW_MARGIN 1.28
-
-/* Fills the local problems' `skew`. The measure needs to know which way the causes are skewed. That
- * is read from all the linked series together, so their signs do not matter. */
-void score_skews(const local_search *local);
+/* Gives each variable a normal score per neighbour, for its being the cause. The measure needs to
+ * know which way the causes are skewed. That is read from all the linked series together, so their
+ * signs do not matter. */
+void score_skews(const model_search *owner, const neighbour_list *near, double *const *skew);
 
 #endif

@@ -4,9 +4,9 @@
 #ifndef CITS_TRIAL_WEIGHTS_H
 #define CITS_TRIAL_WEIGHTS_H
 
-#include "nuisance.h"
+#include "search.h"
 
-/* Multiplies the rows' weights by their trials'. Returns false where those are nearly equal. */
-bool weigh_trials(const nuisance_search *terms);
+/* Multiplies the windows' weights by their trials', unless those are nearly equal. */
+void weigh_trials(model_search *self);
 
 #endif

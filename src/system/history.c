@@ -70,7 +70,7 @@ static void add_to_source(source_block block, int source, int variable, double v
 }
 
 static double recorded_at(const history *self, node at, int row) {
-  return self->request->data->column[at.column][row - at.lag];
+  return recorded_value(self->request->data, at, row);
 }
 
 static void add_surprises(const history *self, source_block block, int variable, int row) {

@@ -130,7 +130,7 @@ static void draw_errors(const scanning *self, const incident_worker *own, int va
   stream random = stream_new(0, 0);
   for (size_t d = 0; d < draws && !job_stopped(self->work); d++) {
     draw_weight_errors(system, variable, self->plan.windows, &random, own->weights);
-    sum_terms(system, &own->reader, of, own->weights, 0, of->count, own->change);
+    sum_recorded(self->data, &own->reader, of, own->weights, of->count, own->change);
     for (int t = 0; t < self->rows; t++) own->error[(t + 1) * draws + d] = or_zero(own->change[t]);
   }
 }
@@ -315,7 +315,7 @@ void find_incidents(job *work, const recording *data, const double *recent, cons
                                         NEW(work, double, usual_rows),
                                         NEW(work, double, larger(rows, usual_rows)),
                                         NEW(work, double, system->widest),
-                                        NEW(work, double, data->length),
+                                        NEW(work, double, data->line.length),
                                         running_sums_new(work, usual_rows),
                                         running_sums_new(work, rows),
                                         NEW(work, double, ((size_t)rows + 1) * plan.draws),

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "design/memory.h"
-
 /* A missing value in a path's history takes the last one within so many rows, or else the mean. */
 enum { CARRIED_ROWS = 40 };
 /* A missing residual is replaced by another row's, in up to so many tries. */
@@ -72,7 +70,8 @@ void start_paths(paths *self, const recording *from, const int *row) {
     for (int lag = 0; lag <= system->reach[k]; lag++) {
       double *values = path_values(self, (node){k, lag});
       for (int i = 0; i < self->lanes; i++)
-        values[i] = from ? known_value(from, k, row[i] - 1 - lag) : 0;
+        values[i] =
+            from ? known_value(from, k, earlier_row(&from->line, larger(row[i] - 1, 0), lag)) : 0;
     }
 }
 

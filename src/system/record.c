@@ -2,19 +2,30 @@
 
 #include <string.h>
 
-#include "design/memory.h"
+#include "design/trust.h"
 #include "latent/kalman.h"
 #include "linalg/small.h"
 
 static const double *column_at(const void *owner, node at) {
-  return ((const recording *)owner)->column[at.column] - at.lag;
+  return ((const recording *)owner)->laid_out[at.column] - at.lag;
 }
 
 node_reader recording_reader(job *work, const recording *self) {
-  node_reader reader = node_reader_new(work, self->system, self->length);
+  node_reader reader = node_reader_new(work, self->system, self->line.length);
   reader.values = column_at;
   reader.owner = self;
   return reader;
+}
+
+void sum_recorded(const recording *self, const node_reader *reader, const equation *of,
+                  const double *weight, int count, double *out) {
+  sum_terms(self->system, reader, of, weight, 0, count, out);
+  gather_rows(&self->line, out, out);
+}
+
+/* Once a node's rows are known. */
+static void lay_out_node(const recording *self, int which) {
+  if (self->column[which]) lay_out(&self->line, self->column[which], self->laid_out[which]);
 }
 
 static void drop_short_windows(const recording *self, int variable, double *values) {
@@ -22,18 +33,25 @@ static void drop_short_windows(const recording *self, int variable, double *valu
     if (self->raw->age[t] < self->system->model->depth[variable]) values[t] = NAN;
 }
 
+typedef struct {
+  const recording *owner;
+  double **trust; /* per worker */
+} centring;
+
+/* Gaps and glitches are mended as the fit mended them. */
 static void variable_task(void *context, int variable, int worker) {
-  (void)worker;
-  const recording *self = context;
+  const recording *self = ((const centring *)context)->owner;
   const dynamic_system *system = self->system;
   const int rows = self->raw->rows;
   const double *values =
       memcpy(self->column[variable], self->raw->column[variable], rows * sizeof(double));
   double *centred = self->column[node_of_role(system, CENTRED, variable)],
-         *smoothed = self->column[node_of_role(system, SMOOTHED, variable)];
+         *smoothed = self->column[node_of_role(system, SMOOTHED, variable)],
+         *trust = ((const centring *)context)->trust[worker];
   for (int t = 0; t < rows; t++) centred[t] = values[t] - system->model->centre[variable];
+  if (weigh_values(self->raw, centred, system->model->has_glitches, trust))
+    mend_values(self->raw, trust, centred);
   if (smoothed) running_mean(self->raw, centred, NULL, smoothed);
-  for (int t = 0; t < rows; t++) centred[t] = or_zero(centred[t]);
 }
 
 /* The shocks that it reads come first. One that cannot be known counts as 0. */
@@ -46,21 +64,30 @@ static void find_surprise(const recording *self, const node_reader *reader, int 
   for (const system_term *next = own->terms; next < own->terms + own->recorded; next++)
     if (same_step_parent(system, next) >= 0 || next->from.column / system->variables == SURPRISE)
       find_surprise(self, reader, next->from.column % system->variables, is_found);
-  double *out = self->column[node_of_role(system, SURPRISE, variable)];
-  sum_terms(system, reader, own, own->weight, 0, own->recorded, out);
-  fill_surprise(system, reader, variable, own->weight, out);
+  const int surprise = node_of_role(system, SURPRISE, variable);
+  double *sum = self->laid_out[surprise], *out = self->column[surprise];
+  sum_terms(system, reader, own, own->weight, 0, own->recorded, sum);
+  fill_surprise(system, reader, variable, own->weight, sum);
+  gather_rows(&self->line, sum, out);
   drop_short_windows(self, variable, out);
-  for (int t = 0; t < self->length; t++) out[t] = or_zero(out[t]);
+  for (int t = 0; t < self->raw->rows; t++) out[t] = or_zero(out[t]);
+  lay_out_exactly(&self->line, out, sum);
 }
 
 recording *recording_new(job *work, const dynamic_system *system, const table *raw,
                          const double *groups) {
-  const int variables = system->variables, rows = raw->rows, margin = padded(system->depth);
+  const int variables = system->variables, rows = raw->rows;
   recording *self = NEW(work, recording, 1);
-  *self = (recording){system, raw, padded(rows), NEW(work, double *, system->nodes)};
-  for (int k = 0; k < system->nodes; k++)
-    if (system->reach[k] >= 0) self->column[k] = NEW(work, double, margin + self->length) + margin;
-  job_run(work, "Reading", variables, 4.0 * variables * rows, variable_task, self);
+  *self = (recording){system, raw, timeline_new(work, raw, system->depth),
+                      NEW(work, double *, system->nodes), NEW(work, double *, system->nodes)};
+  const bool is_unbroken = self->line.place[rows - 1] == rows - 1;
+  for (int k = 0; k < system->nodes; k++) {
+    if (system->reach[k] < 0) continue;
+    self->laid_out[k] = timeline_vector(work, &self->line);
+    self->column[k] = is_unbroken ? self->laid_out[k] : NEW(work, double, padded(rows));
+  }
+  job_run(work, "Reading", variables, 8.0 * variables * rows, variable_task,
+          &(centring){self, vectors_new(work, 0, rows, work->threads)});
   for (int j = 0; system->model->has_groups && j < variables; j++)
     memcpy(self->column[node_of_role(system, GROUPED, j)], groups + (size_t)j * rows,
            rows * sizeof(double));
@@ -72,6 +99,7 @@ recording *recording_new(job *work, const dynamic_system *system, const table *r
     if (what.kind != INTERCEPT) fill_clock_term(raw, what, self->column[k]);
     for (int t = 0; what.kind == INTERCEPT && t < rows; t++) self->column[k][t] = 1;
   }
+  for (int k = 0; k < system->nodes; k++) lay_out_node(self, k);
   const node_reader reader = recording_reader(work, self);
   bool *is_found = NEW(work, bool, variables);
   for (int j = 0; j < variables && !job_stopped(work); j++)
@@ -82,9 +110,8 @@ recording *recording_new(job *work, const dynamic_system *system, const table *r
 void set_courses(const recording *self, const double *courses) {
   const size_t rows = self->raw->rows;
   for (int a = 0; a < self->system->model->drivers; a++) {
-    double *column = memcpy(self->column[self->system->first_driver + a], courses + a * rows,
-                            rows * sizeof(double));
-    for (int lag = 1; lag <= self->system->depth; lag++) column[-lag] = column[0];
+    memcpy(self->column[self->system->first_driver + a], courses + a * rows, rows * sizeof(double));
+    lay_out_node(self, self->system->first_driver + a);
   }
 }
 
@@ -120,12 +147,12 @@ static shock_table recorded_shocks(job *work, const recording *self, const serie
   const node_reader reader = recording_reader(work, self);
   shock_table shocks = {data, series_vectors(work, data, system->variables),
                         .windows = NEW(work, sample, system->variables)};
-  double *sum = NEW(work, double, self->length);
+  double *sum = NEW(work, double, self->line.length);
   for (int j = 0; j < system->variables; j++) {
     const equation *own = &system->equations[system->first[j]];
     sample *windows = &shocks.windows[j];
-    *windows = unweighted_sample_new(work, data);
-    sum_terms(system, &reader, own, own->weight, 0, own->recorded, sum);
+    *windows = sample_new(work, data);
+    sum_recorded(self, &reader, own, own->weight, own->recorded, sum);
     drop_short_windows(self, j, sum);
     for (int t = 0; t < data->raw.rows; t++) {
       const double shock = (self->column[j][t] - sum[t]) / sqrt(system->model->noise[j]);
@@ -182,11 +209,11 @@ static void fitted_task(void *context, int variable, int worker) {
   const family *kind = &system->model->families[variable];
   const int rows = self->owner->raw->rows;
   double *out = self->out + (size_t)variable * rows,
-         *sum = self->scratch + (size_t)2 * worker * self->owner->length,
-         *reached = sum + self->owner->length;
+         *sum = self->scratch + (size_t)2 * worker * self->owner->line.length,
+         *reached = sum + self->owner->line.length;
   for (int level = 0; level < equation_count(kind); level++) {
     const equation *own = &system->equations[system->first[variable] + level];
-    sum_terms(system, &self->reader[worker], own, own->weight, 0, own->count, sum);
+    sum_recorded(self->owner, &self->reader[worker], own, own->weight, own->count, sum);
     for (int t = 0; kind->link != LOGIT && t < rows; t++) out[t] = family_mean(kind, sum[t]);
     for (int t = 0; kind->link == LOGIT && t < rows; t++) {
       reached[t] = (level > 0 ? reached[t] : 1) * family_mean(kind, sum[t]);
@@ -200,8 +227,8 @@ static void fitted_task(void *context, int variable, int worker) {
 void fill_fitted(job *work, const recording *self, double *out) {
   const dynamic_system *system = self->system;
   fitting plan = {self, NEW(work, node_reader, work->threads),
-                  NEW(work, double, (size_t)2 * work->threads * self->length), out};
+                  NEW(work, double, (size_t)2 * work->threads * self->line.length), out};
   for (int i = 0; i < work->threads; i++) plan.reader[i] = recording_reader(work, self);
   job_run(work, "Fitted values", system->variables,
-          (double)self->length * system->widest * system->variables, fitted_task, &plan);
+          (double)self->line.length * system->widest * system->variables, fitted_task, &plan);
 }

@@ -2,13 +2,15 @@
 #ifndef CITS_RECORD_H
 #define CITS_RECORD_H
 
+#include "design/timeline.h"
 #include "system.h"
 
 typedef struct {
   const dynamic_system *system;
   const table *raw;
-  int length;
-  double **column; /* per node; NULL for one that nothing reads */
+  timeline line;
+  double **column;   /* per node, by rows; NULL for one that nothing reads */
+  double **laid_out; /* the same on the timeline */
 } recording;
 
 static inline double or_zero(double value) { return isnan(value) ? 0 : value; }
@@ -17,8 +19,16 @@ static inline double or_zero(double value) { return isnan(value) ? 0 : value; }
 recording *recording_new(job *work, const dynamic_system *system, const table *raw,
                          const double *groups);
 
-/* For sum_terms() on all the rows at once. */
+/* A node's value as an equation reads it in a row. */
+static inline double recorded_value(const recording *self, node at, int row) {
+  return self->column[at.column][earlier_row(&self->line, row, at.lag)];
+}
+
 node_reader recording_reader(job *work, const recording *self);
+
+/* The sum of an equation's first terms in each row. `out` needs the timeline's length. */
+void sum_recorded(const recording *self, const node_reader *reader, const equation *of,
+                  const double *weight, int count, double *out);
 
 /* `courses` is [row, driver]. */
 void set_courses(const recording *self, const double *courses);

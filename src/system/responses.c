@@ -2,7 +2,6 @@
  * to the targets. Equations are independent, so their variances add. */
 #include <string.h>
 
-#include "design/memory.h"
 #include "effects.h"
 
 /* The second run holds the mediators. Moves are run so many at a time. */

@@ -3,8 +3,7 @@
 #include <string.h>
 
 static int clock_node(dynamic_system *self, term what) {
-  what.price = 0;
-  if (what.kind != CURVE) what.index = 0;
+  if (!counts_turns(what)) what.index = 0;
   int at = self->first_clock + 1;
   while (at < self->nodes && !same_term(self->clock[at - self->first_clock], what)) at++;
   if (at == self->nodes) self->clock[self->nodes++ - self->first_clock] = what;

@@ -17,7 +17,7 @@ typedef struct {
   const double *coefficient;
   const double **covariance; /* per variable */
   const double *shocks;      /* their covariance */
-  bool has_groups;
+  bool has_groups, has_glitches;
   /* The candidates that are in no equation's terms, as [source, lag, target], or NULL. */
   int n_lags;
   const int *lags;

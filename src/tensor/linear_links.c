@@ -4,6 +4,7 @@
 
 #include "design/moments.h"
 #include "design/regression.h"
+#include "design/terms.h"
 #include "linalg/distributions.h"
 
 enum { ROWS_PER_WAVE = 50 };
@@ -16,23 +17,12 @@ typedef struct {
   bool *is_swept;
 } link_model;
 
-/* Cosines carry on from the curves, for trends that turn more often. They take the columns that a
- * series keeps for hidden drivers. */
-static void add_waves(job *work, series *data) {
-  const double *line = series_view(data, series_curve(data, 1));
-  const int waves = smaller(MAX_DRIVERS, data->raw.rows / ROWS_PER_WAVE - CURVE_DEGREE);
-  double *wave[MAX_DRIVERS];
-  for (int i = 0; i < waves; i++) wave[i] = data->column[series_append(work, data, 0)].values;
-  for (int t = 0; waves > 0 && t < data->raw.rows; t++) {
-    const double base = cos(FULL_TURN / 4 * (line[t] + 1));
-    double before = 1, now = base;
-    for (int order = 2; order <= CURVE_DEGREE + waves; order++) {
-      const double next = 2 * base * now - before;
-      before = now;
-      now = next;
-      if (order > CURVE_DEGREE) wave[order - CURVE_DEGREE - 1][t] = now;
-    }
-  }
+/* A line, and cosines for trends that turn. */
+static void add_trend(job *work, series *data) {
+  const int waves = smaller(MAX_APPENDED - 1, larger(data->raw.rows / ROWS_PER_WAVE, CURVE_DEGREE));
+  for (int order = 0; order <= waves; order++)
+    fill_clock_term(&data->raw, (term){order ? WANDER : CURVE, larger(order, 1), .at = data->span},
+                    series_append(work, data));
 }
 
 /* Also finds the windows in which all the nodes are observed. */
@@ -137,7 +127,7 @@ static void fill_forecast(job *work, const link_model *self, const sample *windo
 void fit_links(job *work, series *data, const link_request *request, int *is_kept,
                double *forecast) {
   const int links = data->raw.variables - 1;
-  add_waves(work, data);
+  add_trend(work, data);
   const int most = data->n_columns + request->depth + links * 2 * MAX_SIDE_LAGS;
   link_model self = {NEW(work, node, most), .links = links, .first = NEW(work, int, links + 1)};
   sample windows = sample_new(work, data);

@@ -17,7 +17,7 @@ typedef struct {
   double alpha;
 } link_request;
 
-/* `data` must have its curves. `forecast` is NaN outside the windows, and needs a view's length. */
+/*  `forecast` is NaN outside the windows, and needs a view's length. */
 void fit_links(job *work, series *data, const link_request *request, int *is_kept,
                double *forecast);
 

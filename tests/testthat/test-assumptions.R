@@ -19,8 +19,11 @@ test_that("each broken assumption is named", {
   expect_identical(failing(cbind(x, e = delayed(x[, "d"]^2, 1) + rnorm(1500))), "linearity")
   expect_identical(failing(cbind(x, e = delayed(3 * tanh(2 * x[, "d"]), 1) + rnorm(1500))), "linearity")
   expect_identical(failing(cbind(x, e = c(ar_series(750, 0.6), ar_series(750, 0.1)))), "stationarity")
+  set.seed(2)
   expect_identical(failing(cbind(x, e = cumsum(rnorm(1500)))), "stationarity")
-  expect_identical(failing(cbind(x, e = rep(1:2, each = 750) * rnorm(1500))), "stationarity")
+  widening <- cbind(x, e = rep(1:2, each = 750) * rnorm(1500))
+  expect_identical(failing(widening, nuisance = "none"), "stationarity")
+  expect_length(failing(widening), 0)
 
   checks <- check_assumptions(cits(x, 1))
   expect_output(print(checks), "FAILS +Markov order: lag 2 [(]b -> c[)].*larger tau")
@@ -99,7 +102,7 @@ test_that("an excerpt has the whole model's residuals", {
   x[, "c"] <- x[, "c"] + outside + rep(c(-3, 0, 3), each = 3000)
   fit <- quiet_cits(x[, 25:1], 2, covariates = outside, trial = rep(1:3, each = 3000))
   part <- fit_excerpt(fit, modelled_targets(fit))
-  expect_lt(ncol(part$data$values), 24)
+  expect_lte(ncol(part$data$values), 24)
   ours <- model_residuals(part)[, part$targets]
   whole <- residuals(fit)[part$data$origin, part$model$variables[part$targets]]
   expect_gt(mean(!is.na(ours)), 0.85)

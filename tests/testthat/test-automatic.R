@@ -1,22 +1,21 @@
-test_that("the default keeps Fisher's z on linear data, with its p-values", {
+test_that("on linear data the default's other shapes cost little, and add no curves", {
   noises <- list(heavy = function(n) rt(n, 5), skewed = function(n) rexp(n) - 1, normal = rnorm)
   for (kind in names(noises)) {
-    chosen <- vapply(1:60, function(seed) cits(chain_series(300, seed, noise = noises[[kind]]), 2)$settings$test, "")
-    expect_gte(mean(chosen == "fisher_z"), 0.9, label = kind)
+    fits <- lapply(1:30, function(seed) cits(chain_series(300, seed, noise = noises[[kind]]), 2))
+    expect_gte(mean(vapply(fits, function(fit) is_linear(fit$model), NA)), 0.9, label = kind)
+    expect_gte(mean(vapply(fits, function(fit) all(chain_edges %in% cross_keys(fit)), NA)), 0.95, label = kind)
   }
-  x <- chain_series(300, match("fisher_z", chosen))
-  expect_equal(cits(x, 2)$candidates, cits(x, 2, "fisher_z")$candidates)
 })
 
-test_that("the default takes HSIC for an effect that no line shows, and says so", {
+test_that("the default finds an effect that no line shows, and only that equation bends", {
   set.seed(1)
   a <- runif(800, -2, 2)
   for (effect in list(a^2, 1.5 * cos(2 * a))) {
     x <- cbind(a, b = delayed(effect) + rnorm(800), c = rnorm(800))
     fit <- cits(x, 1, alpha = 0.002)
-    expect_identical(fit$settings[c("test", "asked")], list(test = "hsic", asked = "auto"))
+    expect_identical(is_nonlinear(fit$model), c(FALSE, TRUE, FALSE))
     expect_identical(cross_keys(fit), "a b 1")
-    expect_output(print(fit), "HSIC test (chosen from the data", fixed = TRUE)
+    expect_output(print(summary(fit)), "(curve|product) of a.*: b")
     expect_length(cross_keys(cits(x, 1, "fisher_z", 0.002)), 0)
   }
 })
@@ -40,7 +39,7 @@ test_that("a delay of 30 is found without searching the lags before it", {
   x[, "d"] <- x[, "d"] + 0.4 * delayed(x[, "a"], 30)
   fit <- quiet_cits(x, alpha = 0.002)
   expect_true(all(c(chain_edges, "a d 30") %in% cross_keys(fit)))
-  expect_lt(length(fit$candidates$lags), 8)
+  expect_false(any(11:25 %in% fit$candidates$lags))
   expect_equal(candidate(fit, "a", "d", 30)$weight, 0.4, tolerance = 0.2)
 })
 
@@ -64,4 +63,12 @@ test_that("a hint of a curve does not cost the edges that only the linear test c
     any(startsWith(cross_keys(cits(x, 2)), "a c"))
   }, NA)
   expect_gte(sum(kept), 18)
+})
+
+test_that("a product of two sources, and an effect on the spread, are edges", {
+  set.seed(1)
+  x <- matrix(rnorm(7500), 1500, dimnames = list(NULL, letters[1:5]))
+  x[, "c"] <- x[, "c"] + 0.5 * delayed(x[, "a"] * x[, "b"])
+  x[, "e"] <- x[, "e"] * exp(0.4 * delayed(x[, "d"]))
+  expect_identical(cross_keys(cits(x, alpha = 0.002)), c("a c 1", "b c 1", "d e 1"))
 })

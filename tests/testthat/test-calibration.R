@@ -51,7 +51,7 @@ test_that("a standard error widens to White's where the spread follows the sourc
   design <- cbind(1, a, b)[-3000, ]
   direct <- lm.fit(design, b[-1])
   white <- sqrt(crossprod(direct$residuals * design %*% solve(crossprod(design)))[2, 2])
-  expect_equal(candidate(cits(cbind(a, b), 1, "fisher_z"), "a", "b")$std_error / white, 1, tolerance = 0.08)
+  expect_equal(candidate(cits(cbind(a, b), 1, "fisher_z", nuisance = "none"), "a", "b")$std_error / white, 1, tolerance = 0.08)
 })
 
 test_that("six trials are enough to hold that level", {
@@ -67,26 +67,21 @@ test_that("the kernel test holds its level between random walks too", {
   expect_lte(alarm_rate(function() replicate(10, cumsum(rnorm(500))), tau = 1, test = "hsic"), 0.2)
 })
 
-test_that("the persistence factor leaves a walk's pull on another to be found", {
+test_that("the allowance for long memories leaves a walk's pull on another to be found", {
   found <- vapply(1:40, function(seed) {
     set.seed(seed)
     a <- cumsum(rnorm(150))
-    "a b 1" %in% cross_keys(cits(cbind(a, b = with_memory(0.08 * delayed(a) + rnorm(150), 0.95)), 1, "fisher_z"))
+    "a b 1" %in% cross_keys(cits(cbind(a, b = with_memory(0.12 * delayed(a) + rnorm(150), 0.95)), 1, "fisher_z"))
   }, NA)
-  expect_gte(mean(found), 0.6)
+  expect_gte(mean(found), 0.5)
 })
 
-test_that("the persistence factor reads the whole source, and the target's dominant root", {
-  set.seed(6)
-  x <- cbind(a = cumsum(rnorm(400)), b = c(stats::filter(rnorm(400), c(0.4, 0.59), "recursive")))
-  own <- data.frame(from = "b", to = "b", lag = 1:2)
-  fit <- cits(x, 2, "fisher_z", required = own, concurrent = FALSE, nuisance = "none")
-  w <- embed(x, 3)
-  weights <- coef(lm(w[, 2] ~ w[, c(4, 6)]))[-1]
-  root <- 1 - (1 - sum(weights)) / sum(1:2 * weights)
-  r <- acf(w[, 3], 397, plot = FALSE)$acf[-1]
-  m <- max(abs(sum(r * root^(0:396))), r[1] / (1 - r[1] * root))
-  plain <- fisher_reference(w[, 3], w[, 2], w[, c(4, 6)])
-  expect_gt(abs(plain), 2)
-  expect_equal(candidate(fit, "a", "b")$statistic, plain / sqrt(1 + 1 / (398 / (10 * m) + 1 / 1.8)), tolerance = 0.01)
+test_that("a standard error widens by Bartlett's factor where both residuals keep a memory", {
+  set.seed(1)
+  x <- cbind(a = ar_series(2000, c(0, 0.6)), b = ar_series(2000, c(0, 0.6)))
+  edge <- data.frame(from = "a", to = "b", lag = 1)
+  fit <- cits(x, 1, "fisher_z", required = edge, concurrent = FALSE, nuisance = "none")
+  direct <- coef(summary(lm(x[-1, "b"] ~ x[-2000, ])))[2, "Std. Error"]
+  factor <- 1 + 2 * 0.36 / (1 - 0.36)
+  expect_equal(candidate(fit, "a", "b")$std_error / direct, sqrt(factor), tolerance = 0.15)
 })

@@ -28,7 +28,7 @@ test_that("several changes of all kinds are found, and printed in the data's dat
   expect_identical(paste(found$kind, found$to), c("level d", "weight b", "spread c", "weight b"))
   expect_lt(max(abs(found$time - days[c(151, 301, 501, 601)])), 12)
   expect_equal(found$after, c(4, -0.6, 3, 0.6), tolerance = 0.1)
-  expect_output(print(summary(fit)), "level of d changes at 2020-05-30.*step at 2020-05-30")
+  expect_output(print(summary(fit)), "level of d changes at 2020-05-3[01].*step at 2020-05-3[01]")
   expect_s3_class(ggplot2::ggplot_build(ggplot2::autoplot(found)), "ggplot_built")
 })
 

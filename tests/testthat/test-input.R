@@ -1,7 +1,10 @@
 x <- chain_series(400)
-clean <- as.data.frame(cits(x, 2))
+# A clock brings means of its own, which move a weight a little.
+timeless <- setdiff(nuisance_kinds, "cycles")
+clean <- as.data.frame(cits(x, 2, nuisance = timeless))
 expect_clean <- function(input, ...) {
-  testthat::expect_equal(as.data.frame(suppressMessages(cits(input, 2, ...))), clean, tolerance = 1e-5)
+  found <- suppressMessages(cits(input, 2, ..., nuisance = timeless))
+  testthat::expect_equal(as.data.frame(found), clean, tolerance = 1e-5)
 }
 
 test_that("every container gives the same graph and is left unchanged", {
@@ -23,7 +26,7 @@ test_that("every container gives the same graph and is left unchanged", {
 
 test_that("scale, offset and column order do not matter", {
   for (changed in list(x * 1e-8, x * 1e8, x + 1e9, x * 1e-200, x * 1e200)) expect_clean(changed)
-  reversed <- as.data.frame(cits(x[, 4:1], 2))
+  reversed <- as.data.frame(cits(x[, 4:1], 2, nuisance = timeless))
   expect_equal(reversed[order(reversed$from, reversed$to), ], clean, ignore_attr = TRUE)
 })
 
@@ -67,7 +70,7 @@ test_that("a gap in time ends a segment, like an empty row", {
   fit <- cits(x[-(200:204), ], 2, time = (1:400)[-(200:204)])
   expect_identical(nobs(fit), 391L)
   expect_identical(nobs(cits(holed, 2)), 391L)
-  expect_equal(as.data.frame(cits(holed, 2))[1:4], as.data.frame(fit)[1:4])
+  expect_equal(as.data.frame(cits(holed, 2))[1:4], as.data.frame(fit)[1:4], tolerance = 1e-4)
 })
 
 test_that("bad times are errors that name the row", {
@@ -144,7 +147,7 @@ test_that("a test that cannot be computed is flagged", {
   sparse <- cbind(x, e = replace(rnorm(400), -c(100, 200), NA))
   expect_warning(fit <- cits(sparse, 2), class = "cits_warning_untestable")
   all <- as.data.frame(fit, all = TRUE)
-  expect_true(all(all$status[all$to == "e"] == "untestable"))
+  expect_true(all(all$status[all$to == "e" & all$lag > 0] == "untestable"))
   expect_message(expect_null(separating_set(fit, "a", "e")), "could not be tested")
 })
 

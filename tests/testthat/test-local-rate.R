@@ -3,7 +3,7 @@ adjust_scores <- function(means, method) {
   p <- array(2 * pnorm(-abs(rnorm(900))), c(30, 1, 30))
   cross <- which(diag(30) == 0)
   p[cross] <- 2 * pnorm(-abs(rnorm(870) + c(means, numeric(870 - length(means)))))
-  sapply(method, function(name) adjusted_p(list(p_value = p, lags = 1, targets = 1:30), name)[cross])
+  sapply(method, function(name) adjusted_p(list(p_value = p, lags = 1L, targets = 1:30), name)[cross])
 }
 
 test_that("the default lies between Benjamini and Hochberg's rule and Bonferroni's", {
@@ -25,13 +25,12 @@ test_that("it drops the false edges beside clear ones, and keeps weak edges amon
   expect_lt(weak[["local"]], 1.05 * weak[["BH"]])
 })
 
-test_that("a local rate is near the share of false candidates in its band", {
+test_that("the edges that the local rate lets pass last are false about a third of the time", {
   set.seed(1)
-  is_edge <- runif(2e5) < 0.1
-  band <- score_band(2 * pnorm(-abs(rnorm(2e5) + is_edge * rlnorm(2e5, log(4.7), 0.35))))
-  counts <- tabulate(band, length(score_bands$null))
-  common <- counts > 300
-  expect_lt(max(abs(local_rates(cbind(counts), 1) - tabulate(band[!is_edge], length(counts)) / counts)[common]), 0.1)
+  is_edge <- runif(400^2) < 0.1
+  p <- array(2 * pnorm(-abs(rnorm(400^2) + is_edge * rlnorm(400^2, log(4.7), 0.35))), c(400, 1, 400))
+  adjusted <- adjusted_p(list(p_value = p, lags = 1L, targets = 1:400), "local")
+  expect_near(mean(!is_edge[adjusted > 0.04 & adjusted <= 0.05]), 7 * 0.045, 0.1)
 })
 
 test_that("a candidate is an edge exactly where its adjusted p-value passes, at any level", {
@@ -49,7 +48,7 @@ test_that("self edges have no say in the local rates", {
   set.seed(1)
   p <- array(sample(c(runif(80), 10^-runif(20, 2, 8))), c(10, 1, 10))
   own <- which(diag(10) == 1)
-  cross <- function(p) adjusted_p(list(p_value = p, lags = 1, targets = 1:10), "local")[-own]
+  cross <- function(p) adjusted_p(list(p_value = p, lags = 1L, targets = 1:10), "local")[-own]
 
 expect_equal(cross(replace(p, own, 1e-9)), cross(replace(p, own, 0.5)))
 })

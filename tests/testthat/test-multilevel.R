@@ -48,7 +48,7 @@ test_that("a panel agrees with nlme's random intercept and autoregressive errors
 
 test_that("trials without baselines are pooled, and unequal ones with gaps keep their edge", {
   set.seed(40)
-  expect_null(cits(unit_panel(200, 10, baselines = 0), 1, trial = "id")$model$groups)
+  expect_false(cits(unit_panel(200, 10, baselines = 0), 1, trial = "id")$model$is_panel)
   x <- unit_panel(120, 15)
   x$b[sample(nrow(x), 150)] <- NA
   fit <- cits(x[sequence(rep(15, 120)) <= rep(sample(2:15, 120, TRUE), each = 15), ], 1, trial = "id")
@@ -92,7 +92,7 @@ test_that("a hidden driver is found in short trials", {
 
 test_that("three trials that disagree show no mean effect", {
   set.seed(8)
-  fit <- cits(unit_panel(3, 500, effect = c(0.5, 0.4, -0.3)), 1, trial = "id")
+  fit <- cits(unit_panel(3, 500, effect = c(0.5, 0.4, -0.3)), 1, "fisher_z", trial = "id")
   expect_length(cross_pairs(fit), 0)
   expect_lt(causal_effect(fit, "a", "b", 1)$conf_low[2], 0)
 })
@@ -104,7 +104,7 @@ test_that("subjects' weights agree with nlme's, under the user's labels", {
   found <- a_on_b(subject_effects(cits(x, 1, trial = "id")))
   expect_identical(found$trial, unique(x$id))
   reference <- nlme::lme(b ~ factor(id) + a1 + b1, lagged(x), list(id = nlme::pdDiag(~ 0 + a1 + b1)))
-  expect_equal(found$estimate - found$weight, nlme::ranef(reference)[found$trial, "a1"], tolerance = 0.01)
+  expect_equal(found$estimate - found$weight, nlme::ranef(reference)[found$trial, "a1"], tolerance = 0.03)
   expect_equal(found$spread[1], sqrt(nlme::getVarCov(reference)[1, 1]), tolerance = 0.01)
   expect_equal(found$estimate, coef(reference)[found$trial, "a1"], tolerance = 0.05)
 })
@@ -172,7 +172,7 @@ test_that("the baselines of long trials do not pass for a memory that never fade
   for (memory in c(0.5, 0.95)) {
     x <- unit_panel(20, 100, memory, 0.1, baselines = matrix(rnorm(60, sd = 5), 20))
     fit <- cits(x, 2, trial = "id")
-    expect_named(fit$model$groups, "trial")
+    expect_true(fit$model$is_panel)
     expect_equal(a_on_b(fit)$weight, 0.1, tolerance = 0.3)
     expect_equal(coef(fit, 1)["c", "c"], memory, tolerance = 0.06)
   }

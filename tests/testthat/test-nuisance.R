@@ -51,7 +51,7 @@ test_that("each clock term removes the edge that its kind of shared course makes
   t <- seq_len(1000)
   cases <- list(
     `linear trend` = list(kind = "trend", course = t / 150),
-    `quadratic trend` = list(kind = "trend", course = 6 * (t / 500 - 1)^2),
+    `smooth trend` = list(kind = "trend", course = 6 * (t / 500 - 1)^2),
     `cycle of 17` = list(kind = "cycles", course = 2 * sin(2 * pi * t / 17.4)),
     `step at row 40` = list(kind = "steps", course = 4 * (t > 404))
   )
@@ -84,7 +84,7 @@ test_that("own lags beyond tau keep a target's echo from passing as an edge", {
   x <- cbind(a = delayed(b, 5) + rnorm(2000), b)
   fit <- cits(x, 1, alpha = 0.001)
   expect_false("a b 1" %in% cross_keys(fit))
-  expect_match(terms_of(fit), "own lags up to")
+  expect_match(terms_of(fit), "deeper own lags")
   expect_true("a b 1" %in% cross_keys(cits(x, 1, alpha = 0.001, nuisance = "none")))
 })
 
@@ -94,7 +94,7 @@ test_that("a running mean follows a level that wanders under noise", {
   fit <- cits(x, 1, alpha = 0.001, nuisance = "memory", hidden = 0)
   expect_match(terms_of(fit), "running mean")
   expect_length(cross_keys(fit), 0)
-  expect_gt(length(cross_keys(cits(x, 1, "fisher_z", nuisance = "none", hidden = 0))), 3)
+  expect_gt(max(abs(acf(residuals(cits(x, 1, nuisance = "none"))[-1, 1], 20, plot = FALSE)$acf[-1])), 0.1)
 })
 
 test_that("a source on a timer, and a cycle that two series make together, keep their edges", {
@@ -104,4 +104,61 @@ test_that("a source on a timer, and a cycle that two series make together, keep 
   expect_true("heater room 1" %in% cross_keys(quiet_cits(ts(cbind(heater, room), frequency = 24), 1)))
   turn <- 0.97 * rbind(c(cos(0.6), sin(0.6)), c(-sin(0.6), cos(0.6)))
   expect_true(all(c("a b 1", "b a 1") %in% cross_keys(cits(var_series(200, array(turn, c(2, 2, 1))), 1))))
+})
+
+# A real series' life of its own: growth, a season that drifts and grows with it, and a changing spread.
+lively_series <- function(n, period) {
+  t <- seq_len(n)
+  level <- exp(runif(1, 0, 1.2) * t / n + cumsum(rnorm(n, sd = 0.01)))
+  season <- rep_len(rnorm(period), n) + rep_len(rnorm(period), n) * (t / n - 0.5)
+  level * (10 + season + ar_series(n, runif(1, 0, 0.7)) * exp(0.1 * ar_series(n, 0.95)) / 2)
+}
+
+test_that("series with drifting seasons, growth and a changing spread are strangers, with a clock or without", {
+  strangers <- function() replicate(5, lively_series(240, 12))
+  expect_lte(alarm_rate(function() ts(strangers(), frequency = 12), 50), 0.14)
+  expect_lte(alarm_rate(strangers, 50), 0.14)
+  found <- vapply(1:20, function(seed) {
+    set.seed(seed)
+    x <- strangers()
+    x[, 2] <- x[, 2] + 0.5 * delayed(x[, 1] - x[1, 1], 2)
+    "V1 V2 2" %in% cross_keys(cits(x, periods = 12))
+  }, NA)
+  expect_gte(sum(found), 16)
+})
+
+test_that("an unrelated column or one missing value leaves clear edges and their effects alone", {
+  for (seed in 1:8) {
+    set.seed(seed)
+    x <- `colnames<-`(replicate(3, lively_series(300, 12)), c("a", "b", "c"))
+    x[, "b"] <- x[, "b"] + 0.8 * delayed(x[, "a"] - x[1, "a"])
+    answers <- lapply(list(x, cbind(x, d = rnorm(300)), replace(x, 100, NA)), function(x) {
+      fit <- quiet_cits(ts(x, frequency = 12))
+      expect_true("a b 1" %in% cross_keys(fit))
+      quietly(causal_effect(fit, "a", "b", 1))[2, ]
+    })
+    for (other in answers[-1]) expect_near(other$estimate, answers[[1]]$estimate, answers[[1]]$std_error)
+  }
+})
+
+test_that("a block's variance is that of the marginal likelihood, as in nlme", {
+  skip_if_not_installed("nlme")
+  set.seed(1)
+  day <- rep_len(1:60, 600)
+  y <- ar_series(600, 0.3) + 0.5 * rnorm(60)[day]
+  fit <- cits(cbind(y), 1, nuisance = "cycles", periods = 60)
+  reference <- nlme::lme(y ~ before, data.frame(y = y[-1], before = y[-600], day = day[-1]), ~ 1 | day)
+  expect_equal(coef(fit, 1)[[1]], nlme::fixef(reference)[["before"]], tolerance = 0.1)
+  expect_near(fitted(fit)[-1, 1], fitted(reference), 0.25)
+})
+
+test_that("`periods` states a cycle that no clock tells, and forecasts follow it", {
+  set.seed(1)
+  season <- 3 * rnorm(9)
+  x <- replicate(3, rep_len(season, 45) + rnorm(45, sd = 0.3))
+  fit <- cits(x, periods = 9)
+  expect_length(cross_keys(fit), 0)
+  expect_near(subset(predict(fit, horizon = 9), variable == "V1")$estimate, season, 0.6)
+  expect_identical(update(fit), fit)
+  for (bad in list(1, "week", NA, 2:6)) expect_cits_error(cits(x, periods = bad), "argument", "periods")
 })

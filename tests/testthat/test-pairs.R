@@ -4,8 +4,8 @@ test_that("a weak effect that is spread over lags is found as a pair", {
     x <- matrix(rnorm(4000), 1000, dimnames = list(NULL, letters[1:4]))
     x[, "b"] <- x[, "b"] + 0.06 * rowSums(sapply(1:8, delayed, values = x[, "a"]))
     pairs <- as.data.frame(cits(x, 8, "fisher_z"), rolled = TRUE, all = TRUE)
-    single <- subset(as.data.frame(cits(x, 8, "fisher_z", adjust = "BH"), all = TRUE), from == "a" & to == "b")
-    c(pairs$p_adjusted[pairs$from == "a" & pairs$to == "b"], min(single$p_adjusted)) <= 0.05
+    single <- coef(summary(lm(x[, "b"] ~ sapply(1:8, delayed, values = x[, "a"]))))[-1, 4]
+    c(pairs$p_adjusted[pairs$from == "a" & pairs$to == "b"], 96 * min(single)) <= 0.05
   }, logical(2))
   expect_gte(sum(found[1, ]), 13)
   expect_lte(sum(found[2, ]), 10)
@@ -32,6 +32,6 @@ test_that("update() keeps a sparse set of lags", {
   x <- matrix(rnorm(6000), 2000)
   x[, 2] <- x[, 2] + 0.6 * delayed(x[, 1], 40)
   fit <- quiet_cits(x)
-  expect_identical(fit$candidates$lags, c(0L, 1L, 40L))
+  expect_identical(fit$candidates$lags, c(0:10, 40L))
   expect_identical(update(fit, x = x), fit)
 })

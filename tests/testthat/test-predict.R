@@ -141,8 +141,8 @@ test_that("a count with a log link keeps its seasons", {
 test_that("beyond the data, only the straight part of a trend goes on", {
   set.seed(1)
   fit <- cits(cbind(a = 20 * (1:400 / 400 - 0.5)^3 + rnorm(400, sd = 0.3), b = rnorm(400)), 1)
-  expect_match(describe_terms(fit$model, 1, fit$data)$a, "cubic", all = FALSE)
-  expect_near(diff(predict(fit, horizon = 400)$estimate[20:400], differences = 2), 0, 1e-4)
+  expect_match(describe_terms(fit$model, 1, fit$data)$a, "smooth trend", all = FALSE)
+  expect_near(diff(predict(fit, horizon = 400)$estimate[100:400], differences = 2), 0, 1e-4)
 })
 
 test_that("fill values in new data are missing, unless the fit kept them", {

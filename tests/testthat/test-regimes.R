@@ -101,7 +101,8 @@ test_that("a stand-in's switch leaves, though an earlier target drops one in the
   x <- data.frame(a = rnorm(600), b = rnorm(600))
   x$m <- (x$a + x$b) / 1.4 + 0.6 * rnorm(600)
   for (name in c("u", "v", "w")) x[[name]] <- is_on * (delayed(x$a) + runif(1, 0.5, 1) * delayed(x$b)) + rnorm(600)
-  found <- cits_regimes(x, regimes = letters[is_on + 1], tau = 1, test = "fisher_z", concurrent = FALSE, hidden = 0)
+  labels <- letters[is_on + 1]
+  found <- cits_regimes(x, labels, tau = 1, test = "fisher_z", concurrent = FALSE, hidden = 0, nuisance = "none")
   switches <- found[[1]]$regime$switch
   expect_identical(switches$from[switches$to == "w"], c("a", "b"))
 })

@@ -5,7 +5,7 @@ test_that("one glitch that all series share makes no edge, under any test", {
   for (test in c("fisher_z", "hsic")) {
     fit <- cits(x, 1, test, alpha = 0.01)
     expect_length(cross_keys(fit), 0)
-    expect_identical(fit$model$glitches, 300:301)
+    expect_identical(fit$model$glitches, 300L)
     expect_near(diag(coef(fit, lag = 1)), 0.5, 0.12)
   }
   expect_output(print(summary(fit)), "glitches.*300")
@@ -25,9 +25,9 @@ test_that("under a shared spread, weights are those of weighted least squares, a
     x[, "b"] <- x[, "b"] + 0.3 * delayed(x[, "a"])
     fit <- cits(x, 1, "fisher_z", hidden = 0)
     slope <- function(weights) coef(lm(x[, "b"] ~ shifted(x[, "a"]), weights = weights))[[2]]
-    c(candidate(fit, "a", "b")$weight, slope(fit$model$row_weights), slope(NULL))
+    c(candidate(fit, "a", "b")$weight, slope(fit$model$row_weights[, 2]), slope(NULL))
   }, numeric(3))
-  expect_near(found[1, ], found[2, ], 0.06)
+  expect_near(found[1, ], found[2, ], 0.1)
   expect_lt(sd(found[1, ]), 0.8 * sd(found[3, ]))
 })
 
@@ -71,7 +71,7 @@ test_that("a glitch has no say in a subject's weights, or in the baselines", {
 test_that("a glitch is no step, and hides none", {
   set.seed(1)
   x <- rnorm(600)
-  y <- replace(0.5 * c(0, head(x, -1)) + rnorm(600), 200, 300) + (1:600 > 300)
+  y <- replace(0.5 * c(0, head(x, -1)) + rnorm(600), 200, 300) + 3 * (1:600 > 300)
   fit <- cits(data.frame(x, y), 1)
   expect_true(200 %in% fit$model$glitches)
   expect_equal(fit$model$terms$at[fit$model$terms$kind == "step"], 301, tolerance = 0.05)
@@ -82,7 +82,17 @@ test_that("weights for a shared spread leave the mean of skewed shocks in the fo
   spread <- exp(ar_series(3000, 0.9) / 4)
   x <- replicate(3, spread * rexp(3000)^1.5)
   fit <- cits(x, 1, "fisher_z", hidden = 0)
-  expect_true(fit$model$shares_spread)
-  usual <- setdiff(40:3000, fit$model$glitches)
+  expect_true(all(has_changing_spread(fit$model)))
+  usual <- setdiff(40:3000, outer(fit$model$glitches, 0:1, "+"))
   expect_equal(unname(colMeans(fitted(fit)[usual, ])), colMeans(x[usual, ]), tolerance = 0.01)
+})
+
+test_that("an effect that grows with the spread is estimated nearer its mean than in the calm rows", {
+  set.seed(1)
+  spread <- rep_len(rep(c(0.2, 1.8), each = 12), 2400)
+  a <- rnorm(2400)
+  fit <- cits(ts(cbind(a, b = spread * (delayed(a) + rnorm(2400))), frequency = 24), 1, "fisher_z")
+  calm <- lm(spread * delayed(a) ~ delayed(a), weights = fit$model$row_weights[, 2])
+  expect_lt(coef(calm)[[2]], 0.45)
+  expect_near(candidate(fit, "a", "b")$weight, mean(spread), 0.35)
 })

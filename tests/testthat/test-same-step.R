@@ -2,18 +2,31 @@
 arrows_of <- function(fit) stats::setNames(paste(fit$oriented$from, fit$oriented$to), fit$oriented$by)
 
 strict_cits <- function(...) cits(..., tau = 1, alpha = 0.002)
+directed_cits <- function(...) strict_cits(..., concurrent = "directed")
 
 test_that("a same-step edge is found, and the lagged edge that it would fake is not", {
   set.seed(1)
   a <- ar_series(1500, 0.7)
   x <- cbind(a, b = 0.8 * a + rnorm(1500))
   for (columns in list(1:2, 2:1)) {
-    fit <- strict_cits(x[, columns])
+    fit <- directed_cits(x[, columns])
     expect_identical(cross_keys(fit), "a b 0")
-    expect_identical(arrows_of(fit), c(`lagged parents` = "a b"))
+    expect_identical(arrows_of(fit), c(`learned order` = "a b"))
     expect_equal(coef(fit, lag = 0)["a", "b"], 0.8, tolerance = 0.1)
   }
   expect_identical(cross_keys(strict_cits(x, concurrent = FALSE)), "a b 1")
+  expect_identical(fit$model, strict_cits(x[, 2:1], order = c("a", "b"))$model)
+  expect_cits_error(strict_cits(x, concurrent = "yes"), "argument", "directed")
+})
+
+test_that("by default a link stays open, and a lagged edge that it could explain is in doubt", {
+  set.seed(1)
+  a <- ar_series(1500, 0.7)
+  fit <- strict_cits(cbind(a, b = 0.8 * a + rnorm(1500)))
+  expect_identical(cross_keys(fit), c("a b 0", "a b 1", "b a 0"))
+  expect_identical(fit$doubts$reading, "a -> b within a step")
+  expect_false(any(fit$model$terms$lag == 0 & fit$model$terms$kind %in% weight_kinds))
+  expect_null(cits(chain_series(), 2)$doubts)
 })
 
 test_that("a Gaussian pair stays open, with each regression's weight, until a rule orients it", {
@@ -28,7 +41,7 @@ test_that("a Gaussian pair stays open, with each regression's weight, until a ru
   expect_identical(arrows_of(strict_cits(cbind(b, a), required = rule)), c(`forbidden or required` = "a b"))
 })
 
-test_that("a collider of normal shocks may be shared shocks, and their shape orients a pair", {
+test_that("a collider stays open by default, and skewed shocks orient a pair on request", {
   set.seed(1)
   a <- rnorm(2000)
   b <- rnorm(2000)
@@ -36,7 +49,7 @@ test_that("a collider of normal shocks may be shared shocks, and their shape ori
   a <- rexp(2000)
   x <- cbind(a, b = 0.8 * a + rexp(2000))
   for (columns in list(1:2, 2:1)) {
-    expect_identical(arrows_of(strict_cits(x[, columns])), c(`shape of the shocks` = "a b"))
+    expect_identical(arrows_of(directed_cits(x[, columns])), c(`learned order` = "a b"))
   }
 })
 
@@ -53,7 +66,7 @@ test_that("an arrow that saves one weight is drawn on a short series too", {
   found <- vapply(1:20, function(seed) {
     set.seed(seed)
     a <- ar_series(300, 0.8)
-    identical(cross_keys(strict_cits(cbind(a, b = 0.8 * a + rnorm(300)))), "a b 0")
+    identical(cross_keys(directed_cits(cbind(a, b = 0.8 * a + rnorm(300)))), "a b 0")
   }, NA)
   expect_gte(sum(found), 14)
 })
@@ -63,9 +76,9 @@ test_that("smoothed signals with skewed shocks get their directions, whatever th
   activity <- replicate(6, rexp(3000)^2)
   for (j in 2:6) activity[, j] <- activity[, j] + 0.5 * activity[, j - 1]
   x <- apply(activity, 2, remembering, c(1.2, -0.36)) + rnorm(18000, sd = 0.1)
-  fit <- cits(x, 1, "fisher_z")
+  fit <- cits(x, 1, "fisher_z", concurrent = "directed")
   expect_setequal(arrows_of(fit), paste0("V", 1:5, " V", 2:6))
-  expect_identical(cross_keys(cits(-x, 1, "fisher_z")), cross_keys(fit))
+  expect_identical(cross_keys(cits(-x, 1, "fisher_z", concurrent = "directed")), cross_keys(fit))
 })
 
 test_that("`order` directs the links between its tiers, and gives a recursive VAR's effects", {
@@ -104,15 +117,6 @@ test_that("the kernel test directs a straight link with skewed shocks as the lin
   for (seed in 1:4) {
     set.seed(seed)
     a <- rexp(1000)
-    expect_identical(cross_keys(cits(data.frame(a, b = 0.6 * a + rexp(1000)), 1, "hsic", alpha = 0.001)), "a b 0")
+    expect_identical(cross_keys(directed_cits(data.frame(a, b = 0.6 * a + rexp(1000)), test = "hsic")), "a b 0")
   }
-})
-
-test_that("heavy tails that two shocks share give no direction", {
-  directed <- vapply(1:8, function(seed) {
-    set.seed(seed)
-    x <- (matrix(rnorm(3000), 1500) + rnorm(1500) %o% c(1, 2)) / sqrt(rchisq(1500, 5))
-    NROW(cits(x, 1, "fisher_z")$oriented)
-  }, 0)
-  expect_lte(sum(directed), 1)
 })

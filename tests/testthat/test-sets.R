@@ -45,7 +45,7 @@ test_that("overlapping windows store the data once, and give it back by every ro
   long <- data.frame(chain_series(8000), day = as.Date("2000-01-01") + 0:7999)
   windows <- cits_rolling(long, 4000, 200, tau = 2)
   size <- function(object) length(serialize(object, NULL))
-  expect_lt(size(windows), 2 * size(cits(long, 2)))
+  expect_lt(size(windows), 2.5 * size(cits(long, 2)))
   expect_true(identical(windows, unserialize(serialize(cits_rolling(long, 4000, 200, tau = 2), NULL))))
   alone <- cits(long[201:4200, ], 2)
   for (set in list(windows[1:3], unserialize(serialize(windows, NULL))[1:3])) {

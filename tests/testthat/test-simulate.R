@@ -27,7 +27,8 @@ test_that("median weights match the paper's figure 4", {
     weights <- replicate(25, {
       x <- simulate_series(model)
       truth <- as.data.frame(true_graph(x))
-      as.matrix(quiet_cits(x, 1, "fisher_z", required = truth), weighted = TRUE)[cbind(truth$from, truth$to)]
+      fit <- quiet_cits(x, 1, "fisher_z", required = truth, nuisance = "none")
+      as.matrix(fit, weighted = TRUE)[cbind(truth$from, truth$to)]
     })
     expect_lt(max(abs(apply(weights, 1, median) / printed[[model]] - 1)), 0.05, label = model)
   }

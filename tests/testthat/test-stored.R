@@ -61,3 +61,24 @@ test_that("a graph of format 3 gives the answers that it gave when saved", {
   expect_equal(quietly(causal_effect(graph, 1, horizon = 2))$estimate, stored$effects)
   expect_output(print(summary(graph)), "variables")
 })
+
+test_that("a graph of format 4 gives the answers that it gave when saved", {
+  stored <- readRDS(test_path("fixtures", "graph-format-4.rds"))
+  graph <- stored$graph
+  expect_identical(graph$format, 4L)
+  expect_equal(as.data.frame(graph, all = TRUE)[names(stored$table)], stored$table)
+  expect_equal(utils::tail(residuals(graph)), stored$residuals)
+  expect_equal(quietly(causal_effect(graph, 1, horizon = 2))$estimate, stored$effects)
+  expect_equal(predict(graph, horizon = 3)$estimate, stored$forecast)
+})
+
+test_that("format 3 fits with a rival driver, a shared spread or seasons keep their intervals and forecasts", {
+  for (stored in readRDS(test_path("fixtures", "modes-format-3.rds"))) {
+    graph <- stored$graph
+    expect_equal(as.data.frame(graph, all = TRUE), stored$table)
+    expect_equal(quietly(causal_effect(graph, 1, horizon = 2))[interval_columns], stored$effects, ignore_attr = TRUE)
+    expect_equal(predict(graph, horizon = 3)$estimate, stored$forecast)
+    expect_output(print(summary(graph)), "variables")
+    expect_s3_class(update(graph), "cits_graph")
+  }
+})

@@ -104,14 +104,15 @@ test_that("covariates, rules and hidden drivers stay in each subject's model", {
 
 test_that("a same-step link is one test, with a direction only where the subjects give one", {
   set.seed(7)
-  linked <- function(effect, memory) {
+  linked <- function(effect, memory, ...) {
     z <- ar_series(300, memory)
-    cits(cbind(y = effect * z + rnorm(300), z), 1)
+    cits(cbind(y = effect * z + rnorm(300), z), 1, ...)
   }
   open <- as.data.frame(group_graph(replicate(10, linked(0.5, 0), FALSE), 0.01))
   expect_equal(open[c("from", "lag", "directed")], data.frame(from = c("y", "z"), lag = 0, directed = FALSE))
   expect_equal(open$weight, c(0.4, 0.5), tolerance = 0.1)
-  expect_identical(cross_keys(group_graph(replicate(10, linked(0.8, 0.8), FALSE), 0.01)), "z y 0")
+  directed <- replicate(10, linked(0.8, 0.8, concurrent = "directed"), FALSE)
+  expect_identical(cross_keys(group_graph(directed, 0.01)), "z y 0")
   differences <- edge_differences(lapply(rep(c(0.6, 0.1), each = 8), linked, 0), arm)
   expect_identical(differences$directed[1:2], c(FALSE, FALSE))
   expect_equal(differences$p_adjusted[1:2], rep(5 * differences$p_value[1], 2))
@@ -131,6 +132,6 @@ test_that("workers change no result, and no random number is drawn", {
 
 test_that("a glitch that a subject's fit discounts has no say in the group either", {
   set.seed(1)
-  glitched <- graph_set(lapply(1:10, function(i) plain(replace(subject(0.4)[, 1:2], 60, 60))))
+  glitched <- graph_set(lapply(1:10, function(i) cits(replace(subject(0.4)[, 1:2], 60, 60), 1)))
   expect_equal(row_of(as.data.frame(group_graph(glitched)), "a", "b")$weight, 0.4, tolerance = 0.15)
 })

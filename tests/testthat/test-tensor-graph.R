@@ -95,7 +95,8 @@ test_that("the pruning's forecast is that of least squares", {
   found <- run_core(C_forecast, arguments = c(clock_request(series), request))
   expect_identical(found$is_kept, c(TRUE, FALSE))
   own <- embed(x[, "c"], 4)
-  direct <- lm(own[, 1] ~ own[, 2:3] + embed(x[, "b"], 4)[, -1] + poly(4:120, 3))
+  waves <- cos(pi * outer((4:120 - 0.5) / 120, 1:3))
+  direct <- lm(own[, 1] ~ own[, 2:3] + embed(x[, "b"], 4)[, -1] + I(4:120) + waves)
   expect_equal(found$forecast, c(NA, NA, NA, unname(fitted(direct))))
 })
 

@@ -1,0 +1,268 @@
+#include "background.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_SEASONAL = 2, MOST_SMOOTH_COVARIATES = 16 };
+enum {
+  STEP_BLOCK = CLOCK_BLOCKS,
+  MEAN_BLOCK,
+  DRIVER_BLOCK,
+  SEASONAL_BLOCKS,
+  PATTERN_BLOCKS = SEASONAL_BLOCKS + MOST_SEASONAL,
+  COVARIATE_BLOCKS = PATTERN_BLOCKS + MAX_PATTERNS
+};
+_Static_assert(COVARIATE_BLOCKS + MOST_SMOOTH_COVARIATES <= MAX_BLOCKS, "too many blocks");
+
+/* A period has lags of its own if it comes round so often. They reach back this far at most. */
+enum { SEASONAL_TURNS = 5, MOST_TURNS_BACK = 4, LONGEST_SEASONAL_LAG = 340 };
+/* Of a mean of the own lags, and of the turns of a period. */
+static const double FADING = 0.7;
+enum { MOST_DRIVER_LAGS = 5 };
+enum { OWN_VECTORS = 3 + 6 * MOST_SEASONAL + 2 };
+
+bool remembers_recently(const block_variances *variances) {
+  return variances->of[STEP_BLOCK][0] + variances->of[STEP_BLOCK][1] +
+             variances->of[MEAN_BLOCK][0] >
+         0;
+}
+
+void forget_recent_memory(block_variances *variances) {
+  for (int h = 0; h < PROFILES; h++)
+    variances->of[STEP_BLOCK][h] = variances->of[MEAN_BLOCK][h] = 0;
+}
+
+static recipe *add_recipe(background_plan *self, background_part part, block_column prior) {
+  self->recipe[self->count] = (recipe){.part = part, .prior = prior};
+  return &self->recipe[self->count++];
+}
+
+static recipe *add_term(background_plan *self, background_part part, block_column prior,
+                        term what) {
+  recipe *next = add_recipe(self, part, prior);
+  next->has_term = true;
+  next->what = what;
+  return next;
+}
+
+static recipe *add_memory(job *work, background_plan *self, block_column prior, int lags) {
+  recipe *next = add_recipe(self, MEMORY_PART, prior);
+  next->lag = NEW(work, int, lags);
+  next->weight = NEW(work, double, lags);
+  return next;
+}
+
+static void add_lag(recipe *to, int lag, double weight) {
+  to->lag[to->n_lags] = lag;
+  to->weight[to->n_lags++] = weight;
+}
+
+/* Each column is a contrast, so the first lag alone says how fast a variable returns to its mean.
+ */
+static void plan_recent_memory(job *work, background_plan *self) {
+  const prepared_series *prepared = self->prepared;
+  const int depth = prepared->memory;
+  for (int lag = 1; lag < depth; lag++) {
+    recipe *step = add_memory(work, self, (block_column){NULL, STEP_BLOCK, {pow(lag, -3), 1}}, 2);
+    add_lag(step, lag, 1);
+    add_lag(step, lag + 1, -1);
+  }
+  if (depth > 2) {
+    recipe *mean = add_memory(work, self, (block_column){NULL, MEAN_BLOCK, {1, 0}}, depth);
+    for (int lag = 1; lag <= depth; lag++)
+      add_lag(mean, lag,
+              pow(FADING, lag - 1) * (1 - FADING) / (1 - pow(FADING, depth)) - (lag == 1));
+  }
+  if (depth > 20) {
+    recipe *mean = add_memory(work, self, (block_column){NULL, MEAN_BLOCK, {1, 0}}, depth);
+    for (int lag = 1; lag <= depth; lag++) add_lag(mean, lag, 1.0 / depth - (lag == 1));
+  }
+  /* In a run of no more than twice its horizon, a running mean would be a second baseline. */
+  if (prepared->line.usual <= 2 * MEAN_HORIZON) return;
+  recipe *mean = add_memory(work, self, (block_column){NULL, MEAN_BLOCK, {1, 0}}, 1);
+  add_lag(mean, 1, -1);
+  mean->has_term = true;
+  mean->what.kind = RUNNING_MEAN;
+}
+
+/* The last turn of a period, and a fading mean of several. Each gives its two latest changes, and
+ * its level. */
+static void plan_seasonal_memory(job *work, background_plan *self, int period, int block) {
+  static const double PRIOR[] = {1, 0.25, 0.09};
+  const int most = smaller(MOST_TURNS_BACK, LONGEST_SEASONAL_LAG / period);
+  for (int turns = 1; turns <= most; turns += larger(most - 1, 1))
+    for (int k = 0; k < 3; k++) {
+      recipe *next = add_memory(work, self, (block_column){NULL, block, {PRIOR[k], 0}}, 2 * turns);
+      for (int turn = 1; turn <= turns; turn++) {
+        const double weight = pow(FADING, turn - 1) * (1 - FADING) / (1 - pow(FADING, turns));
+        add_lag(next, turn * period + k % 2, weight);
+        add_lag(next, k == 2 ? 1 : turn * period + k + 1, -weight);
+      }
+    }
+}
+
+static void plan_memory(job *work, background_plan *self) {
+  const calendar *clock = self->prepared->clock;
+  plan_recent_memory(work, self);
+  for (int c = 0, count = 0; c < clock->n_cycles && count < MOST_SEASONAL; c++) {
+    const int period = clock->cycle[c].period;
+    if (period == 0 || SEASONAL_TURNS * period > clock->line->usual ||
+        period > LONGEST_SEASONAL_LAG)
+      continue;
+    plan_seasonal_memory(work, self, period, SEASONAL_BLOCKS + count++);
+    if (count == 1 || period < self->seasonal_reach) self->seasonal_reach = period;
+  }
+}
+
+static void plan_drivers(background_plan *self, int lags) {
+  const block_column flat = {.block = FLAT_BLOCK};
+  add_term(self, DRIVER_PART, flat, (term){.kind = DRIVEN});
+  /* These are not stored, since they have no mean and no slope. */
+  for (int k = 0; k < DRIVEN_CURVES; k++)
+    add_recipe(self, DRIVER_PART, (block_column){NULL, DRIVER_BLOCK, {0, 1}})->what =
+        (term){BEND, .lag = k};
+  for (int driver = 0; driver < MAX_DRIVERS; driver++)
+    for (int lag = 1; lag <= smaller(lags + 1, MOST_DRIVER_LAGS); lag++)
+      add_term(self, DRIVER_PART, lag == 1 ? flat : (block_column){NULL, DRIVER_BLOCK, {1, 0}},
+               (term){DRIVER, driver, .lag = lag});
+}
+
+/* The flat ones come last, since any number of them may. */
+static void plan_covariates(background_plan *self, int flat_lags, int lags) {
+  const table *raw = &self->prepared->data->raw;
+  for (int is_flat = 0; is_flat < 2; is_flat++)
+    for (int k = 0;
+         k < (is_flat ? raw->covariates : smaller(raw->covariates, MOST_SMOOTH_COVARIATES)); k++)
+      for (int lag = is_flat ? 0 : flat_lags + 1; lag <= (is_flat ? flat_lags : lags); lag++)
+        add_term(self, COVARIATE_PART,
+                 (block_column){self->source[raw->variables + k].net - lag,
+                                is_flat ? FLAT_BLOCK : COVARIATE_BLOCKS + k,
+                                {pow(larger(lag, 1), -3), 1}},
+                 (term){MEASURED, raw->variables + k, .lag = lag});
+}
+
+const background_plan *plan_background(job *work, const prepared_series *prepared,
+                                       const source_columns *source, int flat_lags, int lags) {
+  const calendar *clock = prepared->clock;
+  background_plan *self = NEW(work, background_plan, 1);
+  *self = (background_plan){
+      .prepared = prepared,
+      .source = source,
+      .recipe = NEW(work, recipe,
+                    clock->all.count + MAX_MEMORY + OWN_VECTORS + MAX_PATTERNS * PATTERN_COLUMNS +
+                        1 + DRIVEN_CURVES + MAX_DRIVERS * MOST_DRIVER_LAGS +
+                        prepared->data->raw.covariates * (larger(lags, flat_lags) + 1))};
+  for (int k = 0; k < clock->all.count; k++) {
+    recipe *next = add_recipe(self, CLOCK_PART, clock->all.column[k]);
+    if ((next->has_term = k < clock->n_trend)) next->what = clock->trend[k];
+  }
+  if (prepared->allowed.memory) plan_memory(work, self);
+  self->first_pattern = self->count;
+  for (int k = 0; k < MAX_PATTERNS * PATTERN_COLUMNS; k++)
+    add_term(self, PATTERN_PART, (block_column){.block = PATTERN_BLOCKS + k / PATTERN_COLUMNS},
+             (term){0});
+  plan_drivers(self, lags);
+  plan_covariates(self, flat_lags, lags);
+  return self;
+}
+
+background background_new(job *work, const background_plan *plan) {
+  const prepared_series *prepared = plan->prepared;
+  return (background){
+      .plan = plan,
+      .all = {NEW(work, block_column, plan->count), plan->count, prepared->clock->all.levels},
+      .what = NEW(work, term, plan->count),
+      .vector =
+          timeline_vectors(work, &prepared->line, OWN_VECTORS + MAX_PATTERNS * PATTERN_COLUMNS),
+      .by_row = series_vector(work, prepared->data),
+      .means = NEW(work, double, 2 * prepared->data->trials)};
+}
+
+void absorb_baselines(const background *self, double *values) {
+  const prepared_series *prepared = self->plan->prepared;
+  const series *data = prepared->data;
+  if (!data->is_panel) return;
+  gather_rows(&prepared->line, values, self->by_row);
+  subtract_group_means((grouping){data->raw.trial, data->trials},
+                       series_view(data, series_intercept(data)), data->raw.rows, self->by_row,
+                       self->means);
+  lay_out_exactly(&prepared->line, self->by_row, values);
+}
+
+void fill_pattern(const background *self, term what, double *out) {
+  fill_clock_term(&self->plan->prepared->data->raw, what, self->by_row);
+  lay_out_exactly(&self->plan->prepared->line, self->by_row, out);
+  absorb_baselines(self, out);
+}
+
+static void fill_own_lags(const background *self, const recipe *how, const double *values,
+                          double *out) {
+  const timeline *line = &self->plan->prepared->line;
+  const double *view[MAX_MEMORY + 1];
+  double weight[MAX_MEMORY + 1];
+  int count = 0;
+  if (how->has_term) {
+    gather_rows(line, values, self->by_row);
+    running_mean(&self->plan->prepared->data->raw, self->by_row, NULL, self->by_row);
+    for (int at = line->length - 1; at >= 0; at--)
+      out[at] = self->by_row[line->row_at[earlier_place(line, at, 1)]];
+    view[count] = out;
+    weight[count++] = 1;
+  }
+  for (int k = 0; k < how->n_lags; k++) {
+    view[count] = values - smaller(how->lag[k], line->margin);
+    weight[count] = how->weight[k];
+    count += how->lag[k] <= line->margin;
+  }
+  kernels.combine((columns){view, count}, weight, NULL, line->length, out);
+  for (int k = 0; k < how->n_lags; k++)
+    for (int at = 0; how->lag[k] > line->margin && at < line->length; at++)
+      out[at] += how->weight[k] * values[earlier_place(line, at, how->lag[k])];
+}
+
+/* A step's impulses are for the rows whose lags straddle it. */
+static const double *pattern_column(background *self, int at, term found, double *room) {
+  const int k = (at - self->plan->first_pattern) % PATTERN_COLUMNS;
+  const bool is_step = found.kind == STEP;
+  if (!is_step && k > 1) return NULL;
+  self->what[at] = (term){is_step ? (k ? IMPULSE : STEP) : (k ? SINE : COSINE),
+                          .lag = is_step ? larger(k - 1, 0) : 0, .at = found.at};
+  self->all.column[at].profile[is_step && k > 0] = 1;
+  fill_pattern(self, self->what[at], room);
+  return room;
+}
+
+void fill_background(background *self, int target, const pattern_list *patterns,
+                     const driver_columns *drivers) {
+  const background_plan *plan = self->plan;
+  const source_columns *own = &plan->source[target];
+  double *changes = self->vector[0], **room = self->vector + 1;
+  kernels.combine((columns){(const double *[]){own->whole, own->whole - 1}, 2},
+                  (const double[]){1, -1}, NULL, plan->prepared->line.length, changes);
+  for (int at = 0; at < plan->count; at++) {
+    const recipe *how = &plan->recipe[at];
+    block_column *column = &self->all.column[at];
+    *column = how->prior;
+    self->what[at] = how->what;
+    if (how->part == MEMORY_PART && own->first_lag == 1 && !own->is_category) {
+      self->what[at].index = target;
+      if (column->block != STEP_BLOCK) fill_own_lags(self, how, own->whole, *room);
+      column->values = column->block == STEP_BLOCK ? changes - how->lag[0] : *room++;
+    } else if (how->part == PATTERN_PART) {
+      const int which = (at - plan->first_pattern) / PATTERN_COLUMNS;
+      if (which < patterns->count)
+        column->values = pattern_column(self, at, patterns->what[which],
+                                        self->vector[OWN_VECTORS + at - plan->first_pattern]);
+    } else if (how->part == DRIVER_PART && drivers && how->what.index < drivers->count &&
+               (drivers->driven || how->what.kind == DRIVER)) {
+      if (how->what.kind == DRIVEN) self->what[at].index = target;
+      column->values = driver_view(drivers, how->what, target);
+    }
+  }
+}
+
+void load_pattern(const background_plan *plan, int which, block_state *state) {
+  for (int k = 0; k < PATTERN_COLUMNS; k++)
+    state->is_loaded[plan->first_pattern + which * PATTERN_COLUMNS + k] = true;
+  for (int h = 0; h < PROFILES; h++) state->variances.of[PATTERN_BLOCKS + which][h] = 1;
+}

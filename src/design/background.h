@@ -1,0 +1,88 @@
+/* The background of an equation: every column besides its sources and its own first lag. All
+ * targets share one list, so a place in it means the same for each. */
+#ifndef CITS_BACKGROUND_H
+#define CITS_BACKGROUND_H
+
+#include "sources.h"
+
+enum { MAX_PATTERNS = 10, PATTERN_COLUMNS = 4 };
+/* Two periods may each add three lags for each of four turns. */
+enum { MOST_OWN_LAGS = MAX_MEMORY + 24 };
+
+/* What a target has shown that no calendar tells: COSINEs and STEPs. */
+typedef struct {
+  term what[MAX_PATTERNS];
+  int count;
+} pattern_list;
+
+enum { DRIVEN_CURVES = 2 };
+
+/* Hidden drivers, on the timeline. */
+typedef struct {
+  int count;
+  double **known; /* per driver: what was known of it a step earlier */
+  double *
+      *driven; /* per variable: their part in it, from the past and the others' present; or NULL */
+  double **
+      bent; /* per variable: DRIVEN_CURVES curves of that part, which follow a driver that bursts */
+} driver_columns;
+
+typedef enum { CLOCK_PART, MEMORY_PART, PATTERN_PART, DRIVER_PART, COVARIATE_PART } background_part;
+
+/* A column is a stored term, if it `has_term`, plus a weighted sum of the target's own lags. */
+typedef struct {
+  background_part part;
+  block_column prior;
+  bool has_term;
+  term what;
+  int n_lags, *lag;
+  double *weight;
+} recipe;
+
+typedef struct {
+  const prepared_series *prepared;
+  const source_columns *source;
+  recipe *recipe;
+  int count, first_pattern;
+  int seasonal_reach; /* the first lag that lies a period back, or 0 */
+} background_plan;
+
+/* Covariates are flat up to `flat_lags`, and a block from there to `lags`. So far the drivers reach
+ * too. */
+const background_plan *plan_background(job *work, const prepared_series *prepared,
+                                       const source_columns *source, int flat_lags, int lags);
+
+/* One target's columns, in a worker's memory. */
+typedef struct {
+  const background_plan *plan;
+  block_list all;
+  term *what;
+  double **vector, *by_row, *means;
+} background;
+
+background background_new(job *work, const background_plan *plan);
+
+/* `drivers` may be NULL. */
+void fill_background(background *self, int target, const pattern_list *patterns,
+                     const driver_columns *drivers);
+
+/* Makes the columns of a target's pattern part of its model. */
+void load_pattern(const background_plan *plan, int which, block_state *state);
+
+static inline const double *driver_view(const driver_columns *drivers, term what, int target) {
+  if (what.kind == BEND) return drivers->bent[DRIVEN_CURVES * target + what.lag];
+  return what.kind == DRIVEN ? drivers->driven[target]
+                             : drivers->known[what.index] - (what.lag - 1);
+}
+
+/* In a panel, a column on the timeline loses its trials' means, as the variables have. */
+void absorb_baselines(const background *self, double *values);
+
+/* A clock term, treated so. */
+void fill_pattern(const background *self, term what, double *out);
+
+/* Whether a block of the nearer own lags is on. */
+bool remembers_recently(const block_variances *variances);
+void forget_recent_memory(block_variances *variances);
+
+#endif

@@ -1,0 +1,17 @@
+/* How far each value can be believed: 1 for most, 0 where it is missing, and little for a glitch.
+ */
+#ifndef CITS_TRUST_H
+#define CITS_TRUST_H
+
+#include "series.h"
+
+/* A value that is trusted less counts as missing. */
+#define LEAST_TRUST 0.01
+
+/* `values` is centred, and NaN where missing. Returns whether any trust is below 1. */
+bool weigh_values(const table *raw, const double *values, bool seeks_glitches, double *trust);
+
+/* Moves each value towards its forecast from the one before, as far as it is not trusted. */
+void mend_values(const table *raw, const double *trust, double *values);
+
+#endif
