@@ -163,7 +163,8 @@ common_nuisance <- function(fits, layout, sources) {
     terms$variable <- fit$model$variables[terms$target]
     terms$kind[terms$kind == "weak"] <- "measured"
     own <- match(terms$variable, layout$variables)
-    is_deep <- terms$kind == "measured" & terms$index == terms$target & !cell_at(layout, own, own, terms$lag) %in% sources
+    is_deep <- terms$kind == "measured" & terms$index == terms$target &
+      !cell_at(layout, own, own, terms$lag) %in% sources
     take_rows(terms[c("variable", "kind", "lag")], which(is_deep | terms$kind == "running mean"))
   })
   key <- paste(match(held$variable, layout$variables), held$kind, held$lag)

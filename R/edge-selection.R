@@ -10,7 +10,7 @@ candidate_ends <- function(candidates, cells) {
 }
 
 # The prior weight of a same-step link beside a lagged pair, as in src/search/selection.h.
-same_step_weight <- 1 / 2
+same_step_weight <- 1 / 4
 
 has_same_step <- function(candidates) length(candidates$lags) > 1 && candidates$lags[1] == 0
 

@@ -98,7 +98,8 @@ model_values <- function(model, series, courses = model$drivers$courses) {
 
 model_residuals <- function(fit) fit$data$values[, fit$data$active, drop = FALSE] - model_values(fit$model, fit$data)
 
-# For readers that cannot weigh rows: a glitch and the rows that read it had hardly any say in the fit, and count as missing.
+# For readers that cannot weigh rows. A glitch and the rows that read it had hardly any say in the fit, and count as
+# missing.
 without_glitches <- function(values, model) {
   if (length(model$glitches)) values[unique(pmin(outer(model$glitches, 0:max(model$depth), "+"), nrow(values))), ] <- NA
   values

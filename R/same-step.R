@@ -23,7 +23,9 @@ list_same_step <- function(edges, found, usable, targets, grid, rules) {
       grid[cbind(edges$from[now], 1, edges$to[now])] == rule_codes[["required"]])
   }
   reason[is_ruled(grid)] <- length(orientations)
-  if (!is.null(rules$learned)) grid <- rule_grid(rules[names(rules) != "learned"], length(usable), found$candidates$lags)
+  if (!is.null(rules$learned)) {
+    grid <- rule_grid(rules[names(rules) != "learned"], length(usable), found$candidates$lags)
+  }
   reason[is_ruled(grid)] <- 1L
   edges$directed[now] <- reason > 0
   edges$oriented_by[now] <- c(NA, orientations)[reason + 1]

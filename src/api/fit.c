@@ -90,6 +90,7 @@ SEXP call_stepwise(job *work, SEXP arguments) {
   memcpy(put_ints(result, "delays", fit.n_delays), fit.delay, fit.n_delays * sizeof(int));
   if (fit.learned_place)
     put_positions(result, "learned_place", fit.learned_place, request.variables);
+  if (fit.drivers) put_field(result, "drivers", describe_drivers(fit.drivers));
   if (fit.estimates.target) {
     const prepared_series *prepared = fit.search->prepared;
     put_positions(result, "place", fit.search->place, request.variables);
@@ -101,7 +102,6 @@ SEXP call_stepwise(job *work, SEXP arguments) {
     put_field(result, "weighs_trials", Rf_ScalarLogical(fit.search->weighs_trials));
     put_field(result, "counted", Rf_ScalarLogical(fit.is_counted));
     put_field(result, "panel", Rf_ScalarLogical(prepared->data->is_panel));
-    if (fit.drivers) put_field(result, "drivers", describe_drivers(fit.drivers));
     mark_missing(result);
   }
   UNPROTECT(1);

@@ -9,9 +9,6 @@
 /* One reading of the data displaces another only where it is 12 times as likely. */
 #define DECISIVE_GAIN 5.0
 
-/* The kernel model's many terms add noise of their own to a deviance. */
-#define KERNEL_MARGIN (4 * DECISIVE_GAIN)
-
 /* What fewer rows show is a glitch: no edge, and no level of its own. */
 enum { FEWEST_EVENTS = 5 };
 

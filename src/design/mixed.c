@@ -370,7 +370,10 @@ double mixed_learn(const mixed *self, block_variances *variances, const blend *m
     const block_variances before = next;
     update_variances(self, &system, &next);
     last = round == 0 && revive_blocks(self, &next) ? INFINITY : deviance;
-    if (memcmp(&before, &next, sizeof next) == 0) break;
+    bool has_moved = false;
+    for (int block = 0; block < MAX_BLOCKS; block++)
+      for (int k = 0; k < PROFILES; k++) has_moved |= before.of[block][k] != next.of[block][k];
+    if (!has_moved) break;
   }
   return least;
 }

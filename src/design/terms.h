@@ -41,7 +41,6 @@ typedef struct {
   double centre, slope; /* a bend's straight line */
 } equation_term;
 
-static inline bool is_driver_term(term what) { return what.kind == DRIVER || what.kind == DRIVEN; }
 static inline bool is_clock_term(term what) {
   return (what.kind >= CURVE && what.kind <= IMPULSE) || what.kind == WANDER;
 }

@@ -59,8 +59,6 @@ typedef struct {
   void (*multiply)(const double *a, const double *b, int length, double *out);
   double (*dot)(const double *a, const double *b, int length);
   double (*weighted_dot)(const double *a, const double *b, const double *weight, int length);
-  /* Adds `scale` times each absolute value to `sum`, and 1 to `count` where that is not 0. */
-  void (*add_sizes)(const double *values, double scale, int length, double *sum, double *count);
   void (*subtract_squares)(const double *values, int length, double *from);
   void (*add_bend)(const double *values, hinge shape, double scale, int length, double *sum);
   /* Limits values to [-most, most]. */

@@ -159,16 +159,6 @@ TARGET static double NAME(weighted_dot)(const double *a, const double *b, const 
   return NAME(total)(&even);
 }
 
-TARGET static void NAME(add_sizes)(const double *values, double scale, int length, double *sum,
-                                   double *count) {
-  const VECTOR zero = {0};
-  for (int t = 0; t < length; t += LANES) {
-    const VECTOR value = LOAD(values + t);
-    STORE(sum + t) += scale * CHOOSE(value < 0, -value, value);
-    STORE(count + t) += CHOOSE(value != 0, zero + 1, zero);
-  }
-}
-
 TARGET static void NAME(subtract_squares)(const double *values, int length, double *from) {
   for (int t = 0; t < length; t += LANES) STORE(from + t) -= LOAD(values + t) * LOAD(values + t);
 }
@@ -237,7 +227,7 @@ static const kernel_set NAME(kernels) = {LANES,
                                          NAME(multiply),
                                          NAME(dot),
                                          NAME(weighted_dot),
-                                         NAME(add_sizes),
+
                                          NAME(subtract_squares),
                                          NAME(add_bend),
                                          NAME(clamp),

@@ -33,9 +33,3 @@ void projection_reduce(projection *self, int which, const double *row, double *o
   kernels.combine((columns){(const double *const *)self->loading, size + 1}, self->coefficients,
                   NULL, self->width, out);
 }
-
-double projection_explained(const projection *self, int a, int b) {
-  double sum = 0;
-  for (int j = 0; j < self->settled; j++) sum += self->loading[j][a] * self->loading[j][b];
-  return sum;
-}

@@ -21,7 +21,4 @@ void projection_settle(projection *self, int size);
 /* Turns tracked column `which`'s row of cross-products into that of its residual. */
 void projection_reduce(projection *self, int which, const double *row, double *out);
 
-/* The cross-product of two tracked columns that the basis accounts for. */
-double projection_explained(const projection *self, int a, int b);
-
 #endif

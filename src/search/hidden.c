@@ -369,7 +369,8 @@ const driver_fit *seek_drivers(model_search *owner, int wanted) {
     copy_models(owner, self.rival, count == 0 ? owner->model : self.forecasts);
     const double own_gain = add_driver(&self);
     const dependence after = shock_dependence(owner);
-    gain += has_memory(&self.fit->model) ? fmax(own_gain, 0) : 0;
+    /* Beside a driver, a further one also pays for what it spoils of the forecasts. */
+    gain += has_memory(&self.fit->model) ? fmax(own_gain, best.fit ? -INFINITY : 0) : 0;
     const bool is_copy = largest_leverage(self.fit) > COPY_LEVERAGE;
     if (wanted != CHOOSE_DRIVERS ||
         (!is_copy && best.edges - after.edges >= smaller(variables, CLEAR_SAVING) &&

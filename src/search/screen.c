@@ -332,7 +332,8 @@ void screen_sources(const model_search *owner, const bool *is_due, screened_kind
     self.workers[i] = (screen_worker){NEW(work, leader, variables), NEW(work, bool, variables),
                                       NEW(work, const double *, variables),
                                       triangle_new(work, self.product_layers > 0 ? variables : 0)};
-  const int block = larger(smaller(count, BLOCK_CELLS / larger(self.count, line->length / 4)), 1);
+  const int block =
+      larger(smaller(count, BLOCK_CELLS / larger(larger(self.count, line->length / 4), 1)), 1);
   self.cross = NEW(work, double, (size_t)block *self.count);
   self.score = owner->responses;
   self.size = owner->responses + variables;

@@ -51,7 +51,8 @@ test_that("a standard error widens to White's where the spread follows the sourc
   design <- cbind(1, a, b)[-3000, ]
   direct <- lm.fit(design, b[-1])
   white <- sqrt(crossprod(direct$residuals * design %*% solve(crossprod(design)))[2, 2])
-  expect_equal(candidate(cits(cbind(a, b), 1, "fisher_z", nuisance = "none"), "a", "b")$std_error / white, 1, tolerance = 0.08)
+  plain <- cits(cbind(a, b), 1, "fisher_z", nuisance = "none")
+  expect_equal(candidate(plain, "a", "b")$std_error / white, 1, tolerance = 0.08)
 })
 
 test_that("six trials are enough to hold that level", {

@@ -98,12 +98,13 @@ test_that("a saturated mediator is named, with the edge that bypasses it", {
 
 test_that("a long table gives the graph of the wide one", {
   x <- pair_among(200)
-  wide <- as.data.frame(cits(x, 1))
-  long <- data.frame(day = as.Date("2020-01-01") + 1:200, sensor = rep(names(x), each = 200), value = unlist(x))
+  day <- as.Date("2020-01-01") + 1:200
+  wide <- as.data.frame(cits(data.frame(day, x), 1))
+  long <- data.frame(day, sensor = rep(names(x), each = 200), value = unlist(x))
   graph_of <- function(table, ...) as.data.frame(suppressMessages(cits(table, 1, names_from = "sensor", ...)))
   expect_equal(graph_of(long[sample(600), ]), wide)
   expect_equal(graph_of(cbind(X = 1:600, long, unit = rep(c("m", "s", "m"), each = 200))), wide)
-  expect_equal(graph_of(data.frame(ms = 1:200, long[-1])[600:1, ], time = "ms"), wide)
+  expect_equal(graph_of(data.frame(ms = 1:200, long[-1])[600:1, ], time = "ms"), as.data.frame(cits(x, 1)))
   expect_equal(graph_of(transform(long, sensor = replace(sensor, 3, " a "))), wide)
   expect_equal(graph_of(long[c(1:600, 7), ], step = 1), wide)
   expect_identical(which(is.na(read_series(long[-205, ], names_from = "sensor")$values[, -1])), 205L)

@@ -30,9 +30,9 @@ test_that("persistent short trials give the weights without Nickell's bias, howe
 
 test_that("tests between unrelated panel variables keep their level", {
   set.seed(2)
-  p <- replicate(30, {
+  p <- unlist(replicate(30, simplify = FALSE, {
     with(as.data.frame(cits(unit_panel(100, 8, 0.7, 0), 1, trial = "id"), all = TRUE), p_value[from != to])
-  })
+  }))
   expect_lt(mean(p < 0.05), 0.09)
 })
 
