@@ -14,7 +14,7 @@ static double on_grid(double low, double high, int k, int count) {
 
 static double band_score(int band) {
   static const double STRONG[] = {INFINITY, 30, 23, 17, 13, 10, 8, 7, 6, 5.5};
-  return band < 10 ? STRONG[larger(band, 0)] : band < SCORE_BANDS ? 5 - 0.1 * (band - 10) : 0;
+  return band < 10 ? STRONG[band > 0 ? band : 0] : band < SCORE_BANDS ? 5 - 0.1 * (band - 10) : 0;
 }
 
 void fill_band_ends(double end[SCORE_BANDS + 1]) {
