@@ -144,17 +144,17 @@ cits <- function(x, tau = NULL, test = "auto", alpha = 0.05, search = "stepwise"
                  time = NULL, trial = NULL, covariates = NULL, targets = NULL, forbidden = NULL,
                  required = NULL, threshold = NULL, threads = NULL, concurrent = TRUE, hidden = NULL,
                  nuisance = "auto", variables = NULL, step = NULL, missing = NULL, order = NULL, family = NULL,
-                 names_from = NULL, periods = NULL) {
+                 names_from = NULL, periods = NULL, shrink = TRUE) {
   plan <- plan_fit(
     x, tau, test, alpha, search, adjust, time, trial, covariates, targets, forbidden, required, threshold, threads,
-    concurrent, hidden, nuisance, variables, step, missing, order, family, names_from, periods
+    concurrent, hidden, nuisance, variables, step, missing, order, family, names_from, periods, shrink
   )
   fit_series(plan$series, plan)
 }
 
 # Everything that a fit needs, checked. The functions that fit many graphs pass their `...` here.
 plan_fit <- function() {
-  settings <- search_settings(test, alpha, search, adjust, threshold, concurrent, hidden, nuisance, periods)
+  settings <- search_settings(test, alpha, search, adjust, threshold, concurrent, hidden, nuisance, periods, shrink)
   plan <- list(settings = settings, threads = threads)
   if (!is.null(tau)) tau <- check_count(tau)
   threads <- thread_count(threads)

@@ -21,14 +21,17 @@
 #' fit <- cits(simulate_series("nonlinear_1"), tau = 1)
 #' plot(effect_curve(fit, "X1", "X3", horizon = 1))
 #' @export
-effect_curve <- function(fit, from, to = NULL, at = NULL, reference = NULL, horizon = 0, ratio = FALSE, level = 0.95) {
+effect_curve <- function(fit, from, to = NULL, at = NULL, reference = NULL, horizon = 0, ratio = FALSE, level = 0.95,
+                         sustained = FALSE) {
   fit <- runnable(check_model(fit))
   ends <- effect_ends(fit, from, to, NULL)
   name <- c(fit$model$variables, fit$model$covariates)[ends$from]
   if (length(name) != 1 || name %in% names(fit$data$levels)) {
     abort("argument", "{.arg from} must name one number.", i = "For a category, use {.fn causal_effect}.")
   }
-  seen <- stats::na.omit(cbind(fit$data$values, fit$data$covariates)[, ends$from])
+  seen <- stats::na.omit(cbind(fit$data$values[, fit$data$active], fit$data$covariates)[, ends$from])
+  families <- fit$model$families
+  if (ends$from <= length(families$low)) seen <- seen[seen >= families$low[ends$from] & seen <= families$high[ends$from]]
   at <- exposures(at, seen)
   reference <- reference %||% stats::median(seen)
   if (!is_number(reference)) abort_argument("reference", "a number", reference)
@@ -37,7 +40,8 @@ effect_curve <- function(fit, from, to = NULL, at = NULL, reference = NULL, hori
   query <- list(
     moves = data.frame(column = ends$from, before = moves[[1]], after = moves[[2]], times = moves[[3]]),
     outcomes = outcomes(fit, if (is.null(to)) setdiff(ends$to, ends$from) else ends$to), via = integer(),
-    steps = check_count(horizon, 0, 1000) + 1L, sustained = FALSE, cumulative = TRUE, ratio = check_flag(ratio)
+    steps = check_count(horizon, 0, 1000) + 1L, sustained = check_flag(sustained), cumulative = !sustained,
+    ratio = check_flag(ratio)
   )
   if (nrow(query$outcomes) == 0) abort("argument", "The fit has no other target for {.arg to}.")
   found <- spanned_effects(fit, query, check_level(level))
@@ -64,14 +68,15 @@ exposures <- function(at, seen) {
 note_outside <- function(name, seen) {
   note_result(
     "range", paste(name, "only ran from", signif(min(seen), 4), "to", signif(max(seen), 4), "in the data."),
-    "Beyond that the curve goes on with its mean slope, and its interval does not allow for a bend."
+    "Beyond that the curve goes on as a line, and its interval does not allow for a bend."
   )
 }
 
 describe_curve <- function(query, reference, level) {
   paste0(
     if (query$ratio) "Ratio to " else "Against ", format(reference, digits = 4),
-    if (query$steps > 1) paste(", summed over steps 0 to", query$steps - 1), "; ", 100 * level, "% intervals"
+    if (query$steps > 1) paste(if (query$sustained) ", held from step 0 to" else ", summed over steps 0 to", query$steps - 1),
+    "; ", 100 * level, "% intervals"
   )
 }
 

@@ -46,16 +46,22 @@
 #' plot(causal_effect(fit, "rain", sustained = TRUE))
 #' @export
 causal_effect <- function(fit, from = NULL, to = NULL, horizon = 10, via = NULL, sustained = FALSE, size = 1,
-                          level = 0.95, cumulative = FALSE, ratio = FALSE) {
+                          level = 0.95, cumulative = FALSE, ratio = FALSE, instrument = NULL) {
   fit <- runnable(check_model(as_mean_subject(fit), "fit"))
   if (!is_number(size) && !identical(size, "sd")) abort_argument("size", 'a number or "sd"', size)
   ends <- effect_ends(fit, from, to, via)
+  if (is.null(to) && !is.null(instrument)) ends$to <- setdiff(ends$to, source_positions(instrument, fit, "instrument"))
   query <- list(
     moves = effect_moves(fit, ends$from, size, check_flag(ratio)), outcomes = outcomes(fit, ends$to), via = ends$via,
     steps = check_count(horizon, 0, 1000) + 1L, sustained = check_flag(sustained),
     cumulative = check_flag(cumulative), ratio = ratio
   )
-  found <- spanned_effects(fit, query, check_level(level))
+  check_level(level)
+  found <- if (is.null(instrument)) {
+    spanned_effects(fit, query, level)
+  } else {
+    instrumented_effects(fit, query, instrument, level)
+  }
   block <- query$steps * nrow(query$outcomes)
   labels <- list(
     from = rep(query$moves$name, each = block),
@@ -63,13 +69,15 @@ causal_effect <- function(fit, from = NULL, to = NULL, horizon = 10, via = NULL,
     step = rep_len(seq_len(query$steps) - 1L, length(found$estimate))
   )
   structure(
-    list2DF(c(labels, found[interval_columns])),
+    list2DF(c(labels, found[effect_columns])),
     class = c("cits_effect", "data.frame"), note = found$note, about = describe_effect(query, fit, size, level),
-    ratio = if (ratio) TRUE
+    ratio = if (ratio) TRUE, strength = found$strength
   )
 }
 
-# The `interval_columns` as [step, outcome, move], and a `note` on the readings that they span.
+effect_columns <- c("estimate", "std_error", "conf_low", "conf_high", "if_first", "if_last")
+
+# The `effect_columns` as [step, outcome, move], and a `note` on the readings that they span.
 spanned_effects <- function(fit, query, level) {
   model <- true_model(fit$model)
   moves <- query$moves
@@ -77,12 +85,14 @@ spanned_effects <- function(fit, query, level) {
   check_growth(model, query$steps - 1, "horizon", if (query$sustained && nrow(moves) == 1) moves$column)
   if (query$ratio) check_not_negative(fit, query$outcomes$variable)
   found <- model_effects(model, fit, query, level)
+  readings <- found[c("if_first", "if_last")]
   for (turned in model$turned) found <- span_readings(found, model_effects(turned, fit, query, level))
   differs <- colSums(matrix(found$differs, ncol = nrow(moves))) > 0
   note <- note_open_links(fit, model$variables[moves$column[differs]])
   found <- span_stored_rival(found, model, fit, query, level)
   if (query$ratio) found <- map_interval(found, exp)
-  c(found[interval_columns], list(note = note))
+  if (query$ratio) readings <- lapply(readings, exp)
+  without_unknowable(c(found[interval_columns], readings, list(note = note)), fit, moves$column)
 }
 
 check_not_negative <- function(fit, variables) {
@@ -108,7 +118,8 @@ model_effects <- function(model, fit, query, level) {
   std_error <- abs(times) * sqrt(found$variance)
   quantile <- rep(t_quantile(df, level), each = query$steps)
   reading <- function(estimate) t_interval(times * estimate, std_error, quantile)
-  span_readings(reading(found$last), reading(found$first))
+  readings <- list(if_first = times * found$first, if_last = times * found$last)
+  c(span_readings(reading(found$last), reading(found$first)), readings)
 }
 
 # As in src/system/averages.c.
@@ -157,14 +168,14 @@ model_positions <- function(value, fit, name = deparse(substitute(value))) {
 }
 
 # Covariates follow the variables. The name of a factor stands for all its indicators.
-source_positions <- function(from, fit) {
+source_positions <- function(from, fit, argument = "from") {
   covariates <- fit$model$covariates
   if (!is.character(from) || !any(from %in% c(covariates, covariate_names(covariates)))) {
-    return(model_positions(from, fit))
+    return(model_positions(from, fit, argument))
   }
   unique(unlist(lapply(from, function(name) {
     found <- which(covariates == name | covariate_names(covariates) == name)
-    if (length(found)) length(fit$model$variables) + found else model_positions(name, fit, "from")
+    if (length(found)) length(fit$model$variables) + found else model_positions(name, fit, argument)
   })))
 }
 
@@ -199,4 +210,13 @@ describe_effect <- function(query, fit, size, level) {
 }
 
 #' @export
-print.cits_effect <- function(x, ...) print_with_note(x, ...)
+print.cits_effect <- function(x, ...) {
+  shown <- x
+  if (!any(readings_differ(x))) shown[c("if_first", "if_last")] <- NULL
+  print_with_note(shown, ...)
+  invisible(x)
+}
+
+readings_differ <- function(effects) {
+  (20 * abs(effects[["if_first"]] - effects[["if_last"]]) > effects[["std_error"]]) %in% TRUE
+}

@@ -7,7 +7,7 @@ max_delay_cells <- 2e9
 # that has no shares to give them, takes those that select_tau() shows.
 with_lags <- function(plan, tau) {
   settings <- plan$settings
-  needs_choice <- settings$search == "exhaustive" || !is.na(settings$threshold) ||
+  needs_choice <- settings$search == "exhaustive" || !is.na(settings$threshold) || !settings$shrink ||
     !is.na(test_table[[settings$test, "chooses_tau"]])
   plan$settings$lags_fade <- is.null(tau) && !needs_choice
   plan["lags"] <- list(if (!is.null(tau)) seq_len(tau) else if (needs_choice) selected_lags(plan))

@@ -53,7 +53,8 @@ with_groups <- function(model, found, series, periods) {
   groups <- calendar_groups(found$model$calendars, cycles)
   model$periods <- periods
   if (length(groups)) model[c("groups", "span")] <- list(groups, max(series$time, 1))
-  if (model$is_panel) with_baselines(model, series) else model
+  if (model$is_panel) model <- with_baselines(model, series)
+  if (model$is_panel && length(model$covariates)) with_between_effects(model, series) else model
 }
 
 # Given the drivers, only an open link makes two shocks correlate.
@@ -93,6 +94,7 @@ mean_shifts <- function(model, values, fitted, level, weights = 1) {
 # The one-step predictions on a series' rows. Without `courses`, any hidden drivers are estimated from it.
 model_values <- function(model, series, courses = model$drivers$courses) {
   values <- run_system(C_fitted, model, series, courses = courses)
+  if (length(model$covariates)) values[!stats::complete.cases(series$covariates), ] <- NA
   replace(values, is.na(values), NA)
 }
 

@@ -15,9 +15,27 @@ autoplot.cits_effect <- function(object, pairs = 16, ...) { # nolint: object_nam
   chosen <- utils::head(unique(label[order(-clarity)]), check_count(pairs))
   shown$panel <- factor(label, intersect(all, chosen))
   left_out <- cut_note("clearest", pairs, length(all), "pairs")
-  band_plot(shown[!is.na(shown$panel), ], "step", object, left_out, no_effect(object)) +
+  shown <- shown[!is.na(shown$panel), ]
+  band_plot(shown, "step", object, left_out, no_effect(object)) +
+    reading_layers(shown) +
     ggplot2::scale_x_continuous(breaks = whole_breaks) +
     ggplot2::labs(x = "steps after the move", y = "effect")
+}
+
+# The two readings, in the panels where they differ.
+reading_layers <- function(shown) {
+  shown <- shown[shown$panel %in% shown$panel[readings_differ(shown)], ]
+  if (nrow(shown) == 0) {
+    return(NULL)
+  }
+  reading <- rep(c("if first", "if last"), each = nrow(shown))
+  both <- data.frame(panel = shown$panel, step = shown$step, estimate = c(shown$if_first, shown$if_last), reading)
+  layer <- if (anyDuplicated(shown$panel)) {
+    ggplot2::geom_line(ggplot2::aes(linetype = .data$reading), both, colour = "grey20")
+  } else {
+    ggplot2::geom_point(ggplot2::aes(shape = .data$reading), both, colour = "grey20")
+  }
+  list(layer, ggplot2::scale_linetype_manual(values = c("dashed", "dotted")), ggplot2::labs(linetype = NULL, shape = NULL))
 }
 
 no_effect <- function(object) ggplot2::geom_hline(yintercept = 0 + isTRUE(attr(object, "ratio")), colour = "grey60")

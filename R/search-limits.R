@@ -15,9 +15,23 @@ check_search_size <- function(series, lags, settings) {
   if (isTRUE(settings$hidden >= variables)) {
     abort_argument("hidden", paste("below the", counted(variables, "variable")), settings$hidden)
   }
+  if (!settings$shrink) check_unshrunk_size(series, lags)
   width <- if (settings$search == "exhaustive") 2 * max(lags) + 1 else 1
   check_test_size(length(series$age) %/% width, variables * width, settings$test)
   if (settings$search == "exhaustive") check_subset_count(variables * width - 2, settings$test)
+}
+
+max_unshrunk_terms <- 1000
+
+check_unshrunk_size <- function(series, lags) {
+  terms <- (sum(series$usable) + length(colnames(series$covariates))) * (length(lags) + 1)
+  most <- min(max_unshrunk_terms, window_count(series, max(lags)) - 2)
+  if (terms > most) {
+    abort(
+      "limit", "With {.code shrink = FALSE} an equation has up to {terms} terms, and there is room for {most}.",
+      i = "Use fewer variables or a smaller {.arg tau}."
+    )
+  }
 }
 
 check_subset_count <- function(power, test) {

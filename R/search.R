@@ -41,11 +41,11 @@ run_search <- function(series, lags, settings, targets, rules, threads, reach = 
 # What the core needs to fit equations to a series.
 model_request <- function(series, settings, rules, targets) {
   is_directed <- identical(settings$concurrent, "directed")
-  seeks_drivers <- is.null(rules$order) && is.null(series$identities)
+  seeks_drivers <- is.null(rules$order) && is.null(series$identities) && settings$shrink
   c(clock_request(series, settings$nuisance, settings$periods), list(
     drivers = if (!is.na(settings$hidden)) settings$hidden else if (seeks_drivers) -1L else 0L,
     learns_order = is_directed && is.null(rules$learned), sums = fixed_sums(series, targets),
-    shrink = settings$search == "stepwise",
+    shrink = settings$shrink && settings$search == "stepwise", keeps_all = !settings$shrink,
     family = family_codes(settings$family, series), nominal = which(as.logical(series$nominal[series$usable]))
   ))
 }

@@ -32,7 +32,8 @@ allows_sensor_noise <- function(graph) {
   settings <- graph$settings
   model <- graph$model
   settings$search == "stepwise" && linear_form(settings$test) == "fisher_z" && is.na(settings$threshold) &&
-    "memory" %in% settings$nuisance && length(graph$candidates$targets) == length(graph$variables) &&
+    settings$shrink && "memory" %in% settings$nuisance &&
+    length(graph$candidates$targets) == length(graph$variables) &&
     !length(c(graph$rules$required, model$covariates, model$drivers, model$glitches, which(notable_groups(model))))
 }
 

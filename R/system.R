@@ -113,12 +113,17 @@ note_result <- function(kind, sentence, advice = NULL) {
 
 note_open_links <- function(fit, moved) {
   open <- fit$edges[!fit$edges$directed & is_listed_once(fit$edges, fit$variables), ]
-  pairs <- paste(open$from, "--", open$to)[open$from %in% moved | open$to %in% moved]
+  open <- open[open$from %in% moved | open$to %in% moved, ]
+  pairs <- paste(open$from, "--", open$to, recycle0 = TRUE)
   if (length(pairs)) {
+    ends <- encodeString(c(open$from[1], open$to[1]), quote = '"')
+    if (!open$from[1] %in% moved) ends <- rev(ends)
     links <- paste(if (length(pairs) > 1) "links" else "link", name_some(pairs))
     note_result(
-      "open", paste0("The result spans both directions of the open same-step ", links, "."),
-      "If you know which comes first within a step, fit again with `order`."
+      "open", paste0(
+        "The result spans both directions of the open same-step ", links, ". A fit with order = c(", toString(ends),
+        ") lets ", ends[1], " come first, and one with order = c(", toString(rev(ends)), ") last."
+      )
     )
   }
 }

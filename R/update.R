@@ -70,6 +70,7 @@ stored_arguments <- function(fit, changes) {
   arguments <- c(settings[c("alpha", "search", "adjust", "concurrent", "nuisance")], list(
     tau = fit$tau, test = known(unname(public)) %||% asked, threshold = known(settings$threshold),
     family = settings$family, periods = settings$periods, hidden = known(settings$hidden),
+    shrink = !isFALSE(settings$shrink),
     targets = if (length(targets) < length(fit$variables)) targets,
     forbidden = by_name(fit$rules$forbidden), required = by_name(fit$rules$required),
     order = if (!is.null(fit$rules$order)) unname(split(fit$variables, fit$rules$order))

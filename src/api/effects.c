@@ -63,9 +63,12 @@ SEXP call_effects(job *work, SEXP arguments) {
       .mediator = get_positions(work, arguments, "via", ANY_LENGTH, system->variables),
       .is_sustained = get_flag(arguments, "sustained"),
       .is_cumulative = get_flag(arguments, "cumulative"),
+      .skips_variance = has_field(arguments, "skips_variance"),
       .is_ratio = get_flag(arguments, "ratio")};
   request.moves = read_moves(work, get_list(arguments, "moves"), system->model, &request.n_moves);
   request.outcomes = read_outcomes(work, arguments, system, &request.n_outcomes);
+  if (has_field(arguments, "impulse"))
+    request.impulse = get_reals(arguments, "impulse", (R_xlen_t)system->variables * request.steps);
   const R_xlen_t cells = (R_xlen_t)request.steps * request.n_outcomes * request.n_moves;
   SEXP result = PROTECT(NAMED_LIST("last", "first", "variance"));
   const effect_table out = {put_zeros(result, "last", cells), put_zeros(result, "first", cells),

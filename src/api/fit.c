@@ -8,6 +8,7 @@
 
 static estimate_plan read_estimate_plan(SEXP arguments, const search_request *request) {
   return (estimate_plan){.shrinks = get_flag(arguments, "shrink"),
+                         .keeps_all = get_flag(arguments, "keeps_all"),
                          .family = get_ints(arguments, "family", request->variables),
                          .is_symbolic = request->test->stratifies};
 }

@@ -3,7 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_SEASONAL = 2, MOST_SMOOTH_COVARIATES = 16 };
+#include "covariates.h"
+
+enum { MOST_SEASONAL = 2 };
 enum {
   STEP_BLOCK = CLOCK_BLOCKS,
   MEAN_BLOCK,
@@ -12,7 +14,8 @@ enum {
   PATTERN_BLOCKS = SEASONAL_BLOCKS + MOST_SEASONAL,
   COVARIATE_BLOCKS = PATTERN_BLOCKS + MAX_PATTERNS
 };
-_Static_assert(COVARIATE_BLOCKS + MOST_SMOOTH_COVARIATES <= MAX_BLOCKS, "too many blocks");
+_Static_assert(COVARIATE_BLOCKS + MOST_SMOOTH_COVARIATES + MOST_CURVED_COVARIATES <= MAX_BLOCKS,
+               "too many blocks");
 
 /* A period has lags of its own if it comes round so often. They reach back this far at most. */
 enum { SEASONAL_TURNS = 5, MOST_TURNS_BACK = 4, LONGEST_SEASONAL_LAG = 340 };
@@ -127,31 +130,17 @@ static void plan_drivers(background_plan *self, int lags) {
                (term){DRIVER, driver, .lag = lag});
 }
 
-/* The flat ones come last, since any number of them may. */
-static void plan_covariates(background_plan *self, int flat_lags, int lags) {
-  const table *raw = &self->prepared->data->raw;
-  for (int is_flat = 0; is_flat < 2; is_flat++)
-    for (int k = 0;
-         k < (is_flat ? raw->covariates : smaller(raw->covariates, MOST_SMOOTH_COVARIATES)); k++)
-      for (int lag = is_flat ? 0 : flat_lags + 1; lag <= (is_flat ? flat_lags : lags); lag++)
-        add_term(self, COVARIATE_PART,
-                 (block_column){self->source[raw->variables + k].net - lag,
-                                is_flat ? FLAT_BLOCK : COVARIATE_BLOCKS + k,
-                                {pow(larger(lag, 1), -3), 1}},
-                 (term){MEASURED, raw->variables + k, .lag = lag});
-}
-
 const background_plan *plan_background(job *work, const prepared_series *prepared,
-                                       const source_columns *source, int flat_lags, int lags) {
+                                       const source_columns *source, covariate_reach reach) {
   const calendar *clock = prepared->clock;
   background_plan *self = NEW(work, background_plan, 1);
-  *self = (background_plan){
-      .prepared = prepared,
-      .source = source,
-      .recipe = NEW(work, recipe,
-                    clock->all.count + MAX_MEMORY + OWN_VECTORS + MAX_PATTERNS * PATTERN_COLUMNS +
-                        1 + DRIVEN_CURVES + MAX_DRIVERS * MOST_DRIVER_LAGS +
-                        prepared->data->raw.covariates * (larger(lags, flat_lags) + 1))};
+  *self = (background_plan){.prepared = prepared,
+                            .source = source,
+                            .recipe = NEW(work, recipe,
+                                          clock->all.count + MAX_MEMORY + OWN_VECTORS +
+                                              MAX_PATTERNS * PATTERN_COLUMNS + 1 + DRIVEN_CURVES +
+                                              MAX_DRIVERS * MOST_DRIVER_LAGS +
+                                              covariate_recipes(&prepared->data->raw, reach))};
   for (int k = 0; k < clock->all.count; k++) {
     recipe *next = add_recipe(self, CLOCK_PART, clock->all.column[k]);
     if ((next->has_term = k < clock->n_trend)) next->what = clock->trend[k];
@@ -161,21 +150,21 @@ const background_plan *plan_background(job *work, const prepared_series *prepare
   for (int k = 0; k < MAX_PATTERNS * PATTERN_COLUMNS; k++)
     add_term(self, PATTERN_PART, (block_column){.block = PATTERN_BLOCKS + k / PATTERN_COLUMNS},
              (term){0});
-  plan_drivers(self, lags);
-  plan_covariates(self, flat_lags, lags);
+  plan_drivers(self, reach.lags);
+  plan_covariates(work, self, reach, COVARIATE_BLOCKS);
   return self;
 }
 
 background background_new(job *work, const background_plan *plan) {
   const prepared_series *prepared = plan->prepared;
-  return (background){
-      .plan = plan,
-      .all = {NEW(work, block_column, plan->count), plan->count, prepared->clock->all.levels},
-      .what = NEW(work, term, plan->count),
-      .vector =
-          timeline_vectors(work, &prepared->line, OWN_VECTORS + MAX_PATTERNS * PATTERN_COLUMNS),
-      .by_row = series_vector(work, prepared->data),
-      .means = NEW(work, double, 2 * prepared->data->trials)};
+  return (background){.plan = plan,
+                      .all = {NEW(work, block_column, plan->count), plan->count,
+                              prepared->clock->all.levels, MAX_BLOCKS - plan->first_curve_block},
+                      .what = NEW(work, term, plan->count),
+                      .vector = timeline_vectors(work, &prepared->line,
+                                                 OWN_VECTORS + MAX_PATTERNS * PATTERN_COLUMNS),
+                      .by_row = series_vector(work, prepared->data),
+                      .means = NEW(work, double, 2 * prepared->data->trials)};
 }
 
 void absorb_baselines(const background *self, double *values) {

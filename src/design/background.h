@@ -29,12 +29,14 @@ typedef struct {
 
 typedef enum { CLOCK_PART, MEMORY_PART, PATTERN_PART, DRIVER_PART, COVARIATE_PART } background_part;
 
-/* A column is a stored term, if it `has_term`, plus a weighted sum of the target's own lags. */
+/* A column is a stored term, if it `has_term`, plus a weighted sum of lags: the target's own, or
+ * those of a covariate's `lagged` term. */
 typedef struct {
   background_part part;
   block_column prior;
   bool has_term;
   term what;
+  equation_term lagged;
   int n_lags, *lag;
   double *weight;
 } recipe;
@@ -43,14 +45,18 @@ typedef struct {
   const prepared_series *prepared;
   const source_columns *source;
   recipe *recipe;
-  int count, first_pattern;
+  int count, first_pattern, first_curve_block;
   int seasonal_reach; /* the first lag that lies a period back, or 0 */
 } background_plan;
 
-/* Covariates are flat up to `flat_lags`, and a block from there to `lags`. So far the drivers reach
- * too. */
+typedef struct {
+  int free_lags; /* with flat priors */
+  int lags;      /* that may each stand out; so far the drivers reach too */
+  bool has_curves;
+} covariate_reach;
+
 const background_plan *plan_background(job *work, const prepared_series *prepared,
-                                       const source_columns *source, int flat_lags, int lags);
+                                       const source_columns *source, covariate_reach reach);
 
 /* One target's columns, in a worker's memory. */
 typedef struct {

@@ -6,6 +6,8 @@
 /* In standard errors. A block with a lower score for its variance would gain about 1 in deviance.
  */
 static const double LEAST_SCORE = 2.5;
+/* A curve that came by chance would make every answer a simulation, so it must be clear. */
+static const double LEAST_CURVE_SCORE = 8;
 /* A column whose prior allows it fewer degrees of freedom waits for a later pass. */
 static const double LEAST_DF = 0.01;
 
@@ -19,8 +21,8 @@ static void add_score(variance_score *to, double profile, double squared_score, 
   to->information += profile * profile * squares * squares;
 }
 
-static double moment_estimate(variance_score of) {
-  return of.score > LEAST_SCORE * sqrt(2 * of.information) ? of.score / of.information : 0;
+static double moment_estimate(variance_score of, double least) {
+  return of.score > least * sqrt(2 * of.information) ? of.score / of.information : 0;
 }
 
 static bool screen_levels(level_block levels, const screened_residual *left, double noise,
@@ -33,8 +35,8 @@ static bool screen_levels(level_block levels, const screened_residual *left, dou
   }
   variance_score found = {0};
   for (int g = 0; g < levels.count; g++) add_score(&found, 1, sum[g] * sum[g] / noise, size[g]);
-  state->variances.of[LEVELS_BLOCK][0] = moment_estimate(found);
-  return state->has_levels = moment_estimate(found) > 0;
+  state->variances.of[LEVELS_BLOCK][0] = moment_estimate(found, LEAST_SCORE);
+  return state->has_levels = state->variances.of[LEVELS_BLOCK][0] > 0;
 }
 
 static bool is_waiting(const block_list *all, const block_state *state, int k) {
@@ -75,9 +77,13 @@ bool screen_blocks(const block_list *all, const screened_residual *left, block_s
                 cross[RESIDUAL][at] * cross[RESIDUAL][at] / noise, squares[k]);
     at++;
   }
-  for (int b = 0; b < MAX_BLOCKS; b++)
+  for (int b = 0; b < MAX_BLOCKS; b++) {
+    double *variance = state->variances.of[b];
+    const bool is_new_curve = b >= MAX_BLOCKS - all->n_curved && variance[0] + variance[1] == 0;
     for (int h = 0; h < PROFILES; h++)
-      state->variances.of[b][h] = fmax(state->variances.of[b][h], moment_estimate(score[b][h]));
+      variance[h] = fmax(variance[h], moment_estimate(score[b][h], is_new_curve ? LEAST_CURVE_SCORE
+                                                                                : LEAST_SCORE));
+  }
 
   bool has_grown =
       all->levels.level && !state->has_levels && screen_levels(all->levels, left, noise, state);

@@ -18,6 +18,7 @@ typedef struct {
   block_column *column;
   int count;
   level_block levels;
+  int n_curved; /* so many of the last blocks are curves */
 } block_list;
 
 typedef struct {

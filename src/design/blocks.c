@@ -19,7 +19,8 @@ typedef struct {
 } blocking;
 
 static bool has_levels(const blocking *self, int variable) {
-  return self->families[variable].n_levels > 2 && is_nominal(&self->prepared->data->raw, variable);
+  return self->families && self->families[variable].n_levels > 2 &&
+         is_nominal(&self->prepared->data->raw, variable);
 }
 
 /* Knots lie halfway between quantiles and even steps, so the bulk and the tails both get some. */
@@ -80,15 +81,15 @@ static void block_task(void *context, int variable, int worker) {
 const source_block *source_blocks(job *work, const prepared_series *prepared,
                                   const family *families, const bool *is_wanted) {
   const series *data = prepared->data;
-  const int variables = data->raw.variables;
+  const int variables = data->raw.variables + (families ? 0 : data->raw.covariates);
   blocking self = {prepared, families, NEW(work, source_block, variables),
                    NEW(work, block_worker, work->threads)};
   int most = 0;
   for (int j = 0; j < variables; j++) {
     if (!is_wanted[j]) continue;
-    const int count = has_levels(&self, j)        ? families[j].n_levels - 1
-                      : families[j].n_levels == 2 ? 0
-                                                  : BENDS;
+    const int count = has_levels(&self, j)                    ? families[j].n_levels - 1
+                      : families && families[j].n_levels == 2 ? 0
+                                                              : BENDS;
     self.blocks[j] = (source_block){
         count, NEW(work, equation_term, count), timeline_vectors(work, &prepared->line, count),
         timeline_vector(work, &prepared->line), triangle_new(work, count)};

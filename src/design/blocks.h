@@ -19,7 +19,7 @@ typedef struct {
 } source_block;
 
 /* One per variable, and empty unless it `is_wanted`. A category gets a column for each level but
- * the first. */
+ * the first. Without `families`, all are numbers, and the covariates follow. */
 const source_block *source_blocks(job *work, const prepared_series *prepared,
                                   const family *families, const bool *is_wanted);
 

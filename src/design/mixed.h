@@ -6,7 +6,7 @@
 
 #include "linalg/cholesky.h"
 
-enum { MAX_BLOCKS = 48, PROFILES = 2, FLAT_BLOCK = -1, LEVELS_BLOCK = 0 };
+enum { MAX_BLOCKS = 54, PROFILES = 2, FLAT_BLOCK = -1, LEVELS_BLOCK = 0 };
 
 /* A column's prior variance, over that of the noise, is the sum of its block's two variances times
  * its own two profiles. So a block can learn how fast it fades with the lag or the frequency. */

@@ -35,7 +35,7 @@ static void trust_task(void *context, int column, int worker) {
   for (int i = 0; i < own->n_missing; i++) own->values[own->missing[i]] = NAN;
   const bool seeks_glitches =
       has_background(self->allowed) && column < raw->variables && !is_nominal(raw, column);
-  if (!weigh_values(raw, own->values, seeks_glitches, self->trust[column])) {
+  if (!weigh_values(raw, own->values, seeks_glitches ? column : NO_GLITCHES, self->trust[column])) {
     self->trust[column] = NULL;
     return;
   }

@@ -16,7 +16,8 @@ typedef enum {
   IMPULSE, /* 1 in row `at` + `lag` */
   DRIVER,  /* hidden driver `index`, as known `lag` steps earlier */
   DRIVEN,  /* the drivers' part in variable `index`, from the past and the others' present */
-  /* The next five read variable `index` at `lag`. */
+  /* The next five read variable `index` at `lag`. A BEND may read a covariate, whose mean counts as
+     0. */
   SHOCK, /* what the past leaves of it */
   WEAK,  /* no edge: the variable about its mean, with its gaps filled */
   BEND,  /* how far it lies above its mean plus `at`, less the straight line that fits that best */

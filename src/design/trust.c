@@ -9,21 +9,31 @@
 /* A glitch stands out from both its neighbours, by over this many times what FEWEST_EVENTS rows do.
  */
 static const double GLITCH_RATIO = 2;
+/* The chance that another column confirms a glitch by accident, from so many rows earlier to one
+ * later. Nothing confirms a value that passes the bar by the last factor. */
+enum { CONFIRMING_LAGS = 2 };
+static const double CONFIRMING_LEVEL = 0.02, BEYOND_BELIEF = 5;
 
 typedef struct {
   double mean, memory;
 } first_order;
 
+/* Without `trust`, each value that is recorded counts in full. */
+static double trust_at(const double *trust, const double *values, int row) {
+  return trust ? trust[row] : !isnan(values[row]);
+}
+
 static first_order fit_first_order(const table *raw, const double *trust, const double *values) {
   double count = 0, sum = 0, cross = 0, squares = 0;
   for (int t = 0; t < raw->rows; t++) {
-    count += trust[t];
-    sum += trust[t] > 0 ? trust[t] * values[t] : 0;
+    const double weight = trust_at(trust, values, t);
+    count += weight;
+    sum += weight > 0 ? weight * values[t] : 0;
   }
   const double mean = sum / fmax(count, 1);
   for (int t = 1; t < raw->rows; t++) {
-    const double both = trust[t] * trust[t - 1], now = values[t] - mean,
-                 before = values[t - 1] - mean;
+    const double both = trust_at(trust, values, t) * trust_at(trust, values, t - 1),
+                 now = values[t] - mean, before = values[t - 1] - mean;
     if (both == 0 || raw->age[t] == 0) continue;
     cross += both * now * before;
     squares += both * (now * now + before * before) / 2;
@@ -45,43 +55,102 @@ static double second_jump(const double *values, first_order line, int row, int r
          fmax(jump(values, line, row + inward, row + 2 * inward), 0);
 }
 
-/* A step, or a shock that lasts, stands out from one neighbour only. The trust falls with the
- * fourth power of the size, so a gross glitch has less say than a mild one. */
-static bool distrust_glitches(const table *raw, const double *values, double *trust) {
-  const first_order line = fit_first_order(raw, trust, values);
-  leader top[FEWEST_EVENTS] = {{0}};
+/* The values that stand out most from both neighbours. Those over the bar may be glitches. */
+typedef struct {
+  first_order line;
+  leader top[FEWEST_EVENTS];
+  double bar;
+} suspects;
+
+/* A step, or a shock that lasts, stands out from one neighbour only. */
+static suspects find_suspects(const table *raw, const double *values) {
+  suspects found = {.line = fit_first_order(raw, NULL, values)};
+  leader *top = found.top;
   double total = 0, count = 0;
   for (int t = 0; t < raw->rows; t++) {
-    if (trust[t] == 0) continue;
-    const double size = jump(values, line, t, t > 0 ? t - 1 : 1);
+    if (isnan(values[t])) continue;
+    const double size = jump(values, found.line, t, t > 0 ? t - 1 : 1);
     total += size;
     count++;
     if (size > top[FEWEST_EVENTS - 1].size)
       keep_leader(top, FEWEST_EVENTS,
-                  (leader){fmin(size, second_jump(values, line, t, raw->rows)), t});
+                  (leader){fmin(size, second_jump(values, found.line, t, raw->rows)), t});
   }
   for (int k = 0; k < FEWEST_EVENTS; k++) total -= top[k].size;
   /* Nor could normal shocks have made it. Their variance is pi / 2 times their mean size, squared.
    */
-  const double usual = top[FEWEST_EVENTS - 1].size,
-               bar = fmax(GLITCH_RATIO * usual,
-                          total / count * sqrt(acos(0) * choice_price(count, count)));
-  if (!(usual > 0 && top[0].size > bar)) return false;
-  for (const leader *next = top; next->size > bar; next++)
-    trust[next->index] = fmax(pow(bar / next->size, 4), COLLINEAR_SHARE * COLLINEAR_SHARE);
-  return true;
+  const double usual = top[FEWEST_EVENTS - 1].size;
+  found.bar = usual > 0 ? fmax(GLITCH_RATIO * usual,
+                               total / count * sqrt(acos(0) * choice_price(count, count)))
+                        : INFINITY;
+  return found;
 }
 
-bool weigh_values(const table *raw, const double *values, bool seeks_glitches, double *trust) {
+/* The next row stays on the same side of where the row before would have led, and rarely far. */
+static bool goes_on(const table *raw, const double *values, const suspects *found, int row) {
+  if (row == 0 || row + 1 == raw->rows || raw->age[row + 1] < 2) return false;
+  const first_order line = found->line;
+  const double before = line.memory * (values[row - 1] - line.mean),
+               next = values[row + 1] - line.mean - line.memory * before;
+  return next * copysign(1, values[row] - line.mean - before) >
+         found->bar / GLITCH_RATIO * sqrt(1 + line.memory * line.memory);
+}
+
+/* Whether at most so many values, itself among them, are as high or as low. */
+static bool is_extreme(const double *values, int rows, int row, double most) {
+  int above = 0, below = 0;
+  for (int t = 0; t < rows && smaller(above, below) <= most; t++) {
+    above += values[t] >= values[row];
+    below += values[t] <= values[row];
+  }
+  return !isnan(values[row]) && smaller(above, below) <= most;
+}
+
+/* An artefact hits several sensors at once, so a suspect confirms nothing in its own row. */
+static bool is_suspect(const table *raw, int column, int row) {
+  const suspects found = find_suspects(raw, raw->column[column]);
+  for (const leader *next = found.top; next->size > found.bar; next++)
+    if (next->index == row) return true;
+  return false;
+}
+
+static bool is_seen_elsewhere(const table *raw, int column, int row) {
+  const int others = raw->variables + raw->covariates - 1;
+  const double most =
+      CONFIRMING_LEVEL * raw->rows / (2 * (CONFIRMING_LAGS + 2) * larger(others, 1));
+  for (int j = 0; j <= others && most >= 1; j++)
+    for (int t = row - smaller(CONFIRMING_LAGS, raw->age[row]);
+         j != column && t <= smaller(row + 1, raw->rows - 1); t++)
+      if (is_extreme(raw->column[j], raw->rows, t, most) && (t != row || !is_suspect(raw, j, t)))
+        return true;
+  return false;
+}
+
+/* The trust falls with the fourth power of the size, so a gross glitch has less say than a mild
+ * one. A value that the next row or another column confirms is data. */
+static bool distrust_glitches(const table *raw, const double *values, int column, double *trust) {
+  const suspects found = find_suspects(raw, values);
+  bool has_any = false;
+  for (const leader *next = found.top; next->size > found.bar; next++) {
+    if (next->size < BEYOND_BELIEF * found.bar &&
+        (goes_on(raw, values, &found, next->index) || is_seen_elsewhere(raw, column, next->index)))
+      continue;
+    trust[next->index] = fmax(pow(found.bar / next->size, 4), COLLINEAR_SHARE * COLLINEAR_SHARE);
+    has_any = true;
+  }
+  return has_any;
+}
+
+bool weigh_values(const table *raw, const double *values, int column, double *trust) {
   bool has_gaps = false;
   for (int t = 0; t < raw->rows; t++) {
     trust[t] = !isnan(values[t]);
     has_gaps |= trust[t] == 0;
   }
   /* The events of a sparse count are no glitches. */
-  const bool may_have =
-      seeks_glitches && raw->rows > 2 * FEWEST_EVENTS && !is_mostly_constant(values, raw->rows);
-  return (may_have && distrust_glitches(raw, values, trust)) || has_gaps;
+  const bool may_have = column != NO_GLITCHES && raw->rows > 2 * FEWEST_EVENTS &&
+                        !is_mostly_constant(values, raw->rows);
+  return (may_have && distrust_glitches(raw, values, column, trust)) || has_gaps;
 }
 
 void mend_values(const table *raw, const double *trust, double *values) {

@@ -8,8 +8,11 @@
 /* A value that is trusted less counts as missing. */
 #define LEAST_TRUST 0.01
 
-/* `values` is centred, and NaN where missing. Returns whether any trust is below 1. */
-bool weigh_values(const table *raw, const double *values, bool seeks_glitches, double *trust);
+enum { NO_GLITCHES = -1 };
+
+/* `values` is NaN where missing. Glitches are sought if `column` says which of the table's it is.
+ * Returns whether any trust is below 1. */
+bool weigh_values(const table *raw, const double *values, int column, double *trust);
 
 /* Moves each value towards its forecast from the one before, as far as it is not trusted. */
 void mend_values(const table *raw, const double *trust, double *values);

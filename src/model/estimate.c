@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "basis.h"
+#include "design/trust.h"
 #include "linalg/gram.h"
 #include "link.h"
 #include "shrink.h"
 #include "unfold.h"
+#include "unit_root.h"
 
 static bool is_shock_read(const model_search *owner, int variable) {
   for (const target_model *model = owner->model; model < owner->model + owner->request->variables;
@@ -16,6 +18,18 @@ static bool is_shock_read(const model_search *owner, int variable) {
       if (model->member[i].what.kind == AS_SHOCK && model->member[i].what.source == variable)
         return true;
   return false;
+}
+
+/* A glitch has no say in how far curves and links reach. */
+static void trust_range(const double *values, const double *trust, int rows, family *found) {
+  if (!trust || found->n_levels > 0) return;
+  found->low = INFINITY;
+  found->high = -INFINITY;
+  for (int t = 0; t < rows; t++) {
+    if (trust[t] < LEAST_TRUST) continue;
+    found->low = fmin(found->low, values[t]);
+    found->high = fmax(found->high, values[t]);
+  }
 }
 
 /* A variable that follows curves takes its family's own link. One whose shock is read keeps its
@@ -29,9 +43,11 @@ static void family_task(void *context, int variable, int worker) {
   const int asked = plan->family ? plan->family[variable] : NORMAL;
   *found = describe_values(raw->column[variable], raw->rows, plan->is_symbolic || asked >= SCORE,
                            (double *)found->level);
+  trust_range(raw->column[variable], self->owner->prepared->trust[variable], raw->rows, found);
   if (asked != CHOOSE_FAMILY && (asked < SCORE || found->n_levels > 1)) found->kind = asked;
   if (found->kind < SCORE) found->n_levels = 0;
   if (found->kind == NORMAL || is_shock_read(self->owner, variable)) return;
+  if (asked == CHOOSE_FAMILY && plan->keeps_all) return;
   if (asked == CHOOSE_FAMILY && !model->is_curved &&
       !(found->kind == COUNT && model->is_fitted &&
         prefers_logs(&self->owner->workers[worker], variable)))
@@ -130,7 +146,11 @@ static void summarise_shocks(const estimating *self, const equation_worker *own,
   for (int at = 0; at < length; at++)
     residual[at] =
         plain[at] > 0 ? (residual[at] - missed) * sqrt(plain[at] * out->windows / total) : 0;
-  out->unexplained = kernels.dot(residual, residual, length) / fmax(out->df, 1);
+  /* As in a recursive VAR, whose shocks are a factor of one covariance matrix. */
+  double df = out->df;
+  for (int i = 0; self->plan->keeps_all && i < model->n_members; i++)
+    df += lag_of(self->owner, model->member[i].what) == 0;
+  out->unexplained = kernels.dot(residual, residual, length) / fmax(df, 1);
 }
 
 static void finish_task(void *context, int target, int worker) {
@@ -149,8 +169,10 @@ static void finish_task(void *context, int target, int worker) {
     posterior_covariance(fit, self->room[worker], last->covariance[worker].entry,
                          last->covariance[worker].stride);
     leave_basis(plan, fit, last->covariance[worker].entry, last->covariance[worker].stride);
+    if (self->plan->shrinks && !plan->working && !own->model->is_exact)
+      allow_unit_root(plan, own, last->covariance[worker]);
     posterior_residual(own, fit, residual);
-    unfold_equation(self, last->room[worker], own, level, last->covariance[worker]);
+    unfold_equation(self, last->room[worker], own, level, last->covariance[worker], residual);
     for (int i = 0; i < plan->count; i++)
       if (plan->terms[i].is_scaled)
         add_scaled(own->fit.values[own->fit.offered_at[i + 1]], fit->mean[i], own->fit.length,

@@ -9,6 +9,7 @@ enum { CHOOSE_FAMILY = -1 };
 
 typedef struct {
   bool shrinks;      /* otherwise the models' own members get least squares */
+  bool keeps_all;    /* the members are then every candidate, as a line */
   const int *family; /* NULL, or per variable its family_kind, or CHOOSE_FAMILY */
   bool is_symbolic;  /* every variable is a category */
 } estimate_plan;

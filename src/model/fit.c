@@ -125,11 +125,28 @@ static void adopt_edges(const model_search *self, cell_list edges) {
   }
 }
 
+static void hold_all(const model_search *self) {
+  const search_request *request = self->request;
+  const int variables = request->variables;
+  for (int j = 0; j < variables; j++) {
+    self->model[j].n_members = 0;
+    self->model[j].is_curved = false;
+    for (int c = 0; c < candidate_count(request); c++)
+      if (rule_for(request, j, c) != FORBIDDEN &&
+          (request->lags[c / variables] > 0 ||
+           acts_within_step(request, self->place, c % variables, j)))
+        hold_member(self, &self->model[j], (shape){AS_LINE, c % variables, .layer = c / variables});
+  }
+}
+
 model_estimate estimate_selected(const model_search *self, const selection_rule *rule,
                                  const estimate_plan *plan) {
   const search_request *request = self->request;
   const candidate_table tests = table_of(request);
-  adopt_edges(self, select_cells(self->work, &tests, rule));
+  if (plan->keeps_all)
+    hold_all(self);
+  else
+    adopt_edges(self, select_cells(self->work, &tests, rule));
   if (!self->has_own_lag) {
     fit_backgrounds(self);
     measure_candidates(self, false);

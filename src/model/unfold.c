@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "robust.h"
+
 /* A coefficient's row holds its estimate, and then what each independent error adds to it. */
 struct unfolder {
   double **column_row, **term_row, **error;
@@ -11,6 +13,7 @@ struct unfolder {
   int count;
   const double **views;
   double *weights;
+  double *estimate, **direction, **column_error;
 };
 
 static int loaded_columns(const estimating *self, int target, bool counts_terms) {
@@ -21,7 +24,7 @@ static int loaded_columns(const estimating *self, int target, bool counts_terms)
     const recipe *how = &plan->recipe[k];
     if (how->prior.block != FLAT_BLOCK && !state->is_loaded[k]) continue;
     count += !counts_terms || how->has_term;
-    own_lags += counts_terms * how->n_lags;
+    *(how->part == COVARIATE_PART ? &count : &own_lags) += counts_terms * how->n_lags;
   }
   return count + smaller(own_lags, MOST_OWN_LAGS);
 }
@@ -44,8 +47,12 @@ unfolder *unfolder_new(const estimating *self, int terms, int planned) {
                      .term_row = vectors_new(work, 0, padded(most) + VECTOR_PADDING, terms),
                      .error = NEW(work, double *, terms),
                      .views = NEW(work, const double *, planned),
-                     .weights = NEW(work, double, planned)};
+                     .weights = NEW(work, double, planned),
+                     .estimate = NEW(work, double, terms),
+                     .direction = vectors_new(work, 0, padded(most), 2),
+                     .column_error = NEW(work, double *, planned)};
   for (int i = 0; i < terms; i++) room->error[i] = room->term_row[i] + VECTOR_PADDING;
+  for (int i = 0; i < planned; i++) room->column_error[i] = room->column_row[i] + VECTOR_PADDING;
   return room;
 }
 
@@ -74,7 +81,8 @@ static void add_to_term(unfolder *self, equation_term what, const double *row, d
   add_scaled(row, weight, self->width, self->term_row[at]);
 }
 
-/* One factor serves all of a source's lags, so the errors that cancel between them still do. */
+/* The search has calibrated the sources that stand out. One factor serves all of a source's lags,
+ * so the errors that cancel between them still do. */
 static void fill_planned_rows(const estimating *self, const unfolder *room, int target,
                               const posterior *fit, triangle covariance) {
   const equation_plan *plan = &self->equation[target];
@@ -84,10 +92,11 @@ static void fill_planned_rows(const estimating *self, const unfolder *room, int 
           isfinite(triangle_row(covariance, i)[j]) ? triangle_row(covariance, i)[j] : 0;
     cholesky_row(covariance, i);
     const double widening =
-        plan->working ? 1
-                      : fmax(self->owner->widening[(size_t)target * self->request->variables +
-                                                   plan->terms[i].term.what.index],
-                             1);
+        plan->working || self->plan->keeps_all
+            ? 1
+            : fmax(self->owner->widening[(size_t)target * self->request->variables +
+                                         plan->terms[i].term.what.index],
+                   1);
     double *row = memset(room->column_row[i], 0, room->width * sizeof(double));
     row[0] = fit->mean[i];
     for (int j = 0; j <= i; j++)
@@ -113,17 +122,25 @@ static const double *background_row(const unfolder *room, const equation_worker 
 }
 
 static void add_background(unfolder *room, const equation_worker *own, const posterior *fit) {
-  if (own->fit.n_active == 0 || own->fit.active[0] != 0)
-    add_to_term(room, (equation_term){.what.kind = INTERCEPT}, room->column_row[fit->size], 0);
+  const double *nothing = memset(room->column_row[fit->size], 0, room->width * sizeof(double));
+  add_to_term(room, (equation_term){.what.kind = INTERCEPT}, nothing, 0);
+  /* A covariate that the trials' baselines have taken is weighed later, and needs its place. */
+  const search_request *request = own->owner->request;
+  for (int j = request->variables; j < request->variables + request->covariates; j++)
+    add_to_term(room, (equation_term){.what = {MEASURED, .index = j}}, nothing, 0);
   for (int active = 0; active < own->fit.n_active; active++) {
     const int k = own->origin[own->fit.active[active]];
     const recipe *how = &own->owner->background->recipe[k];
     if (!how->has_term && how->n_lags == 0) continue;
     const double *row = background_row(room, own, fit, active);
+    equation_term lagged = {.what = {WEAK, .index = own->target}};
+    if (how->part == COVARIATE_PART) lagged = how->lagged;
+
     if (how->has_term) add_to_term(room, (equation_term){.what = own->background.what[k]}, row, 1);
-    for (int i = 0; i < how->n_lags; i++)
-      add_to_term(room, (equation_term){.what = {WEAK, own->target, .lag = how->lag[i]}}, row,
-                  how->weight[i]);
+    for (int i = 0; i < how->n_lags; i++) {
+      lagged.what.lag = how->lag[i];
+      add_to_term(room, lagged, row, how->weight[i]);
+    }
   }
 }
 
@@ -161,6 +178,23 @@ static void fill_calendar(const estimating *self, const unfolder *room, const eq
   for (int i = 0; i < prepared->clock->table_size; i++) effects[i] *= unit;
 }
 
+/* The search has not calibrated the covariates, nor every source of a model that keeps them all. */
+static void widen_unsearched(const estimating *self, const unfolder *room, equation_worker *own,
+                             const posterior *fit, const double *residual) {
+  const search_request *request = self->request;
+  const error_table found = {.count = room->count,
+                             .errors = room->width - VECTOR_PADDING,
+                             .terms = room->terms,
+                             .estimate = room->estimate,
+                             .of_term = room->error,
+                             .of_planned = room->column_error,
+                             .direction = {room->direction[0], room->direction[1]}};
+  for (int i = 0; i < room->count; i++) room->estimate[i] = room->term_row[i][0];
+  for (int j = self->plan->keeps_all ? 0 : request->variables;
+       j < request->variables + request->covariates; j++)
+    widen_errors(own, fit, residual, j, &found);
+}
+
 static double scale_of(const series *data, const equation_term *part) {
   const term_kind kind = part->what.kind;
   const bool is_scaled = kind == MEASURED || kind == RUNNING_MEAN ||
@@ -195,8 +229,8 @@ static void report_weight(const estimating *self, int target, int level, term wh
     pool_level(&request->estimate[cell], &request->std_error[cell], estimate, error, level == 0);
 }
 
-void unfold_equation(const estimating *self, unfolder *room, const equation_worker *own, int level,
-                     triangle covariance) {
+void unfold_equation(const estimating *self, unfolder *room, equation_worker *own, int level,
+                     triangle covariance, const double *residual) {
   const series *data = self->owner->prepared->data;
   const int target = own->target;
   const equation_plan *plan = &self->equation[target];
@@ -211,6 +245,7 @@ void unfold_equation(const estimating *self, unfolder *room, const equation_work
   add_background(room, own, fit);
   add_planned(self, room, plan);
   fill_calendar(self, room, own, unit);
+  widen_unsearched(self, room, own, fit, residual);
 
   /* The intercept takes up the measured columns' centres. */
   for (int i = 1; i < room->count; i++) {

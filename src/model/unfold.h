@@ -16,7 +16,7 @@ unfolder *unfolder_new(const estimating *self, int terms, int planned);
 /* Writes one equation's terms, their covariance and its calendar into the estimate, and its
  * candidates' weights into the request. The worker must hold the equation, with the posterior's
  * residual taken. */
-void unfold_equation(const estimating *self, unfolder *room, const equation_worker *own, int level,
-                     triangle covariance);
+void unfold_equation(const estimating *self, unfolder *room, equation_worker *own, int level,
+                     triangle covariance, const double *residual);
 
 #endif

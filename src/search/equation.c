@@ -385,28 +385,33 @@ void save_equation(equation_worker *own) {
       member_prices(set) + fit->occam + fit->df * log(own->gram->squares / model->squares);
 }
 
-static void standardised_leftover(equation_worker *own, int offer_at, double *out) {
-  gram_residual(own->gram, offer_at, own->coefficient);
-  mixed_leftover(&own->fit, own->coefficient, own->vector[0], NULL, NULL);
-  const int *place = own->owner->prepared->line.place;
-  for (int t = 0; t < own->windows.data->raw.rows; t++)
-    out[t] = own->vector[0][place[t]] * sqrt(own->weight[place[t]]);
-}
-
-calibrated calibrate_offer(equation_worker *own, int offer_at, double gain) {
+calibrated calibrate_columns(equation_worker *own, const double *source, const double *target,
+                             double gain) {
   const timeline *line = &own->owner->prepared->line;
   own->windows.count = 0;
   for (int t = 0; t < line->rows; t++) {
-    const bool is_window = own->weight[line->place[t]] > 0;
-    own->windows.mask[t] = is_window;
-    own->windows.count += is_window;
+    const int at = line->place[t];
+    const double root = sqrt(own->weight[at]);
+    own->windows.mask[t] = root > 0;
+    own->windows.count += root > 0;
+    own->by_row[0][t] = root * source[at];
+    own->by_row[1][t] = root * target[at];
   }
-  standardised_leftover(own, offer_at, own->by_row[0]);
-  standardised_leftover(own, offer_count(own), own->by_row[1]);
   const calibrated found =
       calibrate(&own->calibration, &(contributions){&own->windows, own->by_row[0], own->by_row[1]},
                 sqrt(gain));
   return (calibrated){fmin(found.score * found.score, gain), found.inflation, found.allowance};
+}
+
+static const double *leftover_of(equation_worker *own, int offer_at, double *out) {
+  gram_residual(own->gram, offer_at, own->coefficient);
+  mixed_leftover(&own->fit, own->coefficient, out, NULL, NULL);
+  return out;
+}
+
+calibrated calibrate_offer(equation_worker *own, int offer_at, double gain) {
+  const double *source = leftover_of(own, offer_at, own->vector[0]);
+  return calibrate_columns(own, source, leftover_of(own, offer_count(own), own->vector[2]), gain);
 }
 
 void sum_members(equation_worker *own, double *out) {

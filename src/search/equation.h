@@ -77,6 +77,10 @@ void save_equation(equation_worker *own);
 /* The calibrated gain of an offer outside the condition that the cross-products have now. */
 calibrated calibrate_offer(equation_worker *own, int offer, double gain);
 
+/* The same for two residuals on the timeline. */
+calibrated calibrate_columns(equation_worker *own, const double *source, const double *target,
+                             double gain);
+
 /* The part of a saved model's fit that comes from its members, or from some of its background. */
 void sum_members(equation_worker *own, double *out);
 void sum_background(equation_worker *own, bool (*is_wanted)(const recipe *), double *out);

@@ -109,7 +109,9 @@ model_search *search_new(job *work, const search_request *request, const prepare
       .widening = NEW(work, double, (size_t)variables *variables),
       .discount = NEW(work, double, (size_t)variables *variables),
       .best_kind = NEW(work, unsigned char, result_index(request, variables, 0))};
-  self->background = plan_background(work, prepared, self->source, covariate_lags(request), lags);
+  self->background =
+      plan_background(work, prepared, self->source,
+                      (covariate_reach){covariate_lags(request), lags, request->has_curves});
   self->window = list_windows(self);
   self->model = models_new(self);
   self->workers = equation_workers(self, self->most_sources * request->n_lags);

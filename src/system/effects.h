@@ -17,9 +17,11 @@ typedef struct {
   int steps, n_moves, n_outcomes, n_mediators;
   const move *moves;
   const outcome *outcomes;
-  const int *mediator; /* the effect is then the whole, less what is left with these held */
+  const int *mediator;   /* the effect is then the whole, less what is left with these held */
+  const double *impulse; /* NULL, or [variable, step]: shocks that take the moves' place */
   bool is_sustained, is_cumulative;
-  bool is_ratio; /* the logarithm of the ratio of the means, in place of their difference */
+  bool skips_variance; /* of linear effects, which then need not be summed */
+  bool is_ratio;       /* the logarithm of the ratio of the means, in place of their difference */
 } effect_request;
 
 /* Each is [step, outcome, move]: the effect if the moved variable comes last among those that share

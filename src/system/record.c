@@ -49,9 +49,21 @@ static void variable_task(void *context, int variable, int worker) {
          *smoothed = self->column[node_of_role(system, SMOOTHED, variable)],
          *trust = ((const centring *)context)->trust[worker];
   for (int t = 0; t < rows; t++) centred[t] = values[t] - system->model->centre[variable];
-  if (weigh_values(self->raw, centred, system->model->has_glitches, trust))
+  if (weigh_values(self->raw, centred, system->model->has_glitches ? variable : NO_GLITCHES, trust))
     mend_values(self->raw, trust, centred);
   if (smoothed) running_mean(self->raw, centred, NULL, smoothed);
+}
+
+/* A gap would otherwise take every row that its carry-over reaches. */
+static void fill_covariates(job *work, const recording *self) {
+  const table *raw = self->raw;
+  double *values = NEW(work, double, raw->rows), *trust = NEW(work, double, raw->rows);
+  for (int k = 0; k < raw->covariates; k++) {
+    memcpy(values, raw->column[raw->variables + k], raw->rows * sizeof(double));
+    if (!weigh_values(raw, values, NO_GLITCHES, trust)) continue;
+    mend_values(raw, trust, values);
+    lay_out(&self->line, values, self->laid_out[self->system->first_covariate + k]);
+  }
 }
 
 /* The shocks that it reads come first. One that cannot be known counts as 0. */
@@ -84,7 +96,9 @@ recording *recording_new(job *work, const dynamic_system *system, const table *r
   for (int k = 0; k < system->nodes; k++) {
     if (system->reach[k] < 0) continue;
     self->laid_out[k] = timeline_vector(work, &self->line);
-    self->column[k] = is_unbroken ? self->laid_out[k] : NEW(work, double, padded(rows));
+    self->column[k] = is_unbroken && !is_covariate_node(system, k)
+                          ? self->laid_out[k]
+                          : NEW(work, double, padded(rows));
   }
   job_run(work, "Reading", variables, 8.0 * variables * rows, variable_task,
           &(centring){self, vectors_new(work, 0, rows, work->threads)});
@@ -100,6 +114,7 @@ recording *recording_new(job *work, const dynamic_system *system, const table *r
     for (int t = 0; what.kind == INTERCEPT && t < rows; t++) self->column[k][t] = 1;
   }
   for (int k = 0; k < system->nodes; k++) lay_out_node(self, k);
+  fill_covariates(work, self);
   const node_reader reader = recording_reader(work, self);
   bool *is_found = NEW(work, bool, variables);
   for (int j = 0; j < variables && !job_stopped(work); j++)

@@ -53,7 +53,10 @@ static void run_forward(const responding *self, response_worker *own, int first,
   double *effect = comes_first ? self->out.first : self->out.last;
   start_paths(own->ahead, NULL, NULL);
   for (int t = 0; t < request->steps && !job_stopped(self->work); t++) {
-    for (int i = 0; i < count && (t == 0 || request->is_sustained); i++)
+    for (int j = 0; request->impulse && j < system->variables; j++)
+      lanes_of(own->ahead, own->ahead->noise, j)[0] =
+          request->impulse[(size_t)t * system->variables + j];
+    for (int i = 0; !request->impulse && i < count && (t == 0 || request->is_sustained); i++)
       set_next(own->ahead, request->moves[first + i].column)[i] =
           size_of(request->moves[first + i]);
     for (int k = 0; which == 1 && k < request->n_mediators; k++)
@@ -283,7 +286,7 @@ static void moves_task(void *context, int task, int worker) {
   for (int r = 0; r < self->n_runs; r++)
     for (int comes_first = 0; comes_first <= (request->shared.slope != NULL); comes_first++)
       run_forward(self, own, first, count, r, comes_first);
-  for (int i = 0; i < count && !job_stopped(self->work); i++)
+  for (int i = 0; i < count && !request->skips_variance && !job_stopped(self->work); i++)
     fill_variance(self, own, first + i, i);
 }
 

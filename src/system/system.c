@@ -30,9 +30,14 @@ static system_term convert(dynamic_system *self, const equation_term *stored) {
   case LEVEL:
     return (system_term){LEVEL, {what.index, what.lag}, NO_NODE, .at = what.at};
   case BEND:
-    return (system_term){BEND,           {node_of_role(self, CENTRED, what.index), what.lag},
-                         NO_NODE,        what.at,
-                         stored->centre, stored->slope};
+    return (system_term){BEND,
+                         {what.index < self->variables ? node_of_role(self, CENTRED, what.index)
+                                                       : node_of_column(self, what.index),
+                          what.lag},
+                         NO_NODE,
+                         what.at,
+                         stored->centre,
+                         stored->slope};
   case PRODUCT:
     return (system_term){
         PRODUCT,
@@ -178,9 +183,11 @@ static void add_product(const dynamic_system *self, const node_reader *reader,
   }
 }
 
-/* Beyond the data a curve goes on with its mean slope. That of its last piece could be explosive.
- */
+/* Beyond the data a curve goes on with its mean slope. That of its last piece could be explosive,
+ * unless it is a covariate's. */
 static hinge bend_of(const dynamic_system *self, const system_term *what) {
+  if (is_covariate_node(self, what->from.column))
+    return (hinge){what->at, what->centre, what->slope, -INFINITY, INFINITY};
   const int variable = what->from.column % self->variables;
   const family *kind = &self->model->families[variable];
   const double centre = self->model->centre[variable];

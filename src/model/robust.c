@@ -1,0 +1,58 @@
+#include "robust.h"
+
+#include <math.h>
+#include <string.h>
+
+/* An error is the sum of the shocks times these values. */
+static const double *influence_of(equation_worker *own, const posterior *fit,
+                                  const error_table *found, const double *direction) {
+  const mixed *model = &own->fit;
+  double *influence = own->vector[0];
+  own->coefficient[0] = 0;
+  for (int i = 0; i < fit->size; i++)
+    own->coefficient[i + 1] = kernels.dot(found->of_planned[i], direction, found->errors);
+  mixed_leftover(model, own->coefficient, influence, NULL, NULL);
+  for (int a = 0; a < model->n_active; a++) {
+    double weight = 0;
+    for (int k = a; k < model->n_active; k++)
+      weight += mixed_inverse_factor(model, k)[a] * direction[fit->size + k];
+    add_scaled(model->values[model->background_at[model->active[a]]], weight * sqrt(fit->noise),
+               model->length, influence);
+  }
+  return influence;
+}
+
+/* Returns false if it has no length beside `whole`. */
+static bool normalise(double *direction, int length, double whole) {
+  const double squares = kernels.dot(direction, direction, length);
+  if (!(squares > COLLINEAR_SHARE * whole)) return false;
+  for (int e = 0; e < length; e++) direction[e] /= sqrt(squares);
+  return true;
+}
+
+void widen_errors(equation_worker *own, const posterior *fit, const double *residual, int column,
+                  const error_table *found) {
+  const int errors = found->errors;
+  double *clearest = found->direction[0],
+         *total = memset(found->direction[1], 0, errors * sizeof(double));
+  leader best = {0, -1};
+  for (int i = 0; i < found->count; i++) {
+    const term what = found->terms[i].what;
+    const double variance = kernels.dot(found->of_term[i], found->of_term[i], errors);
+    if (what.kind != MEASURED || what.index != column || !(variance > 0)) continue;
+    keep_leader(&best, 1, (leader){found->estimate[i] * found->estimate[i] / variance, i});
+    add_scaled(found->of_term[i], 1, errors, total);
+  }
+  if (best.index < 0) return;
+  normalise(memcpy(clearest, found->of_term[best.index], errors * sizeof(double)), errors, 0);
+  const double whole = kernels.dot(total, total, errors);
+  add_scaled(clearest, -kernels.dot(total, clearest, errors), errors, total);
+  for (int k = 0, count = 1 + normalise(total, errors, whole); k < count; k++) {
+    const double *along = found->direction[k];
+    const double inflation =
+        calibrate_columns(own, influence_of(own, fit, found, along), residual, 0).inflation;
+    for (int i = 0; inflation > 1 && i < found->count; i++)
+      add_scaled(along, (sqrt(inflation) - 1) * kernels.dot(found->of_term[i], along, errors),
+                 errors, found->of_term[i]);
+  }
+}
