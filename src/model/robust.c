@@ -49,8 +49,14 @@ void widen_errors(equation_worker *own, const posterior *fit, const double *resi
   add_scaled(clearest, -kernels.dot(total, clearest, errors), errors, total);
   for (int k = 0, count = 1 + normalise(total, errors, whole); k < count; k++) {
     const double *along = found->direction[k];
-    const double inflation =
-        calibrate_columns(own, influence_of(own, fit, found, along), residual, 0).inflation;
+    const double *influence = influence_of(own, fit, found, along);
+    /* The rest of the error is a prior's. */
+    const double of_data =
+                     fmin(kernels.weighted_dot(influence, influence, own->weight, own->fit.length) /
+                              fit->noise,
+                          1),
+                 inflation =
+                     1 + of_data * (calibrate_columns(own, influence, residual, 0).inflation - 1);
     for (int i = 0; inflation > 1 && i < found->count; i++)
       add_scaled(along, (sqrt(inflation) - 1) * kernels.dot(found->of_term[i], along, errors),
                  errors, found->of_term[i]);
