@@ -1,6 +1,7 @@
 #include "link.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "design/criterion.h"
 
@@ -54,6 +55,22 @@ static link_fit link_of(const estimating *self, const equation_worker *own) {
                     own->model->weight, own->vector[0]};
 }
 
+/* A curve or a product that the search holds may be the link's own bend. */
+static void sum_curves(const equation_worker *own, int target, double *out) {
+  const model_search *owner = own->owner;
+  const target_model *model = &owner->model[target];
+  memset(out, 0, own->fit.length * sizeof(double));
+  for (const member *next = model->member; next < model->member + model->n_members; next++) {
+    const shape what = next->what;
+    const source_columns *source = &owner->source[what.source];
+    const int lag = lag_of(owner, what);
+    if (what.kind == AS_CURVE)
+      add_scaled(source->curve[what.which] - lag, next->weight, own->fit.length, out);
+    for (int at = 0; what.kind == AS_PRODUCT && at < own->fit.length; at++)
+      out[at] += next->weight * source->net[at - lag] * owner->source[what.which].net[at - lag];
+  }
+}
+
 /* The slope on the square is 1 over twice the mean. It must be nearer to that than to 0, and
  * decisively not 0. */
 bool prefers_logs(const equation_worker *own, int target) {
@@ -66,6 +83,12 @@ bool prefers_logs(const equation_worker *own, int target) {
     mask[at] = model->weight[at] > 0;
     line[at] = mask[at] * own->owner->source[target].whole[at] - model->residual[at];
   }
+  double *left = own->product[0];
+  sum_curves(own, target, left);
+  for (int at = 0; at < length; at++) {
+    line[at] -= mask[at] * left[at];
+    left[at] = mask[at] * left[at] + model->residual[at];
+  }
   kernels.multiply(line, line, length, square);
   const double size = kernels.dot(line, line, length);
   if (!(size > 0)) return false;
@@ -73,7 +96,7 @@ bool prefers_logs(const equation_worker *own, int target) {
                   (const double[]){1, -size / kernels.dot(mask, mask, length),
                                    -kernels.dot(square, line, length) / size},
                   mask, length, square);
-  kernels.multiply(square, model->residual, length, line);
+  kernels.multiply(square, left, length, line);
   const double cross = kernels.dot(line, mask, length);
   return cross > kernels.dot(square, square, length) * data->column[target].scale /
                      (4 * data->column[target].centre) &&

@@ -230,6 +230,15 @@ static bool may_bend(const planned_term *of) {
   return of->term.what.kind == MEASURED && !of->fading;
 }
 
+/* A source that acts at some lag may act sooner by a curve without a slope. */
+static bool precedes_member(const planning *self, node at) {
+  for (int i = 0; at.column != self->target && i < self->plan->n_members; i++) {
+    const node held = node_of_term(&self->plan->terms[i]);
+    if (held.column == at.column && held.lag > at.lag) return true;
+  }
+  return false;
+}
+
 static void add_curves(const planning *self, equation_worker *own) {
   equation_plan *plan = self->plan;
   const int count = plan->n_members;
@@ -256,6 +265,11 @@ static void add_curves(const planning *self, equation_worker *own) {
                      a * count + b});
     }
   }
+  for (int a = count; a < plan->count; a++)
+    if (precedes_member(self, node_of_term(&plan->terms[a])))
+      keep_leader(
+          curve, MOST_BENT,
+          (leader){curve_gain(self, score, node_of_term(&plan->terms[a])) - curve_price, a});
   for (int i = 0; i < MOST_BENT && curve[i].size > 0 &&
                   WINDOWS_PER_TERM * (plan->count + BENDS) < self->model->rows;
        i++)

@@ -38,9 +38,11 @@ void widen_errors(equation_worker *own, const posterior *fit, const double *resi
   leader best = {0, -1};
   for (int i = 0; i < found->count; i++) {
     const term what = found->terms[i].what;
+    if (what.index != column || (what.kind != MEASURED && what.kind != WEAK && what.kind != SHOCK))
+      continue;
     const double variance = kernels.dot(found->of_term[i], found->of_term[i], errors);
-    if (what.kind != MEASURED || what.index != column || !(variance > 0)) continue;
-    keep_leader(&best, 1, (leader){found->estimate[i] * found->estimate[i] / variance, i});
+    if (what.kind != WEAK && variance > 0)
+      keep_leader(&best, 1, (leader){found->estimate[i] * found->estimate[i] / variance, i});
     add_scaled(found->of_term[i], 1, errors, total);
   }
   if (best.index < 0) return;

@@ -81,26 +81,21 @@ static void add_to_term(unfolder *self, equation_term what, const double *row, d
   add_scaled(row, weight, self->width, self->term_row[at]);
 }
 
-/* The search has calibrated the sources that stand out. One factor serves all of a source's lags,
- * so the errors that cancel between them still do. */
+/* One factor serves all of a source's lags, so the errors that cancel between them still do. */
 static void fill_planned_rows(const estimating *self, const unfolder *room, int target,
                               const posterior *fit, triangle covariance) {
-  const equation_plan *plan = &self->equation[target];
+  const double *widening = self->owner->widening + (size_t)target * self->request->variables;
   for (int i = 0; i < fit->size; i++) {
     for (int j = 0; j <= i; j++)
       triangle_row(covariance, i)[j] =
           isfinite(triangle_row(covariance, i)[j]) ? triangle_row(covariance, i)[j] : 0;
     cholesky_row(covariance, i);
-    const double widening =
-        plan->working || self->plan->keeps_all
-            ? 1
-            : fmax(self->owner->widening[(size_t)target * self->request->variables +
-                                         plan->terms[i].term.what.index],
-                   1);
+    const double factor = self->plan->keeps_all
+                              ? 1
+                              : fmax(widening[self->equation[target].terms[i].term.what.index], 1);
     double *row = memset(room->column_row[i], 0, room->width * sizeof(double));
     row[0] = fit->mean[i];
-    for (int j = 0; j <= i; j++)
-      row[VECTOR_PADDING + j] = widening * triangle_row(covariance, i)[j];
+    for (int j = 0; j <= i; j++) row[VECTOR_PADDING + j] = factor * triangle_row(covariance, i)[j];
   }
 }
 
@@ -178,9 +173,8 @@ static void fill_calendar(const estimating *self, const unfolder *room, const eq
   for (int i = 0; i < prepared->clock->table_size; i++) effects[i] *= unit;
 }
 
-/* The search has not calibrated the covariates, nor every source of a model that keeps them all. */
-static void widen_unsearched(const estimating *self, const unfolder *room, equation_worker *own,
-                             const posterior *fit, const double *residual) {
+static void widen_sources(const estimating *self, const unfolder *room, equation_worker *own,
+                          const posterior *fit, const double *residual) {
   const search_request *request = self->request;
   const error_table found = {.count = room->count,
                              .errors = room->width - VECTOR_PADDING,
@@ -190,9 +184,8 @@ static void widen_unsearched(const estimating *self, const unfolder *room, equat
                              .of_planned = room->column_error,
                              .direction = {room->direction[0], room->direction[1]}};
   for (int i = 0; i < room->count; i++) room->estimate[i] = room->term_row[i][0];
-  for (int j = self->plan->keeps_all ? 0 : request->variables;
-       j < request->variables + request->covariates; j++)
-    widen_errors(own, fit, residual, j, &found);
+  for (int j = 0; j < request->variables + request->covariates; j++)
+    if (j != own->target || self->plan->keeps_all) widen_errors(own, fit, residual, j, &found);
 }
 
 static double scale_of(const series *data, const equation_term *part) {
@@ -245,7 +238,7 @@ void unfold_equation(const estimating *self, unfolder *room, equation_worker *ow
   add_background(room, own, fit);
   add_planned(self, room, plan);
   fill_calendar(self, room, own, unit);
-  widen_unsearched(self, room, own, fit, residual);
+  widen_sources(self, room, own, fit, residual);
 
   /* The intercept takes up the measured columns' centres. */
   for (int i = 1; i < room->count; i++) {

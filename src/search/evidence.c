@@ -13,6 +13,8 @@
  * ratio. Below the second it is calibrated, and above the third it leaves the model. */
 static const double RATIO_LEVELS = 10;
 static const double CALIBRATED_LEVELS = 5, LEAVING_LEVELS = 2;
+/* The ratio of two small gains is noise. */
+static const double MOST_WIDENING = 2;
 enum { RATIO_ROUNDS = 4 };
 enum { MOST_PASSES = 3 };
 
@@ -202,7 +204,7 @@ static void test_pairs(equation_worker *own, verdict *found) {
     if (!is_tested(own, i)) continue;
     const size_t pair = (size_t)own->target * request->variables + i;
     request->pair_p[pair] = exp(found[i].log_p);
-    own->owner->widening[pair] = sqrt(found[i].inflation);
+    own->owner->widening[pair] = fmin(1 / sqrt(found[i].ratio), MOST_WIDENING);
     own->owner->discount[pair] = fmax(found[i].plain * (1 - found[i].ratio), 0);
   }
 }

@@ -72,7 +72,7 @@ typedef struct {
   target_model *model;
   double **shock, *shock_variance; /* per variable, as of the last round */
   const driver_columns *drivers;   /* NULL without any */
-  double *widening;                /* [target][source]: the calibration's factor on an error */
+  double *widening; /* [target][source]: the factor on an error, since the variances are learned */
   double *discount; /* the same: what a pair's gain lost to the background and the memory's bias */
   unsigned char *best_kind; /* per candidate: the kind of shape that its test is of */
   double **responses;       /* two per variable, for the screens */
