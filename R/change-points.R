@@ -91,6 +91,9 @@ scan_changes <- function(fit, scan, alpha, level, threads, has_steps = TRUE) {
   if (length(tables) == 1) tables[[1]] else as.list(stack_tables(tables))
 }
 
+# With so long a memory, a jump lasts by itself.
+lasting_memory <- 0.9
+
 # The steps that the model holds, as the core gives changes. A step's impulses make the level jump at once.
 step_changes <- function(fit, scan, tests, alpha) {
   terms <- fit$model$terms
@@ -105,7 +108,11 @@ step_changes <- function(fit, scan, tests, alpha) {
       if (variance > 0) sum(terms$estimate[own][is_summed])^2 / variance else 0
     }
     lasting <- score(own == step)
-    sudden <- score(own == step | terms$kind[own] == "impulse" & terms$at[own] == at & terms$lag[own] == 0)
+    is_jump <- own == step | terms$kind[own] == "impulse" & terms$at[own] == at & terms$lag[own] == 0
+    # A jump that then fades as any shock does has changed no level.
+    kept <- (1 - scan$memory[match(target, scan$targets)]) * sum(terms$estimate[own][is_jump])
+    fades <- abs(terms$estimate[step]) < abs(kept) / 2 && scan$memory[match(target, scan$targets)] < lasting_memory
+    sudden <- if (fades) 0 else score(is_jump)
     tail <- run_core(C_best_date_tail, score = max(lasting, sudden), windows = rows)
     # Each row that the date moves costs the deviance of the lasting shift, and the first that of the jump too.
     reach <- ceiling(max(tests$date_margin - sudden, 0) / (max(lasting, 1) * rows / (at * (rows - at + 1))))

@@ -32,6 +32,10 @@ residual_scan <- function(fit, targets, lags, rules = NULL) {
   # A sinusoid's frequency was picked among about as many as there are rows. A shrunk term pays about what it gains.
   price <- log(model$windows[terms$target]) * ifelse(terms$kind == "cosine", 3, 1)
   price <- ifelse(is_wave, price, 1 + pmin(term_scores(model)^2, price, na.rm = TRUE))
+  # A smooth trend also pays for its variance.
+  smooth <- which(is_slow & !is_wave)
+  first <- smooth[!duplicated(terms$target[smooth])]
+  price[first] <- price[first] + log(model$windows[terms$target[first]])
   terms <- c(terms[c("target", "kind", "index", "lag", "at", "estimate")], list(is_slow = is_slow, price = price))
   terms <- lapply(terms, `[`, held)
   key <- function(column, lag) column + as.double(lag) * (max(sources, count) + 1)

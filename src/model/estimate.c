@@ -169,7 +169,8 @@ static void finish_task(void *context, int target, int worker) {
     posterior_covariance(fit, self->room[worker], last->covariance[worker].entry,
                          last->covariance[worker].stride);
     leave_basis(plan, fit, last->covariance[worker].entry, last->covariance[worker].stride);
-    if (self->plan->shrinks && !plan->working && !own->model->is_exact)
+    if (self->plan->shrinks && self->owner->prepared->allowed.memory && !plan->working &&
+        !own->model->is_exact)
       allow_unit_root(plan, own, last->covariance[worker]);
     posterior_residual(own, fit, residual);
     unfold_equation(self, last->room[worker], own, level, last->covariance[worker], residual);

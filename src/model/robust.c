@@ -41,7 +41,8 @@ void widen_errors(equation_worker *own, const posterior *fit, const double *resi
     if (what.index != column || (what.kind != MEASURED && what.kind != WEAK && what.kind != SHOCK))
       continue;
     const double variance = kernels.dot(found->of_term[i], found->of_term[i], errors);
-    if (what.kind != WEAK && variance > 0)
+    /* A weight that is shrunk to within its error claims nothing. */
+    if (variance > 0 && (what.kind != WEAK || pow(found->estimate[i], 2) > variance))
       keep_leader(&best, 1, (leader){found->estimate[i] * found->estimate[i] / variance, i});
     add_scaled(found->of_term[i], 1, errors, total);
   }

@@ -5,7 +5,8 @@
 /* The prior odds that the own lags sum to exactly 1, against anything from 0 to 1. */
 static const double ROOT_ODDS = 1;
 
-/* The effective degrees of freedom of the intercept, the trend, the steps and the sinusoids. */
+/* The intercept, the trend, the steps and the sinusoids. Each counts by the square of its degree of
+ * freedom, since the likelihood allows for one that its prior holds. */
 static double slow_df(const equation_worker *own) {
   const mixed *fit = &own->fit;
   double df = 0;
@@ -13,10 +14,11 @@ static double slow_df(const equation_worker *own) {
     const block_column *column = &fit->background[fit->active[a]];
     const recipe *how = &own->owner->background->recipe[own->origin[fit->active[a]]];
     if (!how->has_term || (how->part != CLOCK_PART && how->part != PATTERN_PART)) continue;
-    df += 1;
+    double share = 1;
     for (int k = a; column->block != FLAT_BLOCK && k < fit->n_active; k++)
-      df -= pow(mixed_inverse_factor(fit, k)[a], 2) /
-            prior_variance(&own->model->blocks.variances, column);
+      share -= pow(mixed_inverse_factor(fit, k)[a], 2) /
+               prior_variance(&own->model->blocks.variances, column);
+    df += share * share;
   }
   return df;
 }

@@ -22,7 +22,7 @@ test_that("effects and their errors equal a direct recursion and a numerical del
 test_that("all pairs are the single pairs, on any number of threads", {
   fit <- cits(mediated_series(500), 2)
   all <- causal_effect(fit, horizon = 4, sustained = TRUE)
-  expect_named(all, c("from", "to", "step", "estimate", "std_error", "conf_low", "conf_high"))
+  expect_named(all, c("from", "to", "step", "estimate", "std_error", "conf_low", "conf_high", "if_first", "if_last"))
   expect_equal(nrow(all), 45)
   one <- causal_effect(fit, "m", "y", 4, sustained = TRUE)
   expect_equal(all[all$from == "m" & all$to == "y", ], one, ignore_attr = TRUE)

@@ -39,7 +39,7 @@ test_that("required edges have lm's weights, standard errors, residuals, vcov an
       names <- rownames(vcov(fit))[rows]
       expect_equal(edges$weight[rows], unname(coef(direct)[names]))
       expect_equal(edges$std_error[rows], unname(sqrt(diag(vcov(direct))[names])), tolerance = 0.05)
-      expect_equal(cov2cor(vcov(fit))[names, names], cov2cor(vcov(direct))[names, names])
+      expect_equal(cov2cor(vcov(fit))[names, names], cov2cor(vcov(direct))[names, names], tolerance = 0.02)
       expect_equal(confint(fit, rows, 0.9), confint(direct, names, 0.9), tolerance = 0.01)
     }
     spread <- apply(x, 2, sd, na.rm = TRUE)

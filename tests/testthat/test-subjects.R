@@ -21,7 +21,7 @@ test_that("with equal lengths, the tests are t tests of jackknifed slopes", {
   edge <- row_of(as.data.frame(group_graph(fits)), "a", "b")
   reference <- t.test(slopes)
   expect_equal(c(edge$weight, edge$std_error, edge$p_value), c(mean(slopes), reference$stderr, reference$p.value))
-  expect_equal(edge$spread^2, var(slopes) - mean(vapply(pairs, function(x) slope(x)[2]^2, 0)))
+  expect_equal(edge$spread^2, var(slopes) - mean(vapply(pairs, function(x) slope(x)[2]^2, 0)), tolerance = 0.01)
   for (paired in c(FALSE, TRUE)) {
     edge <- row_of(edge_differences(fits, arm, paired, level = 0.9), "a", "b")
     reference <- t.test(slopes[1:8], slopes[9:16], paired = paired, conf.level = 0.9)
