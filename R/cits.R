@@ -11,6 +11,14 @@
 #' An edge is a cause if the dynamics do not change over time, the effects within a step form no cycle, and every
 #' common cause is recorded or is in the model. [check_assumptions()] tests what the residuals can show.
 #'
+#' @section Experiments and outside inputs:
+#' Name a treatment, a stimulus or the weather in `covariates`. Nothing in the model acts on a covariate, so it is never
+#' searched, and the background takes only what it leaves. [causal_effect()] and [effect_curve()] give its effects.
+#'
+#' Its weights are free at lags 0 to `tau`, or 0 and 1 without `tau`. A smooth carry-over reaches up to lag 24, and a
+#' clear curve is followed up to lag 8. The first 16 covariates have a carry-over, and the first 6 numbers a curve. One
+#' that differs only between trials is estimated between them.
+#'
 #' @section The background:
 #' A real series has a life of its own, and any other such series would explain what an equation misses of it. So every
 #' equation has these blocks. Each has a variance that is learned from the data, and one that is not needed shrinks to
@@ -28,8 +36,9 @@
 #' `periods`. Without either, one is sought in the data. A source is taken net of its own means by period, unless they
 #' fix it, as they do a timer.
 #'
-#' Each equation also weighs its rows by its own changing spread, and a gross outlier counts less. Where weights differ
-#' between trials of unequal length, the rows of long trials count less, so that the fit is about the mean trial.
+#' Each equation also weighs its rows by its own changing spread. A gross outlier counts less, unless the next row or
+#' another variable confirms it. Where weights differ between trials of unequal length, the rows of long trials count
+#' less, so that the fit is about the mean trial.
 #'
 #' @section Lags and shapes:
 #' A source may act by a lag, a change, a fading sum of lags or its shock. With `test = "auto"` it may also act by a
@@ -92,7 +101,7 @@
 #'   applies `"BH"` to the pairs and then to their further lags, less the cross edges that fail Bonferroni's rule and
 #'   have a local false discovery rate above `7 * alpha`.
 #' @param covariates (character, data frame, matrix or `NULL`) Outside influences, as column names
-#'   or values. Every equation holds them at lags 0 to `tau`; without `tau`, shrunk beyond lag 1. They are not nodes.
+#'   or values. Every equation holds them, and they are not nodes.
 #' @param targets (character, integer or `NULL`) Find the parents of these variables only.
 #' @param forbidden,required (data frame, character matrix or `NULL`) Edges to rule out or to keep,
 #'   in columns `from`, `to` and optionally `lag`, which may be 0. Without a lag, an edge is forbidden at every lag,
@@ -116,6 +125,9 @@
 #'   a log link, or `"category"` for logits. Give one for all variables, or some by name. The others are chosen from
 #'   their values: see [cits_model].
 #' @param periods (numeric or `NULL`) Up to three lengths of cycles, in rows, beside those of the clock.
+#' @param shrink (logical) `FALSE` gives every candidate a free weight, as a line, at the lags of [select_tau()] unless
+#'   `tau` is given. It adds no driver and no link unless `hidden` or `family` asks. With `nuisance = "none"` that is
+#'   least squares, or the family's likelihood, with robust errors. An equation may have up to 1,000 terms.
 #' @inheritParams cits_input
 #' @return A [cits_graph], which keeps its model and all of its data. `as.data.frame()` gives a row per edge:
 #'

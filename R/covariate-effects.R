@@ -56,7 +56,7 @@ unknowable_moves <- function(fit, columns) {
     } else if (rank < ncol(values) && qr(values[, -covariates[i]])$rank == rank) {
       "it is a sum of multiples of other covariates"
     } else if (!any(has_error & terms$kind == "measured" & terms$index == columns[i], na.rm = TRUE)) {
-      if (fit$model$is_panel) "it differs only between trials, which are too few" else "no complete window shows it vary"
+      if (fit$model$is_panel) "it differs only between trials, which are too few" else "no window shows it vary"
     } else {
       NA
     }

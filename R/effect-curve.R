@@ -1,10 +1,11 @@
 #' An exposure-response curve
 #'
 #' The effect of setting `from` to each value for one step, in place of `reference`, summed over that step and the
-#' `horizon` after it. A linear fit gives a line: a fit follows curves where its test is HSIC, as chosen or asked for.
+#' `horizon` after it. It is a line unless the fit has found a clear curve. An exposure such as the weather is best
+#' fitted as a covariate.
 #'
-#' The intervals are those of [causal_effect()]. Beyond the values that `from` took, a curve keeps its mean slope,
-#' which the data cannot check. Such rows are marked `outside`, and a message says so.
+#' The intervals are those of [causal_effect()]. Beyond the values that `from` took, a variable's curve keeps its mean
+#' slope and a covariate's its last, which the data cannot check. Such rows are marked `outside`, and a message says so.
 #'
 #' @inheritParams causal_effect
 #' @param from (string or integer) The exposure: one variable or covariate that is a number.
@@ -14,6 +15,8 @@
 #' @param horizon (integer) The last step of the sum, up to 1,000.
 #' @param ratio (logical) Give the ratio of the two sums, as for a relative risk. `to` may not be negative, and
 #'   `std_error` is that of the logarithm.
+#' @param sustained (logical) Hold `from` at each value throughout, and give the effect at step `horizon`. With `ratio`,
+#'   that is the cumulative relative risk of a distributed lag model.
 #' @param x,object (`cits_curve`) A result.
 #' @return A data frame of class `cits_curve`, with `from`, `to`, `value`, `estimate`, `std_error`, `conf_low`,
 #'   `conf_high` and `outside`. `plot()` draws each curve with its band.
@@ -31,7 +34,9 @@ effect_curve <- function(fit, from, to = NULL, at = NULL, reference = NULL, hori
   }
   seen <- stats::na.omit(cbind(fit$data$values[, fit$data$active], fit$data$covariates)[, ends$from])
   families <- fit$model$families
-  if (ends$from <= length(families$low)) seen <- seen[seen >= families$low[ends$from] & seen <= families$high[ends$from]]
+  if (ends$from <= length(families$low)) {
+    seen <- seen[seen >= families$low[ends$from] & seen <= families$high[ends$from]]
+  }
   at <- exposures(at, seen)
   reference <- reference %||% stats::median(seen)
   if (!is_number(reference)) abort_argument("reference", "a number", reference)
@@ -73,10 +78,10 @@ note_outside <- function(name, seen) {
 }
 
 describe_curve <- function(query, reference, level) {
+  span <- if (query$sustained) ", held from step 0 to" else ", summed over steps 0 to"
   paste0(
     if (query$ratio) "Ratio to " else "Against ", format(reference, digits = 4),
-    if (query$steps > 1) paste(if (query$sustained) ", held from step 0 to" else ", summed over steps 0 to", query$steps - 1),
-    "; ", 100 * level, "% intervals"
+    if (query$steps > 1) paste(span, query$steps - 1), "; ", 100 * level, "% intervals"
   )
 }
 

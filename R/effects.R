@@ -16,8 +16,18 @@
 #'
 #' @section Intervals:
 #' They come from the posterior of all the weights, so they allow for an edge that is false and for one that was missed.
-#' Across an open link they span two readings: `from` moves the variables that share its shock, or does not. The
-#' estimate lies halfway, and `order` in [cits()] picks one.
+#' Across an open link they span two readings: `from` moves the variables that share its shock, or does not. These
+#' are `if_first` and `if_last`. The estimate lies halfway, and `order` in [cits()] picks one.
+#'
+#' A covariate's effect is `NA` where the data cannot tell it, and a message gives the reason.
+#'
+#' @section Instruments:
+#' No order is right where a hidden cause moves both ends, as demand moves price and sales. An `instrument`, such as a
+#' cost, must move `from` within the step and be unrelated to every other shock. The others then move with `from` as
+#' they do with the instrument, as in a proxy SVAR, and the linear model carries that on.
+#'
+#' The interval is Anderson and Rubin's. It holds for a weak instrument too, and is then infinite. `print()` gives the
+#' robust first-stage F, which is also the attribute `strength`.
 #'
 #' @param fit (`cits_graph`) A result of [cits()], or of [group_graph()] for the mean subject.
 #' @param from,to (character, integer or `NULL`) The variables to move, one at a time, and those to watch. `NULL` means
@@ -33,11 +43,14 @@
 #' @param cumulative (logical) Give each step the sum of the effects up to it.
 #' @param ratio (logical) Give the mean with the move over the mean without it, as for a rate ratio. `to` may not be
 #'   negative, and `std_error` is that of the logarithm.
+#' @param instrument (string, integer or `NULL`) One variable or covariate of the fit. It needs one number as `from`,
+#'   and takes neither `via` nor `ratio`.
 #' @param x,object (`cits_effect`) A result.
 #' @param pairs (integer) The most pairs to plot. Of more, those with the clearest effects are shown.
 #' @param ... Passed from `plot()` to `autoplot()`.
-#' @return A data frame of class `cits_effect`, with `from`, `to`, `step`, `estimate`, `std_error`, `conf_low` and
-#'   `conf_high`. A model that explodes within the horizon is an error. `plot()` draws each pair with its band.
+#' @return A data frame of class `cits_effect`, with `from`, `to`, `step`, `estimate`, `std_error`, `conf_low`,
+#'   `conf_high`, `if_first` and `if_last`. A model that explodes within the horizon is an error. `plot()` draws each
+#'   pair with its band. It and `print()` show the two readings where they differ.
 #' @seealso [effect_curve()], [predict.cits_graph()], `vignette("effects")`
 #' @examples
 #' fit <- cits(read.csv(system.file("extdata", "catchment.csv", package = "cits")), tau = 2)

@@ -30,7 +30,8 @@ instrumented_effects <- function(fit, query, instrument, level) {
 check_instrument <- function(instrument, fit, query) {
   column <- source_positions(instrument, fit, "instrument")
   moved <- query$moves$column
-  if (length(moved) != 1 || moved > length(fit$model$variables) || fit$model$variables[moved] %in% names(fit$data$levels)) {
+  numbers <- which(!fit$model$variables %in% names(fit$data$levels))
+  if (length(moved) != 1 || !moved %in% numbers) {
     abort("argument", "With an {.arg instrument}, {.arg from} must name one variable that is a number.")
   }
   if (length(column) != 1 || column %in% c(moved, query$outcomes$variable)) {

@@ -35,7 +35,8 @@ reading_layers <- function(shown) {
   } else {
     ggplot2::geom_point(ggplot2::aes(shape = .data$reading), both, colour = "grey20")
   }
-  list(layer, ggplot2::scale_linetype_manual(values = c("dashed", "dotted")), ggplot2::labs(linetype = NULL, shape = NULL))
+  dashes <- ggplot2::scale_linetype_manual(values = c("dashed", "dotted"))
+  list(layer, dashes, ggplot2::labs(linetype = NULL, shape = NULL))
 }
 
 no_effect <- function(object) ggplot2::geom_hline(yintercept = 0 + isTRUE(attr(object, "ratio")), colour = "grey60")

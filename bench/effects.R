@@ -38,13 +38,19 @@ for (p in c(20, 100, 300)) {
   ))
 }
 
+for (size in list(c(500, 3), c(2000, 20), c(2000, 200))) {
+  x <- named_ring(size[1], size[2], 2)
+  fit <- cits(x)
+  instrumented <- seconds(function() suppressMessages(causal_effect(fit, "v2", instrument = "v1")))
+  cat(sprintf("An instrument on %d x %d: %.2f fits\n", size[1], size[2], instrumented / seconds(function() cits(x))))
+}
+
 if (has("vars")) {
   x <- named_ring(500, 5, 2)
-  every <- expand.grid(from = colnames(x), to = colnames(x), lag = 1:2)
-  complete <- cits(x, 2, "fisher_z", required = every, concurrent = FALSE, hidden = 0, nuisance = "none")
-  theirs <- vars::irf(vars::VAR(x, 2), n.ahead = 10, ortho = FALSE, boot = FALSE)$irf
-  gap <- max(abs(causal_effect(complete)$estimate - unlist(theirs)))
-  cat("Largest gap to vars::irf on a complete graph:", gap, "\n")
+  plain <- cits(x, 2, nuisance = "none", shrink = FALSE, order = colnames(x))
+  theirs <- vars::irf(vars::VAR(x, 2), n.ahead = 10, boot = FALSE)$irf
+  gap <- max(abs(causal_effect(plain, size = "sd")$estimate - unlist(theirs)))
+  cat("Largest gap to vars::irf without shrinkage:", gap, "\n")
 
   x <- named_ring(1000, 20, 2)
   fit <- cits(x, 2)

@@ -28,8 +28,9 @@ wrong_edges <- function(edges, x) {
   length(setdiff(keys(edges), true)) + length(setdiff(true, keys(edges)))
 }
 
-run_cits <- function(data) {
-  fit <- function(x) suppressMessages(cits(x, tau, threads = 1))
+# PCMCI+ directs same-step links, so cits is asked to do so where there are any.
+run_cits <- function(data, concurrent) {
+  fit <- function(x) suppressMessages(cits(x, tau, threads = 1, concurrent = concurrent))
   wrong <- vapply(data, function(x) wrong_edges(as.data.frame(fit(x)), x), 0)
   # One fit is shorter than the clock's tick.
   repeats <- ceiling(20 / length(data))
@@ -59,7 +60,8 @@ for (kind in names(kinds)) {
       do.call(simulate_series, c(list("random_var", rows, variables = variables, tau = tau), kinds[[kind]]$settings))
     })
     for (method in c("cits", if (has_tigramite) kinds[[kind]]$peers)) {
-      result <- if (method == "cits") run_cits(data) else run_peer(method, data)
+      concurrent <- if (is.null(kinds[[kind]]$settings$concurrent)) TRUE else "directed"
+      result <- if (method == "cits") run_cits(data, concurrent) else run_peer(method, data)
       cat(sprintf("%-14s %9d  %-7s %11.1f %9.3g\n", kind, variables, method, result[["wrong"]], result[["seconds"]]))
     }
   }

@@ -16,7 +16,8 @@ causal_effect(
   size = 1,
   level = 0.95,
   cumulative = FALSE,
-  ratio = FALSE
+  ratio = FALSE,
+  instrument = NULL
 )
 
 \method{plot}{cits_effect}(x, ...)
@@ -47,6 +48,9 @@ of a covariate's values.}
 \item{ratio}{(logical) Give the mean with the move over the mean without it, as for a rate ratio. \code{to} may not be
 negative, and \code{std_error} is that of the logarithm.}
 
+\item{instrument}{(string, integer or \code{NULL}) One variable or covariate of the fit. It needs one number as \code{from},
+and takes neither \code{via} nor \code{ratio}.}
+
 \item{x, object}{(\code{cits_effect}) A result.}
 
 \item{...}{Passed from \code{plot()} to \code{autoplot()}.}
@@ -54,8 +58,9 @@ negative, and \code{std_error} is that of the logarithm.}
 \item{pairs}{(integer) The most pairs to plot. Of more, those with the clearest effects are shown.}
 }
 \value{
-A data frame of class \code{cits_effect}, with \code{from}, \code{to}, \code{step}, \code{estimate}, \code{std_error}, \code{conf_low} and
-\code{conf_high}. A model that explodes within the horizon is an error. \code{plot()} draws each pair with its band.
+A data frame of class \code{cits_effect}, with \code{from}, \code{to}, \code{step}, \code{estimate}, \code{std_error}, \code{conf_low},
+\code{conf_high}, \code{if_first} and \code{if_last}. A model that explodes within the horizon is an error. \code{plot()} draws each
+pair with its band. It and \code{print()} show the two readings where they differ.
 }
 \description{
 The change in \code{to} at each step after \code{from} is moved. It passes along every weight of the fit's model: the edges,
@@ -77,8 +82,20 @@ is a number with two values, with the effect given per \code{size} units.
 \section{Intervals}{
 
 They come from the posterior of all the weights, so they allow for an edge that is false and for one that was missed.
-Across an open link they span two readings: \code{from} moves the variables that share its shock, or does not. The
-estimate lies halfway, and \code{order} in \code{\link[=cits]{cits()}} picks one.
+Across an open link they span two readings: \code{from} moves the variables that share its shock, or does not. These
+are \code{if_first} and \code{if_last}. The estimate lies halfway, and \code{order} in \code{\link[=cits]{cits()}} picks one.
+
+A covariate's effect is \code{NA} where the data cannot tell it, and a message gives the reason.
+}
+
+\section{Instruments}{
+
+No order is right where a hidden cause moves both ends, as demand moves price and sales. An \code{instrument}, such as a
+cost, must move \code{from} within the step and be unrelated to every other shock. The others then move with \code{from} as
+they do with the instrument, as in a proxy SVAR, and the linear model carries that on.
+
+The interval is Anderson and Rubin's. It holds for a weak instrument too, and is then infinite. \code{print()} gives the
+robust first-stage F, which is also the attribute \code{strength}.
 }
 
 \examples{

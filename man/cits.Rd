@@ -28,7 +28,8 @@ cits(
   order = NULL,
   family = NULL,
   names_from = NULL,
-  periods = NULL
+  periods = NULL,
+  shrink = TRUE
 )
 }
 \arguments{
@@ -60,7 +61,7 @@ while \code{c("day", "beep")} leaves a gap between days.}
 \item{trial}{(character, vector, data frame or \code{NULL}) Each row's recording: column names, or one value per row.}
 
 \item{covariates}{(character, data frame, matrix or \code{NULL}) Outside influences, as column names
-or values. Every equation holds them at lags 0 to \code{tau}; without \code{tau}, shrunk beyond lag 1. They are not nodes.}
+or values. Every equation holds them, and they are not nodes.}
 
 \item{targets}{(character, integer or \code{NULL}) Find the parents of these variables only.}
 
@@ -106,6 +107,10 @@ their values: see \link{cits_model}.}
 \item{names_from}{(string or \code{NULL}) In a long table, the column that names each row's variable.}
 
 \item{periods}{(numeric or \code{NULL}) Up to three lengths of cycles, in rows, beside those of the clock.}
+
+\item{shrink}{(logical) \code{FALSE} gives every candidate a free weight, as a line, at the lags of \code{\link[=select_tau]{select_tau()}} unless
+\code{tau} is given. It adds no driver and no link unless \code{hidden} or \code{family} asks. With \code{nuisance = "none"} that is
+least squares, or the family's likelihood, with robust errors. An equation may have up to 1,000 terms.}
 }
 \value{
 A \link{cits_graph}, which keeps its model and all of its data. \code{as.data.frame()} gives a row per edge:\tabular{ll}{
@@ -131,6 +136,16 @@ An edge is a cause if the dynamics do not change over time, the effects within a
 common cause is recorded or is in the model. \code{\link[=check_assumptions]{check_assumptions()}} tests what the residuals can show.
 }
 
+\section{Experiments and outside inputs}{
+
+Name a treatment, a stimulus or the weather in \code{covariates}. Nothing in the model acts on a covariate, so it is never
+searched, and the background takes only what it leaves. \code{\link[=causal_effect]{causal_effect()}} and \code{\link[=effect_curve]{effect_curve()}} give its effects.
+
+Its weights are free at lags 0 to \code{tau}, or 0 and 1 without \code{tau}. A smooth carry-over reaches up to lag 24, and a
+clear curve is followed up to lag 8. The first 16 covariates have a carry-over, and the first 6 numbers a curve. One
+that differs only between trials is estimated between them.
+}
+
 \section{The background}{
 
 A real series has a life of its own, and any other such series would explain what an equation misses of it. So every
@@ -149,8 +164,9 @@ Periods come from the clock (time of day and of week, weekday, day or time of ye
 \code{periods}. Without either, one is sought in the data. A source is taken net of its own means by period, unless they
 fix it, as they do a timer.
 
-Each equation also weighs its rows by its own changing spread, and a gross outlier counts less. Where weights differ
-between trials of unequal length, the rows of long trials count less, so that the fit is about the mean trial.
+Each equation also weighs its rows by its own changing spread. A gross outlier counts less, unless the next row or
+another variable confirms it. Where weights differ between trials of unequal length, the rows of long trials count
+less, so that the fit is about the mean trial.
 }
 
 \section{Lags and shapes}{

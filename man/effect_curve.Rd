@@ -14,7 +14,8 @@ effect_curve(
   reference = NULL,
   horizon = 0,
   ratio = FALSE,
-  level = 0.95
+  level = 0.95,
+  sustained = FALSE
 )
 
 \method{plot}{cits_curve}(x, ...)
@@ -39,6 +40,9 @@ autoplot.cits_curve(object, ...)
 
 \item{level}{(number) The intervals' coverage.}
 
+\item{sustained}{(logical) Hold \code{from} at each value throughout, and give the effect at step \code{horizon}. With \code{ratio},
+that is the cumulative relative risk of a distributed lag model.}
+
 \item{x, object}{(\code{cits_curve}) A result.}
 
 \item{...}{Passed from \code{plot()} to \code{autoplot()}.}
@@ -49,11 +53,12 @@ A data frame of class \code{cits_curve}, with \code{from}, \code{to}, \code{valu
 }
 \description{
 The effect of setting \code{from} to each value for one step, in place of \code{reference}, summed over that step and the
-\code{horizon} after it. A linear fit gives a line: a fit follows curves where its test is HSIC, as chosen or asked for.
+\code{horizon} after it. It is a line unless the fit has found a clear curve. An exposure such as the weather is best
+fitted as a covariate.
 }
 \details{
-The intervals are those of \code{\link[=causal_effect]{causal_effect()}}. Beyond the values that \code{from} took, a curve keeps its mean slope,
-which the data cannot check. Such rows are marked \code{outside}, and a message says so.
+The intervals are those of \code{\link[=causal_effect]{causal_effect()}}. Beyond the values that \code{from} took, a variable's curve keeps its mean
+slope and a covariate's its last, which the data cannot check. Such rows are marked \code{outside}, and a message says so.
 }
 \examples{
 fit <- cits(simulate_series("nonlinear_1"), tau = 1)

@@ -39,7 +39,7 @@ while \code{c("day", "beep")} leaves a gap between days.}
 \item{trial}{(character, vector, data frame or \code{NULL}) Each row's recording: column names, or one value per row.}
 
 \item{covariates}{(character, data frame, matrix or \code{NULL}) Outside influences, as column names
-or values. Every equation holds them at lags 0 to \code{tau}; without \code{tau}, shrunk beyond lag 1. They are not nodes.}
+or values. Every equation holds them, and they are not nodes.}
 
 \item{threads}{(integer or \code{NULL}) \code{NULL} uses \code{\link[parallelly:availableCores]{parallelly::availableCores()}}, or \code{OMP_NUM_THREADS} if that is
 less. The result does not depend on it. \code{options(cits.progress = FALSE)} hides the progress bars.}

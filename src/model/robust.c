@@ -50,6 +50,8 @@ void widen_errors(equation_worker *own, const posterior *fit, const double *resi
   normalise(memcpy(clearest, found->of_term[best.index], errors * sizeof(double)), errors, 0);
   const double whole = kernels.dot(total, total, errors);
   add_scaled(clearest, -kernels.dot(total, clearest, errors), errors, total);
+  /* A variable's own lag shares its chance autocorrelations, which would pass for dependence. */
+  own->calibration.has_independent_rows = column == own->target;
   for (int k = 0, count = 1 + normalise(total, errors, whole); k < count; k++) {
     const double *along = found->direction[k];
     const double *influence = influence_of(own, fit, found, along);
@@ -64,4 +66,5 @@ void widen_errors(equation_worker *own, const posterior *fit, const double *resi
       add_scaled(along, (sqrt(inflation) - 1) * kernels.dot(found->of_term[i], along, errors),
                  errors, found->of_term[i]);
   }
+  own->calibration.has_independent_rows = false;
 }

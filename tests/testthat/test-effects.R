@@ -210,3 +210,27 @@ test_that("plots show each pair with its band, and a forecast after its data", {
   plot <- ggplot2::autoplot(predict(fit, horizon = 3), variables = "y", actual = data.frame(y = 7:8))
   expect_equal(ggplot2::layer_data(plot, 4)$y, c(7, 8, NA))
 })
+
+test_that("an open link gives both readings, which are those of the two orders", {
+  set.seed(1)
+  a <- ar_series(2000, 0.5)
+  x <- data.frame(a, b = with_memory(0.5 * a + rnorm(2000)))
+  expect_message(found <- causal_effect(cits(x, 1), "a", "b", 3), 'order = c\\("a", "b"\\) lets "a" come first')
+  given <- function(order) causal_effect(cits(x, 1, order = order), "a", "b", 3)$estimate
+  expect_equal(found$if_first, given(c("a", "b")), tolerance = 0.05)
+  expect_equal(found$if_last, given(c("b", "a")), tolerance = 0.1)
+  expect_output(print(found), "if_first")
+  drawn <- ggplot2::ggplot_build(ggplot2::autoplot(found))$data
+  expect_equal(drawn[[length(drawn)]]$y, c(found$if_first, found$if_last))
+  expect_false(any(grepl("if_first", capture.output(causal_effect(cits(x, 1, order = c("a", "b")), "a", "b")))))
+})
+
+test_that("a random walk keeps its lasting effect, and a short memory still fades", {
+  lasting <- function(seed, memory) {
+    set.seed(seed)
+    x <- data.frame(a = with_memory(rnorm(200, 0.2), memory), b = rnorm(200))
+    suppressMessages(causal_effect(cits(x), "a", "a", 20))$estimate[21]
+  }
+  expect_gt(median(vapply(1:20, lasting, 0, 1)), 0.8)
+  expect_lt(abs(median(vapply(1:20, lasting, 0, 0.7))), 0.05)
+})

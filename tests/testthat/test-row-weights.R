@@ -96,3 +96,26 @@ test_that("an effect that grows with the spread is estimated nearer its mean tha
   expect_lt(coef(calm)[[2]], 0.45)
   expect_near(candidate(fit, "a", "b")$weight, mean(spread), 0.35)
 })
+
+test_that("an extreme that the next row or another variable confirms is no glitch", {
+  set.seed(1)
+  x <- data.frame(heat = rnorm(2000), deaths = rnorm(2000))
+  glitches <- function(x) cits(x, 1)$model$glitches
+  x$deaths[1000] <- 12
+  expect_identical(glitches(x), 1000L)
+  expect_null(glitches(transform(x, deaths = replace(deaths, 1001, 6))))
+  expect_null(glitches(transform(x, heat = replace(heat, 999, 4.5))))
+  expect_identical(glitches(transform(x, heat = replace(heat, 1000, 12))), 1000L)
+  expect_identical(glitches(transform(x, heat = replace(heat, 999, 4.5), deaths = replace(deaths, 1000, 500))), 1000L)
+})
+
+test_that("a typo stays out of the spread, the range and a count's effect", {
+  set.seed(2)
+  a <- ar_series(1000, 0.5) + 10
+  x <- data.frame(a, b = rpois(1000, exp(0.6 * c(10, a[-1000]) - 5)))
+  fits <- list(cits(x), cits(transform(x, a = replace(a, 500, 100 * a[500]))))
+  expect_equal(fits[[2]]$model$spread, fits[[1]]$model$spread, tolerance = 0.01)
+  expect_identical(range(effect_curve(fits[[2]], "a", horizon = 1)$value), range(a))
+  effects <- vapply(fits, function(fit) causal_effect(fit, "a", "b", 1, size = 0.2)$estimate[2], 0)
+  expect_equal(effects[2], effects[1], tolerance = 0.1)
+})
