@@ -1,6 +1,6 @@
 # Draws man/figures/readme.png. Run from the package's root.
 library(cits)
-fit <- cits(Seatbelts[, c("law", "PetrolPrice", "kms", "front", "rear")])
+fit <- cits(Seatbelts[, c("law", "PetrolPrice", "drivers", "front", "rear")], covariates = "law")
 effects <- causal_effect(fit, "law", c("front", "rear"), horizon = 12, sustained = TRUE)
 
 png("man/figures/readme.png", width = 10, height = 4.2, units = "in", res = 100)

@@ -119,6 +119,20 @@ void mixed_cross(mixed *self) {
   self->crossed = self->size;
 }
 
+void mixed_save(const mixed *self, double *out) {
+  for (int i = 0; i < self->size; i++)
+    memcpy(out + (size_t)i * self->size, triangle_row(self->cross, i), self->size * sizeof(double));
+}
+
+void mixed_restore(mixed *self, const double *saved) {
+  for (int i = 0; i < self->size; i++) {
+    memcpy(triangle_row(self->cross, i), saved + (size_t)i * self->size,
+           self->size * sizeof(double));
+    if (self->levels.level) sum_by_level(self, self->values[i], self->level_sum[i]);
+  }
+  self->crossed = self->size;
+}
+
 static double blend_weight(blend of, int k) { return of.weight ? of.weight[k] : 1; }
 
 double blend_cross(triangle cross, blend one, blend other) {

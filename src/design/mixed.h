@@ -76,6 +76,10 @@ int mixed_offer(mixed *self, const double *values);
 /* Reads the data for the columns that were added since the last call. */
 void mixed_cross(mixed *self);
 
+/* Copies all the cross-products out; or in again for the same columns, in place of reading them. */
+void mixed_save(const mixed *self, double *out);
+void mixed_restore(mixed *self, const double *saved);
+
 bool has_blocks(const mixed *self);
 
 static inline double prior_variance(const block_variances *variances, const block_column *of) {

@@ -82,6 +82,8 @@ static void allocate_posteriors(estimating *self, int target) {
   equation_plan *plan = &self->equation[target];
   const family *kind = &self->out.families[target];
   const int size = plan->count, equations = equation_count(kind);
+  const int all = most_columns(self, target) + 1;
+  plan->crossed = vectors_new(work, 0, all * all, equations);
   plan->fit = NEW(work, posterior, equations);
   if (kind->link != IDENTITY)
     plan->working = timeline_vectors(work, &self->owner->prepared->line, 2 * equations);
@@ -112,10 +114,13 @@ static void cross_task(void *context, int target, int worker) {
   const equation_plan *plan = &self->equation[target];
   start_priors(self, target);
   for (int level = 0; level < equation_count(&self->out.families[target]); level++) {
-    if (plan->working)
+    if (plan->working) {
       fit_link(self, worker, target, level);
-    else
-      reduce_columns(self, load_columns(self, worker, target, level), level);
+    } else {
+      equation_worker *own = load_columns(self, worker, target, level);
+      cross_columns(self, own, level);
+      reduce_columns(self, own, level);
+    }
     enter_basis(plan, &plan->fit[level]);
   }
 }
@@ -164,6 +169,7 @@ static void finish_task(void *context, int target, int worker) {
   for (int level = 0; level < equation_count(kind); level++) {
     posterior *fit = &plan->fit[level];
     own = load_columns(self, worker, target, level);
+    mixed_restore(&own->fit, plan->crossed[level]);
     mixed_reduce(&own->fit, &own->model->blocks.variances);
     solve_posterior(fit, self->room[worker]);
     posterior_covariance(fit, self->room[worker], last->covariance[worker].entry,

@@ -181,7 +181,7 @@ void fit_link(const estimating *self, int worker, int target, int level) {
   start_sum(&link, level);
   for (int round = 0; round < MAX_ROUNDS && !job_stopped(self->work); round++) {
     fit->rows = fill_working(&link, level, response, weight);
-    load_columns(self, worker, target, level);
+    cross_columns(self, load_columns(self, worker, target, level), level);
     if (round < LEARNING_TURNS && has_blocks(&own->fit)) learn_blocks(plan, own);
     reduce_columns(self, own, level);
     if (round > 0) match_priors(fit, NULL);

@@ -375,8 +375,12 @@ equation_worker *load_columns(const estimating *self, int worker, int target, in
   load_blocks(&own->background.all, &model->blocks, &own->fit, own->origin);
   for (const planned_term *next = plan->terms; next < plan->terms + plan->count; next++)
     mixed_offer(&own->fit, next->values ? next->values : fill_column(self, own, next));
-  mixed_cross(&own->fit);
   return own;
+}
+
+void cross_columns(const estimating *self, equation_worker *own, int level) {
+  mixed_cross(&own->fit);
+  mixed_save(&own->fit, self->equation[own->target].crossed[level]);
 }
 
 void reduce_columns(const estimating *self, equation_worker *own, int level) {

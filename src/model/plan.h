@@ -23,6 +23,7 @@ typedef struct {
   int count, n_members;
   posterior *fit;    /* per equation of its family */
   double **working;  /* NULL, or per equation of a link: its response, and then its weights */
+  double **crossed;  /* per equation: all its cross-products, as they were last read */
   double innovation; /* the standard deviation that the past alone leaves */
 } equation_plan;
 
@@ -44,8 +45,11 @@ int most_terms(const estimating *self, int target);
 /* A task: lists a target's columns. */
 void plan_equation(void *context, int target, int worker);
 
-/* Leaves the cross-products of a target's columns in a worker, for one equation of its family. */
+/* Leaves a target's columns in a worker, for one equation of its family. They are not crossed. */
 equation_worker *load_columns(const estimating *self, int worker, int target, int level);
+
+/* Crosses them, and keeps that in the plan. */
+void cross_columns(const estimating *self, equation_worker *own, int level);
 
 /* Takes the background out of them, and hands them to that equation's posterior. */
 void reduce_columns(const estimating *self, equation_worker *own, int level);

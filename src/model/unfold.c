@@ -29,6 +29,10 @@ static int loaded_columns(const estimating *self, int target, bool counts_terms)
   return count + smaller(own_lags, MOST_OWN_LAGS);
 }
 
+int most_columns(const estimating *self, int target) {
+  return loaded_columns(self, target, false) + self->equation[target].count;
+}
+
 int most_stored_terms(const estimating *self, int target) {
   const equation_plan *plan = &self->equation[target];
   int count = loaded_columns(self, target, true);
@@ -40,8 +44,7 @@ int most_stored_terms(const estimating *self, int target) {
 unfolder *unfolder_new(const estimating *self, int terms, int planned) {
   job *work = self->work;
   int most = 0;
-  for (int j = 0; j < self->request->variables; j++)
-    most = larger(most, loaded_columns(self, j, false) + self->equation[j].count);
+  for (int j = 0; j < self->request->variables; j++) most = larger(most, most_columns(self, j));
   unfolder *room = NEW(work, unfolder, 1);
   *room = (unfolder){.column_row = vectors_new(work, 0, padded(most) + VECTOR_PADDING, planned + 1),
                      .term_row = vectors_new(work, 0, padded(most) + VECTOR_PADDING, terms),

@@ -10,6 +10,9 @@ typedef struct unfolder unfolder;
 /* The most terms that one equation of a target can have. */
 int most_stored_terms(const estimating *self, int target);
 
+/* The planned columns, and the background's. */
+int most_columns(const estimating *self, int target);
+
 /* Room for so many terms, from so many planned columns. */
 unfolder *unfolder_new(const estimating *self, int terms, int planned);
 
