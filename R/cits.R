@@ -51,8 +51,8 @@
 #' one direction would explain away is listed in `fit$doubts`.
 #'
 #' `concurrent = "directed"` learns an order from the lagged parents, the shape of the shocks and the skew of the
-#' series, and then fits as if it had been given. It does well on simulations. On real recordings, 15 of
-#' 31 arrows whose direction is known pointed the wrong way, so state the order where you can.
+#' series, and then fits as if it had been given, so with no driver unless `hidden` asks. It does well on simulations.
+#' On real recordings, 15 of 31 arrows whose direction is known pointed the wrong way, so state the order where you can.
 #'
 #' @section Hidden drivers:
 #' From four variables on, a fit looks for unrecorded common causes where the residuals move together. It keeps one only

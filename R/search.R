@@ -22,8 +22,6 @@ run_search <- function(series, lags, settings, targets, rules, threads, reach = 
   }
   if (!is.null(found$learned_place)) {
     rules$learned <- replace(rep(NA_integer_, length(usable)), usable, found$learned_place)
-    # Once all links have a direction, they would stand in for a driver.
-    settings$hidden <- ncol(found$drivers$courses) %||% 0L
     return(run_search(series, lags, settings, targets, rules, threads))
   }
   if (exhaustive && is.null(graph)) check_disjoint_windows(found$windows, series, max(lags))
@@ -41,7 +39,7 @@ run_search <- function(series, lags, settings, targets, rules, threads, reach = 
 # What the core needs to fit equations to a series.
 model_request <- function(series, settings, rules, targets) {
   is_directed <- identical(settings$concurrent, "directed")
-  seeks_drivers <- is.null(rules$order) && is.null(series$identities) && settings$shrink
+  seeks_drivers <- is.null(rules$order) && is.null(series$identities) && !is_directed && settings$shrink
   c(clock_request(series, settings$nuisance, settings$periods), list(
     drivers = if (!is.na(settings$hidden)) settings$hidden else if (seeks_drivers) -1L else 0L,
     learns_order = is_directed && is.null(rules$learned), sums = fixed_sums(series, targets),

@@ -133,11 +133,12 @@ plain_criterion <- function(graph, problem, residuals) {
   shocks <- crossprod(residuals[problem$readings$counts, group]) / rows / tcrossprod(model$spread[group])
   links <- sum(!graph$edges$directed & graph$edges$to %in% problem$names) / 2
   size <- if (links > 0) c(determinant(shocks)$modulus) else sum(log(diag(shocks)))
-  # Of the background, only what stands out has a price.
+  # What stands out of the background has the full price, and the rest Akaike's for its degrees of freedom.
   is_priced <- model$terms$kind %in% c("intercept", "measured", "shock") |
     model$terms$index == model$terms$target & abs(term_scores(model)) > 2
   terms <- sum(model$terms$target %in% group & is_priced, na.rm = TRUE)
-  rows * (size + length(group)) + log(rows) * (terms + links + length(group))
+  shrunk <- max(sum(model$windows[group] - model$df[group]) - terms, 0)
+  rows * (size + length(group)) + log(rows) * (terms + links + length(group)) + 2 * shrunk
 }
 
 # The group's tests, edges and equations, between the true values.

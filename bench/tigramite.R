@@ -28,7 +28,7 @@ wrong_edges <- function(edges, x) {
   length(setdiff(keys(edges), true)) + length(setdiff(true, keys(edges)))
 }
 
-# PCMCI+ directs same-step links, so cits is asked to do so where there are any.
+# PCMCI+ directs same-step links, so cits is asked to where they are all there is: an order rules out drivers.
 run_cits <- function(data, concurrent) {
   fit <- function(x) suppressMessages(cits(x, tau, threads = 1, concurrent = concurrent))
   wrong <- vapply(data, function(x) wrong_edges(as.data.frame(fit(x)), x), 0)
@@ -60,7 +60,7 @@ for (kind in names(kinds)) {
       do.call(simulate_series, c(list("random_var", rows, variables = variables, tau = tau), kinds[[kind]]$settings))
     })
     for (method in c("cits", if (has_tigramite) kinds[[kind]]$peers)) {
-      concurrent <- if (is.null(kinds[[kind]]$settings$concurrent)) TRUE else "directed"
+      concurrent <- if (kind == "same step") "directed" else TRUE
       result <- if (method == "cits") run_cits(data, concurrent) else run_peer(method, data)
       cat(sprintf("%-14s %9d  %-7s %11.1f %9.3g\n", kind, variables, method, result[["wrong"]], result[["seconds"]]))
     }

@@ -43,9 +43,9 @@ drivers, and a shock. These functions read it.
 \details{
 Every candidate has a weight there, whether or not it is an edge. The weights are shrunk, under a prior that is
 learned from them all: a clear one stays as least squares has it, and a doubtful one goes most of the way to 0.
-Required edges, covariates and a variable's own first lag are not shrunk, and a forbidden edge is 0. The covariances
-are the posterior's, widened where the shocks' spread follows a source or an effect varies between trials or
-stretches of time.
+Required edges, a covariate's first lags and a variable's own first lag are not shrunk, and a forbidden edge is 0.
+The covariances are the posterior's, widened where the shocks' spread follows a source or an effect varies between
+trials or stretches of time.
 
 An equation with a clear curve or product, and any under HSIC, holds those that its sources need, and a weight is the
 mean slope. A count then has a log link and a category a logit link, with weights on that scale. Any count takes the

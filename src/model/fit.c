@@ -180,8 +180,7 @@ fit_result fit_stepwise(job *work, const search_request *request, const fit_plan
     out.drivers = seek_drivers(search, plan->drivers);
     weigh_evidence(search);
   }
-  if (plan->learns_order)
-    return (fit_result){.learned_place = learn_order(search), .drivers = out.drivers};
+  if (plan->learns_order) return (fit_result){.learned_place = learn_order(search)};
 
   const test_search *by_test = apply_other_tests(search, counted);
   /* Those tests need no course of the drive, but the weights and the user do. */
