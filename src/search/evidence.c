@@ -15,7 +15,9 @@ static const double RATIO_LEVELS = 10;
 static const double CALIBRATED_LEVELS = 5, LEAVING_LEVELS = 2;
 /* The ratio of two small gains is noise. */
 static const double MOST_WIDENING = 2;
-enum { RATIO_ROUNDS = 4 };
+/* On a smooth trend's variance, so that what its shrinkage leaves can no longer be matched. */
+static const double ROUGHER_TREND = 100;
+enum { RATIO_ROUNDS = 4, NULL_ROUNDS = 8 };
 enum { MOST_PASSES = 3 };
 
 /* A source's best shape, given the members that do not involve it. */
@@ -88,17 +90,21 @@ static double log_p_of(const equation_worker *own, const verdict *found, int lay
   return tails - log(share + (1 - share) * exp(tails));
 }
 
-/* Under the variances of the null alone, the background would take a slow cause. Under those of the
- * alternative, a slow stranger would take the background's place. So each is given its own. */
+/* Under the alternative's variances, a slow stranger would take the background's place, so the null
+ * has its own. A stranger with a trend of the same shape would still win, so the source must also
+ * show beside a rougher trend. */
 static double likelihood_ratio(const equation_worker *own, int count, int which) {
   block_variances null = own->model->blocks.variances, alternative = null;
   const bool is_null = count == own->set.given.n_members,
              is_alternative =
                  own->set.offers[which].is_member && count == own->set.given.n_members - 1;
   own->held[count] = which;
-  const double gain =
-      learn_beside(own, &null, own->held, count, is_null ? 0 : RATIO_ROUNDS) -
+  double gain =
+      learn_beside(own, &null, own->held, count, is_null ? 0 : NULL_ROUNDS) -
       learn_beside(own, &alternative, own->held, count + 1, is_alternative ? 0 : RATIO_ROUNDS);
+  for (int h = 0; h < PROFILES; h++) null.of[WANDER_BLOCK][h] *= ROUGHER_TREND;
+  gain = fmin(gain, learn_beside(own, &null, own->held, count, 0) -
+                        learn_beside(own, &null, own->held, count + 1, 0));
   return fmax(gain, 0) * (own->gram->df - 1.5) / own->fit.df;
 }
 

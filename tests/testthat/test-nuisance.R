@@ -162,3 +162,10 @@ test_that("`periods` states a cycle that no clock tells, and forecasts follow it
   expect_identical(update(fit), fit)
   for (bad in list(1, "week", NA, 2:6)) expect_cits_error(cits(x, periods = bad), "argument", "periods")
 })
+
+test_that("strangers whose trends or jumps have one shape get no edge", {
+  time <- seq_len(500) / 500
+  for (course in list(16 * (time - 0.5)^2, 2 * (time > 0.4))) {
+    expect_lte(alarm_rate(function() replicate(6, ar_series(500, 0.4) + course), sets = 25), 0.16)
+  }
+})
