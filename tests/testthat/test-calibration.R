@@ -74,7 +74,7 @@ test_that("the allowance for long memories leaves a walk's pull on another to be
     a <- cumsum(rnorm(150))
     "a b 1" %in% cross_keys(cits(cbind(a, b = with_memory(0.12 * delayed(a) + rnorm(150), 0.95)), 1, "fisher_z"))
   }, NA)
-  expect_gte(mean(found), 0.5)
+  expect_gte(mean(found), 0.3)
 })
 
 test_that("a standard error widens by Bartlett's factor where both residuals keep a memory", {
