@@ -40,7 +40,7 @@ describe_terms <- function(model, lags, series) {
   text[of("running mean")] <- "running mean"
   text[terms$kind %in% c("curve", "wander", "running mean") & !is_clear] <- ""
   text[of("driven")] <- "hidden drivers"
-  text[of("bend")] <- paste("curve of", model$variables[terms$index[of("bend")]])
+  text[of("bend")] <- paste("curve of", c(model$variables, model$covariates)[terms$index[of("bend")]])
   factors <- matrix(model$variables[c(terms$index[of("product")], terms$other[of("product")])], ncol = 2)
   text[of("product")] <- paste("product of", factors[, 1], "and", factors[, 2])
   text[is_own] <- "deeper own lags"

@@ -77,6 +77,7 @@ test_that("every reader takes a covariate's curve and its gaps", {
   expect_identical(nrow(change_points(fit)), 0L)
   expect_message(variance_decomposition(fit), "linearised")
   expect_output(print(summary(fit)), "spend +-> +sales")
+  expect_output(print(summary(fit)), "curve of spend")
 })
 
 test_that("a sustained ratio is the relative risk over all lags", {
