@@ -110,8 +110,9 @@ step_changes <- function(fit, scan, tests, alpha) {
     lasting <- score(own == step)
     is_jump <- own == step | terms$kind[own] == "impulse" & terms$at[own] == at & terms$lag[own] == 0
     # A jump that then fades as any shock does has changed no level.
-    kept <- (1 - scan$memory[match(target, scan$targets)]) * sum(terms$estimate[own][is_jump])
-    fades <- abs(terms$estimate[step]) < abs(kept) / 2 && scan$memory[match(target, scan$targets)] < lasting_memory
+    memory <- scan$memory[match(target, scan$targets)]
+    kept <- (1 - memory) * sum(terms$estimate[own][is_jump])
+    fades <- abs(terms$estimate[step]) < abs(kept) / 2 && memory < lasting_memory
     sudden <- if (fades) 0 else score(is_jump)
     tail <- run_core(C_best_date_tail, score = max(lasting, sudden), windows = rows)
     # Each row that the date moves costs the deviance of the lasting shift, and the first that of the jump too.

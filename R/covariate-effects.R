@@ -12,8 +12,10 @@ with_between_effects <- function(model, series) {
     return(model)
   }
   kept <- design$pivot[seq_len(design$rank)]
-  influence <- backsolve(design$qr, t(qr.Q(design)[, seq_len(design$rank)]), design$rank)
-  leverage <- rowSums(qr.Q(design)[, seq_len(design$rank)]^2)
+  basis <- qr.Q(design)[, seq_len(design$rank)]
+  influence <- backsolve(design$qr, t(basis), design$rank)
+  leverage <- rowSums(basis^2)
+  keys <- weight_keys(model)
   columns <- length(model$variables) + attr(means, "columns")[kept[-1] - 1]
   for (j in which(model$families$link != "logit")) {
     weights <- influence %*% baselines[rows, j]
@@ -22,7 +24,7 @@ with_between_effects <- function(model, series) {
     squares <- ifelse(leverage > 0.999, sum(left^2) / df, left^2 / (1 - leverage))
     errors <- influence * rep(sqrt(squares), each = design$rank) * t_quantile(df, 0.95) / stats::qnorm(0.975)
     own <- which(model$terms$target == j)
-    at <- c(1, match(weight_key(model, columns, j, 0), weight_keys(model)[own]))
+    at <- c(1, match(weight_key(model, columns, j, 0), keys[own]))
     model$terms$estimate[own[at]] <- model$terms$estimate[own[at]] + weights
     model$covariance[[j]][at, at] <- model$covariance[[j]][at, at] + tcrossprod(errors)
     model$groups$trial$effect[rows, j] <- left

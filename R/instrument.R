@@ -95,16 +95,19 @@ proxy_paths <- function(responses, moments, first_stage, query) {
   own <- responses[seq_len(steps), , drop = FALSE]
   impact <- moments / sum(first_stage * moments)
   over_time <- function(path) stats::toeplitz(c(path)) * lower.tri(diag(steps), diag = TRUE)
-  pushes <- if (query$sustained) forwardsolve(over_time(own %*% impact), rep(1, steps)) else seq_len(steps) == 1
+  own_path <- over_time(own %*% impact)
+  pushes <- if (query$sustained) forwardsolve(own_path, rep(1, steps)) else seq_len(steps) == 1
+  pushed <- over_time(pushes)
+  # Other moments would take other pushes to hold the source.
+  other_pushes <- if (query$sustained) forwardsolve(own_path, own)
+  summed <- if (query$cumulative) over_time(rep(1, steps))
   gradients <- lapply(seq_len(nrow(responses) / steps - 1), function(outcome) {
-    gradient <- over_time(pushes) %*% responses[outcome * steps + seq_len(steps), , drop = FALSE]
+    gradient <- pushed %*% responses[outcome * steps + seq_len(steps), , drop = FALSE]
     if (query$sustained) {
-      # Other moments would take other pushes to hold the source.
       effect <- gradient %*% impact
-      undone <- over_time(effect) %*% forwardsolve(over_time(own %*% impact), own)
-      gradient <- gradient - undone + effect %*% first_stage
+      gradient <- gradient - over_time(effect) %*% other_pushes + effect %*% first_stage
     }
-    if (query$cumulative) over_time(rep(1, steps)) %*% gradient else gradient
+    if (query$cumulative) summed %*% gradient else gradient
   })
   list(gradient = do.call(rbind, gradients), impulse = outer(impact, pushes))
 }

@@ -31,7 +31,7 @@ with_sensor_noise <- function(graph, threads, noisy = NULL) {
 allows_sensor_noise <- function(graph) {
   settings <- graph$settings
   model <- graph$model
-    all(
+  all(
     settings$search == "stepwise", linear_form(settings$test) == "fisher_z", is.na(settings$threshold), settings$shrink,
     "memory" %in% settings$nuisance, length(graph$candidates$targets) == length(graph$variables)
   ) && !length(c(graph$rules$required, model$covariates, model$drivers, model$glitches, which(notable_groups(model))))

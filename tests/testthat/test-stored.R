@@ -52,24 +52,17 @@ test_that("a format 2 fit of any mode gives its residuals, and effects and forec
   }
 })
 
-test_that("a graph of format 3 gives the answers that it gave when saved", {
-  stored <- readRDS(test_path("fixtures", "graph-format-3.rds"))
-  graph <- stored$graph
-  expect_identical(graph$format, 3L)
-  expect_equal(as.data.frame(graph, all = TRUE)[names(stored$table)], stored$table)
-  expect_equal(utils::tail(residuals(graph)), stored$residuals)
-  expect_equal(quietly(causal_effect(graph, 1, horizon = 2))$estimate, stored$effects)
-  expect_output(print(summary(graph)), "variables")
-})
-
-test_that("a graph of format 4 gives the answers that it gave when saved", {
-  stored <- readRDS(test_path("fixtures", "graph-format-4.rds"))
-  graph <- stored$graph
-  expect_identical(graph$format, 4L)
-  expect_equal(as.data.frame(graph, all = TRUE)[names(stored$table)], stored$table)
-  expect_equal(utils::tail(residuals(graph)), stored$residuals)
-  expect_equal(quietly(causal_effect(graph, 1, horizon = 2))$estimate, stored$effects)
-  expect_equal(predict(graph, horizon = 3)$estimate, stored$forecast)
+test_that("graphs of formats 3 and 4 give the answers that they gave when saved", {
+  for (format in 3:4) {
+    stored <- readRDS(test_path("fixtures", paste0("graph-format-", format, ".rds")))
+    graph <- stored$graph
+    expect_identical(graph$format, format)
+    expect_equal(as.data.frame(graph, all = TRUE)[names(stored$table)], stored$table)
+    expect_equal(utils::tail(residuals(graph)), stored$residuals)
+    expect_equal(quietly(causal_effect(graph, 1, horizon = 2))$estimate, stored$effects)
+    expect_output(print(summary(graph)), "variables")
+    if (format == 4) expect_equal(predict(graph, horizon = 3)$estimate, stored$forecast)
+  }
 })
 
 test_that("format 3 fits with a rival driver, a shared spread or seasons keep their intervals and forecasts", {
