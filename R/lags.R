@@ -15,8 +15,7 @@ with_lags <- function(plan, tau) {
 }
 
 selected_lags <- function(plan) {
-  test <- test_table[[plan$settings$test, "chooses_tau"]]
-  settings <- search_settings(if (is.na(test)) plan$settings$test else test, periods = plan$settings$periods)
+  settings <- search_settings(lag_test(plan$settings$test), periods = plan$settings$periods)
   choice <- tau_evidence(plan$series, NULL, settings, plan$targets, plan$threads)
   lags <- with_required_lags(choice$lags, plan$rules)
   inform(

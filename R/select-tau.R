@@ -41,7 +41,7 @@ select_tau <- function(x, max_tau = NULL, test = "auto", time = NULL, trial = NU
 clear_evidence <- 0.01
 
 tau_evidence <- function(series, max_tau, settings, targets, threads) {
-  if (!is.na(test_table[[settings$test, "chooses_tau"]])) settings$test <- test_table[[settings$test, "chooses_tau"]]
+  settings$test <- lag_test(settings$test)
   settings$lags_fade <- TRUE
   short <- max_tau %||% default_max_tau(series, settings$test)
   check_enough_rows(series, short)

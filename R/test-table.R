@@ -37,7 +37,9 @@ read_test <- function(test, alone = FALSE) {
   list(test = if (alone) linear_form(test) else test)
 }
 
-linear_form <- function(test) if (is.na(test_table[[test, "on_lines"]])) test else test_table[[test, "on_lines"]]
+stand_in_for <- function(test, purpose) if (is.na(test_table[[test, purpose]])) test else test_table[[test, purpose]]
+linear_form <- function(test) stand_in_for(test, "on_lines")
+lag_test <- function(test) stand_in_for(test, "chooses_tau")
 
 # A test that sees curves starts from those that the mixed model finds.
 test_request <- function(test) list(test = linear_form(test), has_curves = test %in% c("auto", "hsic"))

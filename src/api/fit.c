@@ -91,12 +91,12 @@ SEXP call_stepwise(job *work, SEXP arguments) {
   memcpy(put_ints(result, "delays", fit.n_delays), fit.delay, fit.n_delays * sizeof(int));
   if (fit.learned_place)
     put_positions(result, "learned_place", fit.learned_place, request.variables);
-  if (fit.drivers) put_field(result, "drivers", describe_drivers(fit.drivers));
   if (fit.estimates.target) {
     const prepared_series *prepared = fit.search->prepared;
     put_positions(result, "place", fit.search->place, request.variables);
     put_conditions(result, &fit.conditions);
     put_field(result, "model", write_model(fit.search, &fit.estimates));
+    if (fit.drivers) put_field(result, "drivers", describe_drivers(fit.drivers));
     put_row_weights(result, fit.search);
     put_glitches(work, result, prepared);
     put_field(result, "period", Rf_ScalarInteger(prepared->found.period));

@@ -73,6 +73,10 @@ static inline bool series_has_gaps(const series *self, node at) {
   return self->column[at.column].n_missing > 0;
 }
 
+static inline bool is_gappy(const series *self, int column) {
+  return self->column[column].n_missing > self->raw.rows / 5;
+}
+
 static inline node series_intercept(const series *self) {
   return (node){self->raw.variables + self->raw.covariates, 0};
 }

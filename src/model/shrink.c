@@ -25,13 +25,6 @@ static int group_of(const estimating *self, int target, int candidate) {
   return candidate % variables == target ? self->request->n_lags : candidate / variables;
 }
 
-/* A source that acts at one lag may well act at a deeper one. */
-static bool is_cause(const equation_plan *plan, int target, int source) {
-  for (int i = 0; source != target && i < plan->n_members; i++)
-    if (plan->terms[i].term.what.index == source) return true;
-  return false;
-}
-
 void start_priors(const estimating *self, int target) {
   const equation_plan *plan = &self->equation[target];
   for (posterior *fit = plan->fit; fit < plan->fit + equation_count(&self->out.families[target]);
@@ -47,8 +40,10 @@ void start_priors(const estimating *self, int target) {
                               ? lag_odds(self, next->candidate / self->request->variables)
                               : 1;
       prior->unit = unit_of(self, target, next->term.what.index) * sqrt(odds);
-      prior->least_variance =
-          LEAST_VARIANCE * (is_cause(plan, target, next->term.what.index) ? 1 : odds);
+      /* A source that acts at one lag may well act at a deeper one. */
+      const int source = next->term.what.index;
+      const bool is_cause = source != target && holds_source(&self->owner->model[target], source);
+      prior->least_variance = LEAST_VARIANCE * (is_cause ? 1 : odds);
       prior->precision =
           pow((next->term.what.kind == WEAK ? WEAK_START : 1 / WEAK_START) * prior->unit, -2);
     }

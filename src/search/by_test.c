@@ -8,7 +8,7 @@
 #include "linalg/distributions.h"
 
 /* A chance member costs such a test more than it does a line, so its level is lower. */
-static const double COSTLY_SHARE = 0.5, OWN_LEVEL = 0.05, STRICT_LEVEL = 0.01, GAPPY_SHARE = 0.2;
+static const double COSTLY_SHARE = 0.5, OWN_LEVEL = 0.05, STRICT_LEVEL = 0.01;
 /* A candidate is calibrated where it could pass at this rate, if its target had a few more edges.
  */
 static const double CALIBRATED_RATE = 0.25, SPARE_EDGES = 4, LARGEST_CALIBRATED = 0.05;
@@ -87,10 +87,8 @@ static double bar_for(const test_search *self, int target, int candidate) {
   /* Without its own past, any source that shares shocks with the target would stand in for it. */
   if (at.column == target)
     return at.lag == self->linear->source[target].first_lag ? FIXED_MEMBER : self->own_bar;
-  const series *data = self->task.data;
-  return data->column[at.column].n_missing > GAPPY_SHARE * data->raw.rows
-             ? self->strict_bar
-             : self->bar[candidate / request->variables];
+  return is_gappy(self->task.data, at.column) ? self->strict_bar
+                                              : self->bar[candidate / request->variables];
 }
 
 static bool is_covariate_part(const recipe *how) {

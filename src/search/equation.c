@@ -8,9 +8,9 @@
 
 enum { MOST_TURNS = 3 };
 enum { LEARNING_ROUNDS = 10 };
-/* A member with so many gaps takes windows from every other test, so it must pass at a far lower
+/* A member with many gaps takes windows from every other test, so it must pass at a far lower
  * level. */
-static const double GAPPY_SHARE = 0.2, GAPPY_PRICE = 10;
+static const double GAPPY_PRICE = 10;
 
 static equation_worker worker_new(const model_search *owner, int lines) {
   job *work = owner->work;
@@ -147,9 +147,8 @@ static double bar_for(const equation_worker *own, shape what) {
   if (what.kind == AS_LINE &&
       is_fixed(request, own->target, what.layer * request->variables + what.source))
     return FIXED_MEMBER;
-  const series *data = owner->prepared->data;
-  const bool is_gappy = data->column[what.source].n_missing > GAPPY_SHARE * data->raw.rows;
-  return owner->prior.bar[what.layer][what.kind] + is_gappy * GAPPY_PRICE;
+  return owner->prior.bar[what.layer][what.kind] +
+         is_gappy(owner->prepared->data, what.source) * GAPPY_PRICE;
 }
 
 static int add_offer(equation_worker *own, shape what, blend columns_of) {

@@ -155,7 +155,7 @@ static verdict test_source(equation_worker *own, int source, int layer) {
   return found;
 }
 
-static bool holds_source(const equation_worker *own, int source) {
+static bool has_free_member(const equation_worker *own, int source) {
   for (const int *next = own->set.members; next < own->set.members + own->set.given.n_members;
        next++)
     if (is_about(own, *next, source, LAGGED_LAYERS) && own->set.offers[*next].bar != FIXED_MEMBER)
@@ -184,10 +184,10 @@ static bool correct_members(equation_worker *own, const verdict *found) {
   for (int i = 0; i < own->owner->request->variables; i++) {
     if (!is_tested(own, i) || found[i].offer < 0) continue;
     offer *best = &own->set.offers[found[i].offer];
-    if (holds_source(own, i) && found[i].log_p > level + log(LEAVING_LEVELS)) {
+    if (has_free_member(own, i) && found[i].log_p > level + log(LEAVING_LEVELS)) {
       close_source(own, i);
       has_changed = true;
-    } else if (!holds_source(own, i) && !best->is_member && found[i].log_p < level &&
+    } else if (!has_free_member(own, i) && !best->is_member && found[i].log_p < level &&
                found[i].ratio > 1) {
       best->bar = fmin(best->bar, found[i].plain);
       add_member(&own->set, found[i].offer);

@@ -262,12 +262,6 @@ typedef struct {
   double edges;          /* the clear links among them, and the pairs with a lagged member */
 } dependence;
 
-static bool holds_source(const target_model *model, int source) {
-  for (int i = 0; i < model->n_members; i++)
-    if (model->member[i].what.source == source) return true;
-  return false;
-}
-
 /* Of the pairs of shocks that still go together. */
 static dependence shock_dependence(const model_search *owner) {
   const double price = 2 * parameter_price(owner->request->raw->rows);

@@ -75,6 +75,12 @@ void drop_member(target_model *model, int position) {
           (--model->n_members - position) * sizeof(member));
 }
 
+bool holds_source(const target_model *model, int source) {
+  for (int i = 0; i < model->n_members; i++)
+    if (model->member[i].what.source == source) return true;
+  return false;
+}
+
 static double *list_windows(const model_search *self) {
   const table *raw = &self->prepared->data->raw;
   double *window = timeline_vector(self->work, &self->prepared->line);

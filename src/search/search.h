@@ -88,6 +88,7 @@ void copy_models(const model_search *self, target_model *to, const target_model 
 /* Does nothing if the model holds it, or has no room. */
 void hold_member(const model_search *self, target_model *model, shape what);
 void drop_member(target_model *model, int position);
+bool holds_source(const target_model *model, int source);
 
 /* Runs a task for each variable that `is_due`, which may be NULL for all. `cost` is about the
  * operations per row. */
