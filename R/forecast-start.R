@@ -95,10 +95,55 @@ forecast_start <- function(fit, recent, set) {
   gaps <- which(rowSums(is.na(steps$values)) > 0)
   start <- known
   if (any(gaps > known - depth)) start <- max(min(gaps[gaps > known - gap_steps - depth]) - 1, min(depth, known))
-  list(
-    series = series, groups = groups_of_new_rows(model, series, known), start = start, known = known,
+  groups <- groups_of_new_rows(model, series, known)
+  c(row_bounds(fit, series), list(
+    series = series, groups = groups, start = start, known = known, scale = error_scales(fit, series, groups, known),
     index = series$later %||% (recent$row[length(recent$row)] + seq_len(horizon))
+  ))
+}
+
+# The recording, with its glitches missing. New rows are judged beside the fit's, since a few rule nothing out.
+without_typos <- function(recent, fit, is_new) {
+  if (length(fit$settings$nuisance) == 0) {
+    return(recent)
+  }
+  parts <- c(if (is_new) list(last_recording(fit$data, fit$model)), list(recent))
+  times <- lapply(parts, `[[`, "time")
+  both <- list(trial = rep(seq_along(parts), lengths(times)), time = unlist(times))
+  is_glitch <- find_glitches(do.call(rbind, lapply(parts, `[[`, "values")), c(both, list(age = segment_ages(both))))
+  is_glitch <- is_glitch[both$trial == length(parts), , drop = FALSE]
+  is_glitch[, lengths(fit$model$families$levels) > 0] <- FALSE
+  recent$values[is_glitch] <- NA
+  is_read <- rev(seq_along(recent$time)) <= gap_steps
+  recent$note <- note_glitches(
+    is_glitch & is_read, fit$model$variables, name_times(recent$index %||% recent$row, recent)
   )
+  recent
+}
+
+# How fast the size of past shocks is forgotten, for how many shocks the usual size counts, and how fast a calm ends.
+recent_fading <- 0.95
+usual_shocks <- 2
+calm_fading <- 0.98
+
+# [step, variable]: the factor on a forecast's error. A spread that changes is taken as it was of late, and the errors
+# of a calendar are in no covariance.
+error_scales <- function(fit, series, groups, known) {
+  model <- fit$model
+  horizon <- length(series$time) - known
+  variances <- matrix(1, horizon, length(model$variables))
+  if (!is.null(model$row_weights)) {
+    squares <- (series$values - run_system(C_fitted, model, series, groups = groups))[seq_len(known), , drop = FALSE]^2
+    weights <- recent_fading^(known - seq_len(known)) * !is.na(squares)
+    recent <- (usual_shocks + colSums(weights * squares, na.rm = TRUE) / diag(model$shocks)) /
+      (usual_shocks + colSums(weights))
+    lasting <- function(step, excess) excess * ifelse(excess < 0, calm_fading^step, 1)
+    variances <- 1 + outer(seq_len(horizon) - 1, recent - 1, lasting)
+  }
+  levels <- sum(lengths(lapply(model$groups[names(model$groups) != "trial"], `[[`, "labels")))
+  variances <- variances * rep(1 + pmax(pmin(model$windows - model$df, levels), 0) / model$windows, each = horizon)
+  variances[, model$families$link != "identity" | lengths(model$families$levels) > 0] <- 1
+  sqrt(replace(variances, !is.finite(variances), 1))
 }
 
 note_held_covariates <- function(columns) {

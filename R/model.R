@@ -38,6 +38,7 @@ new_model <- function(found, series, periods = NULL) {
   model$is_panel <- isTRUE(found$panel)
   model$is_counted <- isTRUE(found$counted)
   model$row_weights <- found[["weights"]]
+  model$trend_errors <- if (isTRUE(any(estimate$trend_errors > 0))) estimate$trend_errors
   model$glitches <- if (length(found$glitches)) sort(unique(found$glitches))
   model$weighs_trials <- if (isTRUE(found$weighs_trials)) TRUE
   if (!is.null(found$drivers)) model <- with_drivers(model, found, series)
@@ -157,6 +158,7 @@ keep_variables_of <- function(model, kept) {
   model[c("weak", "shocks")] <- NULL
   model <- map_groups(model, function(table) table[, kept, drop = FALSE])
   model$row_weights <- model$row_weights[, kept, drop = FALSE]
+  model$trend_errors <- model$trend_errors[, kept, drop = FALSE]
   if (!is.null(model$drivers)) {
     model$drivers$loadings <- model$drivers$loadings[kept, , , drop = FALSE]
     model$drivers$noise <- model$drivers$noise[kept]

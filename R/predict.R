@@ -1,11 +1,18 @@
 #' Forecast from a fit
 #'
 #' Runs a fit's model on from the end of its data, or of `newdata`. Trends, cycles, seasons and hidden drivers are
-#' carried on, and so is the time index. Of several trials, the last is continued.
+#' carried on, and so is the time index. Of several trials, the last is continued. A value that stands far out from its
+#' neighbours, as a typo does, counts as missing, with a message.
 #'
-#' The intervals allow for later shocks, for the error of the weights, and for what is unknown about hidden drivers and
-#' missing recent values. A nonlinear fit, or one with categories, is forecast by simulating 4,096 paths, with the same
-#' result at every call. A category's rows give probabilities.
+#' The intervals allow for later shocks at their recent size, for a trend that wanders on, for the error of the weights,
+#' and for what is unknown about hidden drivers and missing recent values. A nonlinear fit, or one with categories, is
+#' forecast by simulating 4,096 paths, with the same result at every call. A category's rows give probabilities.
+#'
+#' @section Bounds:
+#' Forecasts and draws keep to what the data plainly does. A variable that was never negative stays so. A floor or
+#' ceiling that it keeps returning to holds, and so does 1 or 100 if it comes close but never beyond. Where it is
+#' always at its least at some time of a cycle, as a shop's sales on Sundays, it stays there. A barely explosive model
+#' is damped until a disturbance grows at most fivefold within the horizon.
 #'
 #' @param object (`cits_graph`) A result of [cits()]. For `autoplot()`, a forecast.
 #' @param newdata (data frame, matrix, `ts` or `NULL`) One recording to forecast from, with the fit's variables and
@@ -21,8 +28,8 @@
 #' @param actual (data frame, matrix or `NULL`) What then happened, with a row per step, to be drawn as points.
 #' @param ... For `predict()`, nothing. `plot()` passes them to `autoplot()`.
 #' @return A data frame of class `cits_forecast`, with `variable`, `step`, `time`, `estimate`, `std_error`, `conf_low`
-#'   and `conf_high`. Without an index, `time` counts rows. Constant columns are left out. A model that explodes within
-#'   the horizon is an error. `plot()` draws the forecast after the latest data.
+#'   and `conf_high`. Without an index, `time` counts rows. Constant columns are left out. A model that clearly explodes
+#'   within the horizon is an error. `plot()` draws the forecast after the latest data.
 #' @seealso [causal_effect()], [simulate.cits_graph()], and [fitted.cits_graph()] for predictions within the data
 #' @examples
 #' fit <- cits(read.csv(system.file("extdata", "catchment.csv", package = "cits")), tau = 2)
@@ -35,9 +42,11 @@ predict.cits_graph <- function(object, newdata = NULL, horizon = 1, intervene = 
   check_no_more("predict", ...)
   horizon <- check_count(horizon, 1, 1e5)
   level <- check_level(level)
-  model <- fit$model
-  check_output_size(30 * length(model$variables), horizon, i = "Use a shorter {.arg horizon}.")
-  recent <- last_recording(if (is.null(newdata)) fit$data else read_newdata(newdata, fit, max(model$depth)), model)
+  check_output_size(30 * length(fit$model$variables), horizon, i = "Use a shorter {.arg horizon}.")
+  series <- if (is.null(newdata)) fit$data else read_newdata(newdata, fit, max(fit$model$depth))
+  recent <- without_typos(last_recording(series, fit$model), fit, is_new = !is.null(newdata))
+  model <- without_slight_growth(fit$model, fit$data, allowed_growth^(1 / horizon), utils::tail(recent$values, 12))
+  fit$model <- model
   set <- read_interventions(intervene, fit, horizon)
   check_growth(model, horizon, "horizon", which(colSums(is.na(set$values)) == 0))
 
@@ -51,7 +60,8 @@ predict.cits_graph <- function(object, newdata = NULL, horizon = 1, intervene = 
   columns <- list(variable = rep(shown$name, each = horizon), step = step, time = start$index[step])
   structure(
     list2DF(c(columns, found[interval_columns])),
-    class = c("cits_forecast", "data.frame"), note = if (any(found$differs)) note_open_links(fit, moved),
+    class = c("cits_forecast", "data.frame"),
+    note = c(recent$note, if (any(found$differs)) note_open_links(fit, moved)),
     about = paste0(100 * level, "% intervals"), history = recent_outcomes(fit, recent, shown, horizon)
   )
 }
@@ -82,19 +92,22 @@ run_forecast <- function(fit, start, shown, level, free = NULL) {
   found <- run_system(
     C_run_on, model, start$series,
     groups = start$groups, start = start$start, known = start$known, outcomes = shown, level = level, free = free,
-    windows = mean(model$df), residuals = if (!is_linear(model)) usual_residuals(fit)
+    windows = mean(model$df), residuals = if (!is_linear(model)) usual_residuals(fit), low = start$low,
+    high = start$high
   )
-  if (!is_linear(model)) {
-    return(list(estimate = found$mean, std_error = sqrt(found$variance), conf_low = found$low, conf_high = found$high))
+  horizon <- length(start$index)
+  ahead <- function(values) c(values[start$known + seq_len(horizon), shown$variable])
+  if (is_linear(model)) {
+    found <- t_interval(found$mean, sqrt(found$variance), rep(t_quantile(model$df, level), each = horizon))
+  } else {
+    found <- list(estimate = found$mean, std_error = sqrt(found$variance), conf_low = found$low, conf_high = found$high)
   }
-  # A line does not know the range of a count or a score.
-  each <- function(values) rep(values, each = length(start$index))
-  kind <- model$families
-  is_free <- is.na(start$series$values[-seq_len(start$known), ])
-  low <- ifelse(is_free & each(kind$family != "normal"), each(kind$low * (kind$family != "count")), -Inf)
-  high <- ifelse(is_free & each(kind$family == "score"), each(kind$high), Inf)
-  found <- t_interval(found$mean, sqrt(found$variance), each(t_quantile(model$df, level)))
-  map_interval(found, function(values) pmin(pmax(values, low), high))
+  is_number <- is.na(ahead(start$series$values)) & rep(shown$level == 0, each = horizon)
+  low <- ifelse(is_number, ahead(start$low), -Inf)
+  high <- ifelse(is_number, ahead(start$high), Inf)
+  scale <- c(start$scale[, shown$variable]) * (low < high)
+  found$std_error <- scale * found$std_error
+  map_interval(found, function(values) pmin(pmax(found$estimate + scale * (values - found$estimate), low), high))
 }
 
 # The data that a plot shows before the forecast.

@@ -6,6 +6,9 @@ most_sensors <- 6
 most_sensor_state <- 40
 most_sensor_slopes <- 1e7
 
+# The usual ten rows for each weight of a regression.
+windows_per_weight <- 10
+
 # Two scores of the criterion that differ by less are a draw.
 criterion_draw <- 5
 

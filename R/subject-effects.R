@@ -34,28 +34,40 @@ subject_effects <- function(fit, level = 0.95) {
   model <- fit$model
   check_units(model)
   trials <- max(fit$data$trial)
-  edges <- fit$edges[fit$edges$directed & !is.na(fit$edges$std_error), ]
-  edges <- edges[edges$to %in% model$variables[model$families$link == "identity"] & edges$from %in% model$variables, ]
+  edges <- varying_edges(fit)
   check_output_size(nrow(edges) * 10, trials, i = "Fit fewer {.arg targets}.")
-  residuals <- usual_residuals(fit)
-  deviation <- variance <- pooling <- matrix(0, trials, nrow(edges))
-  spread <- numeric(nrow(edges))
-  for (own in split(seq_len(nrow(edges)), edges$to)) {
-    found <- random_slopes(fit, edges[own, ], residuals)
-    deviation[, own] <- matrix(found$deviation, trials, byrow = TRUE)
-    variance[, own] <- matrix(found$variance, trials, byrow = TRUE)
-    pooling[, own] <- matrix(found$pooling, trials, byrow = TRUE)
-    spread[own] <- found$spread
-  }
+  own <- subject_deviations(fit, edges)
   row <- rep(seq_len(nrow(edges)), each = trials)
-  std_error <- sqrt(c(variance) + (c(pooling) * edges$std_error[row])^2)
+  std_error <- sqrt(c(own$variance) + (c(own$pooling) * edges$std_error[row])^2)
   table <- c(
     list(trial = rep(fit$data$trial_labels %||% seq_len(trials), nrow(edges))),
     take_rows(edges[c("from", "to", "lag")], row),
-    t_interval(edges$weight[row] + c(deviation), std_error, t_quantile(trials - 1, level)),
-    list(weight = edges$weight[row], spread = spread[row])
+    t_interval(edges$weight[row] + c(own$deviation), std_error, t_quantile(trials - 1, level)),
+    list(weight = edges$weight[row], spread = own$spread[row])
   )
   structure(list2DF(table), class = c("cits_subject_effects", "data.frame"))
+}
+
+varying_edges <- function(fit) {
+  model <- fit$model
+  edges <- fit$edges[fit$edges$directed & !is.na(fit$edges$std_error), ]
+  edges[edges$to %in% model$variables[model$families$link == "identity"] & edges$from %in% model$variables, ]
+}
+
+# Each edge's `spread` between trials, and as [trial, edge] their `deviation`, its `variance` and the `pooling`.
+subject_deviations <- function(fit, edges) {
+  trials <- max(fit$data$trial)
+  residuals <- usual_residuals(fit)
+  zeros <- matrix(0, trials, nrow(edges))
+  all <- list(deviation = zeros, variance = zeros, pooling = zeros, spread = numeric(nrow(edges)))
+  for (own in split(seq_len(nrow(edges)), edges$to)) {
+    found <- random_slopes(fit, edges[own, ], residuals)
+    for (part in c("deviation", "variance", "pooling")) {
+      all[[part]][, own] <- matrix(found[[part]], trials, byrow = TRUE)
+    }
+    all$spread[own] <- found$spread
+  }
+  all
 }
 
 check_pooled <- function(fit, least) {

@@ -44,18 +44,27 @@ stays at its last. Where an open same-step link changes the result, it spans bot
 }
 \value{
 A data frame of class \code{cits_forecast}, with \code{variable}, \code{step}, \code{time}, \code{estimate}, \code{std_error}, \code{conf_low}
-and \code{conf_high}. Without an index, \code{time} counts rows. Constant columns are left out. A model that explodes within
-the horizon is an error. \code{plot()} draws the forecast after the latest data.
+and \code{conf_high}. Without an index, \code{time} counts rows. Constant columns are left out. A model that clearly explodes
+within the horizon is an error. \code{plot()} draws the forecast after the latest data.
 }
 \description{
 Runs a fit's model on from the end of its data, or of \code{newdata}. Trends, cycles, seasons and hidden drivers are
-carried on, and so is the time index. Of several trials, the last is continued.
+carried on, and so is the time index. Of several trials, the last is continued. A value that stands far out from its
+neighbours, as a typo does, counts as missing, with a message.
 }
 \details{
-The intervals allow for later shocks, for the error of the weights, and for what is unknown about hidden drivers and
-missing recent values. A nonlinear fit, or one with categories, is forecast by simulating 4,096 paths, with the same
-result at every call. A category's rows give probabilities.
+The intervals allow for later shocks at their recent size, for a trend that wanders on, for the error of the weights,
+and for what is unknown about hidden drivers and missing recent values. A nonlinear fit, or one with categories, is
+forecast by simulating 4,096 paths, with the same result at every call. A category's rows give probabilities.
 }
+\section{Bounds}{
+
+Forecasts and draws keep to what the data plainly does. A variable that was never negative stays so. A floor or
+ceiling that it keeps returning to holds, and so does 1 or 100 if it comes close but never beyond. Where it is
+always at its least at some time of a cycle, as a shop's sales on Sundays, it stays there. A barely explosive model
+is damped until a disturbance grows at most fivefold within the horizon.
+}
+
 \examples{
 fit <- cits(read.csv(system.file("extdata", "catchment.csv", package = "cits")), tau = 2)
 predict(fit, horizon = 2)

@@ -4,7 +4,15 @@
 \alias{simulate.cits_graph}
 \title{Draw new series from a fit}
 \usage{
-\method{simulate}{cits_graph}(object, nsim = 1, seed = NULL, n = object$sample$rows, ...)
+\method{simulate}{cits_graph}(
+  object,
+  nsim = 1,
+  seed = NULL,
+  n = object$sample$rows,
+  ...,
+  rows = NULL,
+  trials = NULL
+)
 }
 \arguments{
 \item{object}{(\code{cits_graph}) A result of \code{\link[=cits]{cits()}} or \code{\link[=tensor_graph]{tensor_graph()}}.}
@@ -13,13 +21,17 @@
 
 \item{seed}{(integer or \code{NULL}) Passed to \code{\link[=set.seed]{set.seed()}}.}
 
-\item{n}{(integer) Rows per data set.}
+\item{n}{(integer) Rows per data set, if neither \code{rows} nor \code{trials} is given.}
 
 \item{...}{Nothing.}
+
+\item{rows}{(integer or \code{NULL}) Rows per trial. \code{NULL} keeps the fit's.}
+
+\item{trials}{(integer or \code{NULL}) How many new trials. \code{NULL} keeps the fit's.}
 }
 \value{
 A data frame without missing values, or a list of them if \code{nsim} is above 1. It has a column per variable
-that varies, and a column \code{trial} if a \code{\link[=cits]{cits()}} fit had several. A model that explodes within \code{n} rows is an error.
+that varies, and a column \code{trial} if there are several. A model that clearly explodes within a trial is an error.
 }
 \description{
 Runs a fit's model with new shocks.
@@ -28,7 +40,12 @@ Runs a fit's model with new shocks.
 A \code{\link[=cits]{cits()}} fit keeps its trials, covariates, trends and seasons, and each trial starts from the state of its first
 rows. Hidden drivers take new courses. The shocks of a linear fit to measurements are normal. Otherwise they are
 resampled from the residuals, without those of glitches. Counts stay counts and categories keep their levels. Beyond
-the data's rows the last trial goes on, and the covariates repeat.
+the data's rows the last trial goes on, and the covariates repeat. Draws keep to the bounds of
+\code{\link[=predict.cits_graph]{predict.cits_graph()}}.
+
+\code{rows} and \code{trials} draw a study of another size. Each new trial takes its baselines, covariates and clock from one
+of the fit's. In a fit of three or more trials, the edges' weights differ between trials as \code{\link[=subject_effects]{subject_effects()}}
+finds. With \code{trials} they are drawn anew, and otherwise each trial keeps its own, as far as they are known.
 
 A \code{\link[=tensor_graph]{tensor_graph()}} draws symbols from its tensors. A context that the data never showed loses its weakest inputs
 until it is one that did occur.
@@ -38,4 +55,5 @@ fit <- cits(simulate_series("linear_2"), tau = 1)
 drawn <- simulate(fit, seed = 1)
 head(drawn)
 update(fit, x = drawn)
+dim(simulate(fit, rows = 50, trials = 4))
 }

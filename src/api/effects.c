@@ -2,6 +2,7 @@
 
 #include "calls.h"
 #include "stored.h"
+#include "system/draws.h"
 #include "system/effects.h"
 #include "system/forecasts.h"
 #include "system/stability.h"
@@ -107,13 +108,9 @@ SEXP call_run_on(job *work, SEXP arguments) {
   request.outcomes = read_outcomes(work, arguments, system, &request.n_outcomes);
   request.driver_error = smooth_courses(work, request.data, request.known, &request.driver_errors);
   const R_xlen_t cells = (R_xlen_t)(request.data->raw->rows - request.known) * request.n_outcomes;
-  SEXP result = PROTECT(NAMED_LIST("mean", "variance", "low", "high", "sum_variance"));
-  forecast_table out = {put_zeros(result, "mean", cells), put_zeros(result, "variance", cells),
-                        NULL, NULL, NULL};
-  if (has_field(arguments, "summed")) {
-    request.is_summed = get_flags(arguments, "summed", cells);
-    out.sum_variance = put_zeros(result, "sum_variance", cells);
-  }
+  SEXP result = PROTECT(NAMED_LIST("mean", "variance", "low", "high"));
+  forecast_table out = {.mean = put_zeros(result, "mean", cells),
+                        .variance = put_zeros(result, "variance", cells)};
   factor_covariances(work, system);
   if (has_field(arguments, "residuals")) {
     const noise_source noise = read_noise(work, arguments, system);
@@ -131,9 +128,20 @@ SEXP call_draw(job *work, SEXP arguments) {
   const dynamic_system *system = read_system(work, arguments);
   const recording *data = read_recording(work, arguments, system);
   const noise_source noise = read_noise(work, arguments, system);
-  const int count = get_int(arguments, "count");
-  SEXP result = PROTECT(Rf_alloc3DArray(REALSXP, data->raw->rows, system->variables, count));
-  draw_recordings(work, data, &noise, (uint64_t)get_int(arguments, "seed"), count, REAL(result));
+  const int varied = get_length(arguments, "varied"),
+            trials = data->raw->trial[data->raw->rows - 1];
+  const draw_request request = {
+      .like = data,
+      .noise = &noise,
+      .varied = {varied,
+                 get_positions(work, arguments, "varied", varied,
+                               system->model->first[system->variables]),
+                 get_reals(arguments, "shifts", (R_xlen_t)varied * trials)},
+      .seed = (uint64_t)get_int(arguments, "seed"),
+      .count = get_int(arguments, "count")};
+  SEXP result =
+      PROTECT(Rf_alloc3DArray(REALSXP, data->raw->rows, system->variables, request.count));
+  draw_recordings(work, &request, REAL(result));
   UNPROTECT(1);
   return result;
 }

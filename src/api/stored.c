@@ -89,7 +89,7 @@ SEXP write_model(const model_search *search, const model_estimate *found) {
   const int variables = request->variables;
   SEXP result = PROTECT(NAMED_LIST("terms", "families", "weak", "covariance", "correlation",
                                    "windows", "df", "depth", "centre", "spread", "unexplained",
-                                   "determined", "full", "calendars"));
+                                   "determined", "full", "calendars", "trend_errors"));
   put_field(result, "calendars",
             calendars_matrix(found->target, search->prepared->clock->table_size, variables));
   put_field(result, "terms", terms_table(found->target, variables));
@@ -104,7 +104,8 @@ SEXP write_model(const model_search *search, const model_estimate *found) {
       *full = put_flags(result, "full", variables);
   double *df = put_reals(result, "df", variables), *centre = put_reals(result, "centre", variables),
          *spread = put_reals(result, "spread", variables),
-         *unexplained = put_reals(result, "unexplained", variables);
+         *unexplained = put_reals(result, "unexplained", variables),
+         *trend = put_matrix(result, "trend_errors", 2, variables);
   for (int j = 0; j < variables; j++) {
     const target_estimate *own = &found->target[j];
     SET_VECTOR_ELT(covariance, j, square_matrix(own->covariance, own->count));
@@ -114,6 +115,7 @@ SEXP write_model(const model_search *search, const model_estimate *found) {
     full[j] = search->model[j].is_full;
     df[j] = own->df;
     unexplained[j] = own->unexplained;
+    memcpy(trend + (size_t)2 * j, own->trend_error, sizeof own->trend_error);
     centre[j] = data->column[j].centre;
     spread[j] = data->column[j].scale;
   }
@@ -211,8 +213,8 @@ dynamic_system *read_system(job *work, SEXP arguments) {
                           get_reals(stored, "spread", variables),
                           .has_groups = has_field(stored, "groups"),
                           .has_glitches = has_field(stored, "glitches")};
-  if (has_field(stored, "shocks"))
-    model->shocks = get_reals(stored, "shocks", (R_xlen_t)variables * variables);
+  model->shocks = optional_reals(stored, "shocks", (R_xlen_t)variables * variables);
+  model->trend_errors = optional_reals(stored, "trend_errors", (R_xlen_t)2 * variables);
   read_equations(work, stored, model);
   if (has_field(stored, "drivers")) read_drivers(get_list(stored, "drivers"), model);
   if (has_field(stored, "weak")) {
@@ -236,6 +238,8 @@ recording *read_recording(job *work, SEXP arguments, const dynamic_system *syste
                     system->model->has_groups
                         ? get_reals(arguments, "groups", (R_xlen_t)raw->rows * raw->variables)
                         : NULL);
+  data->low = optional_reals(arguments, "low", (R_xlen_t)raw->rows * raw->variables);
+  data->high = optional_reals(arguments, "high", (R_xlen_t)raw->rows * raw->variables);
   if (has_field(arguments, "courses"))
     set_courses(data,
                 get_reals(arguments, "courses", (R_xlen_t)raw->rows * system->model->drivers));

@@ -5,6 +5,7 @@
 
 #include "basis.h"
 #include "design/trust.h"
+#include "linalg/distributions.h"
 #include "linalg/gram.h"
 #include "link.h"
 #include "shrink.h"
@@ -158,6 +159,18 @@ static void summarise_shocks(const estimating *self, const equation_worker *own,
   out->unexplained = kernels.dot(residual, residual, length) / fmax(df, 1);
 }
 
+/* The cosines' priors are those of a random walk and of its integral. Beyond the data the first
+ * walks on, and the second has a slope that the cosines, which end level, do not show. */
+static void continue_trend(const estimating *self, int target, double noise) {
+  const series *data = self->owner->prepared->data;
+  const double *variance = self->owner->model[target].blocks.variances.of[WANDER_BLOCK];
+  const double unit = self->equation[target].working ? 1 : data->column[target].scale,
+               half_turn = FULL_TURN / 2, steps = data->span + 1;
+  double *error = self->out.target[target].trend_error;
+  error[0] = unit * half_turn * sqrt(variance[0] * noise / (2 * steps));
+  error[1] = unit * half_turn * half_turn * sqrt(variance[1] * noise / 12) / steps;
+}
+
 static void finish_task(void *context, int target, int worker) {
   const finishing *last = context;
   const estimating *self = last->owner;
@@ -190,6 +203,7 @@ static void finish_task(void *context, int target, int worker) {
   if (!own) return;
   if (plan->working) link_residual(self, own, residual);
   summarise_shocks(self, own, residual);
+  if (kind->link != LOGIT) continue_trend(self, target, plan->fit->noise);
   out->depth = larger(self->owner->depth, own->model->start);
   for (int i = 0; i < plan->n_members; i++) {
     out->depth = larger(out->depth, plan->terms[i].term.what.lag);

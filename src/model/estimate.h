@@ -21,8 +21,9 @@ typedef struct {
   double *calendar; /* NULL, or a table of what the cycles add to the equation */
   int windows, depth;
   double df;
-  double unexplained; /* the shocks' variance, over the variable's */
-  bool is_determined; /* its sources leave no residual */
+  double unexplained;    /* the shocks' variance, over the variable's */
+  double trend_error[2]; /* of the smooth trend beyond the data: its steps, and its slope */
+  bool is_determined;    /* its sources leave no residual */
 } target_estimate;
 
 typedef struct {

@@ -7,8 +7,6 @@
 /* Independent errors are run so many at a time. Simulated paths share a draw of the weights by
  * batches. */
 enum { ERRORS = 32, BATCHES = 64, PATHS = 64, ALL_PATHS = BATCHES * PATHS };
-/* A row of a small system is drawn in less time than a poll takes. */
-enum { ROWS_PER_POLL = 64 };
 
 static void set_known(paths *ahead, const recording *data, int row) {
   for (int j = 0; j < data->system->variables; j++) {
@@ -130,6 +128,28 @@ static void weights_task(void *context, int variable, int worker) {
   }
 }
 
+/* A step of a trend stays, and so does an error in its slope. */
+static void trend_task(void *context, int task, int worker) {
+  (void)worker;
+  const forecasting *self = context;
+  const forecast_request *request = &self->request;
+  const stored_model *model = request->data->system->model;
+  const int first = task / 2 * ERRORS, count = smaller(ERRORS, model->variables - first);
+  const bool is_slope = task % 2;
+  start_paths(self->errors, NULL, NULL);
+  memset(self->sum, 0, request->n_outcomes * sizeof(double));
+  clear_noise(self);
+  for (int row = request->known; row < request->data->raw->rows && !job_stopped(self->work);
+       row++) {
+    for (int i = 0; i < count; i++)
+      lanes_of(self->errors, self->errors->noise, first + i)[i] =
+          model->trend_errors[2 * (first + i) + is_slope] *
+          (is_slope ? row - request->known + 1 : 1);
+    step_to(self->errors, request, row, self->everyone);
+    add_squares(self, row, !is_slope);
+  }
+}
+
 static void add_driver_errors(const forecasting *self) {
   const forecast_request *request = &self->request;
   start_paths(self->errors, NULL, NULL);
@@ -189,6 +209,8 @@ void linear_forecast_of(job *work, const forecast_request *request, forecast_tab
           (self.steady - request->start + 1) * ((self.shocks + ERRORS - 1) / ERRORS), 0, shock_task,
           &self);
   job_run(work, "Weights", system->variables, 0, weights_task, &self);
+  if (model->trend_errors)
+    job_run(work, "Trends", 2 * ((system->variables + ERRORS - 1) / ERRORS), 0, trend_task, &self);
   if (request->driver_errors > 0) add_driver_errors(&self);
 }
 
@@ -201,9 +223,18 @@ typedef struct {
   int row;
   ranking *order; /* per worker, as are the values */
   double *values;
-  double *sums; /* [path, outcome] */
+  double **slope; /* per batch, as its trends are laid out */
   forecast_table out;
 } simulating;
+
+static void move_trends(const paths *ahead, bool is_first, double *slope, stream *random) {
+  const double *error = ahead->system->model->trend_errors;
+  for (int j = 0, at = 0; error && j < ahead->system->variables; j++, error += 2)
+    for (int i = 0; i < PATHS; i++, at++) {
+      if (is_first) slope[at] = error[1] * next_normal(random);
+      ahead->trend[at] += slope[at] + (error[0] > 0 ? error[0] * next_normal(random) : 0);
+    }
+}
 
 static void batch_task(void *context, int task, int worker) {
   (void)worker;
@@ -212,6 +243,8 @@ static void batch_task(void *context, int task, int worker) {
   for (int i = 0; self->row == self->request->known && i < PATHS; i++)
     for (int c = 0; c < self->request->driver_errors; c++)
       shift_drivers(ahead, self->request, i, c, next_normal(&self->random[task]));
+  if (self->row >= self->request->known)
+    move_trends(ahead, self->row == self->request->known, self->slope[task], &self->random[task]);
   draw_noise(ahead, self->noise, NULL, &self->random[task]);
   step_to(ahead, self->request, self->row, self->everyone);
 }
@@ -238,11 +271,6 @@ static void summary_task(void *context, int task, int worker) {
       values[b * PATHS + i] =
           which.level > 0 ? expected : path_values(self->batch[b], (node){which.variable, 0})[i];
     }
-  if (request->is_summed) {
-    double *sums = self->sums + (size_t)task * ALL_PATHS;
-    for (int i = 0; request->is_summed[cell] && i < ALL_PATHS; i++) sums[i] += values[i];
-    self->out.sum_variance[cell] = variance_over_paths(sums);
-  }
   ranking *order = &self->order[worker];
   rank_rows(order, values, NULL, ALL_PATHS);
   const int tail = (int)((1 - request->level) / 2 * order->count);
@@ -270,8 +298,8 @@ void simulated_forecast(job *work, const forecast_request *request, const noise_
                      all_true(work, system->variables),
                      .order = NEW(work, ranking, work->threads),
                      .values = NEW(work, double, (size_t)work->threads *ALL_PATHS),
+                     .slope = vectors_new(work, 0, system->variables * PATHS, BATCHES),
                      .out = out};
-  if (request->is_summed) self.sums = NEW(work, double, (size_t)request->n_outcomes *ALL_PATHS);
   for (int i = 0; i < work->threads; i++) self.order[i] = ranking_new(work, ALL_PATHS);
   for (int b = 0; b < BATCHES; b++) {
     self.batch[b] = paths_new(work, system, DRAWS, PATHS);
@@ -289,52 +317,4 @@ void simulated_forecast(job *work, const forecast_request *request, const noise_
       job_run(work, "Forecast", request->n_outcomes, 50.0 * ALL_PATHS * request->n_outcomes,
               summary_task, &self);
   }
-}
-
-typedef struct {
-  job *work;
-  const recording *data;
-  const noise_source *noise;
-  uint64_t seed;
-  int count;
-  paths **ahead; /* per worker */
-  double *out;
-} drawing;
-
-/* The row after the first rows of the trial that starts at `first`. */
-static int after_opening(const recording *data, int first) {
-  const int end = smaller(first + data->system->depth, data->raw->rows);
-  int after = first + 1;
-  while (after < end && !starts_trial(data->raw, after)) after++;
-  return after;
-}
-
-static void draws_task(void *context, int task, int worker) {
-  const drawing *self = context;
-  const table *raw = self->data->raw;
-  const dynamic_system *system = self->data->system;
-  paths *ahead = self->ahead[worker];
-  stream random = stream_new(self->seed, task);
-  int rows[VECTOR_PADDING];
-  for (int t = 0; t < raw->rows && (t % ROWS_PER_POLL > 0 || !job_stopped(self->work)); t++) {
-    if (starts_trial(raw, t)) start_at(ahead, self->data, after_opening(self->data, t));
-    for (int i = 0; i < VECTOR_PADDING; i++) rows[i] = t;
-    draw_noise(ahead, self->noise, NULL, &random);
-    step_paths(ahead, &(step_plan){.inputs = self->data, .row = rows});
-    for (int j = 0; j < system->variables; j++)
-      for (int i = 0, draw = task * VECTOR_PADDING; i < VECTOR_PADDING && draw < self->count;
-           i++, draw++)
-        self->out[((size_t)draw * system->variables + j) * raw->rows + t] =
-            path_values(ahead, (node){j, 0})[i];
-  }
-}
-
-void draw_recordings(job *work, const recording *data, const noise_source *noise, uint64_t seed,
-                     int count, double *out) {
-  const dynamic_system *system = data->system;
-  drawing self = {work, data, noise, seed, count, NEW(work, paths *, work->threads), out};
-  for (int i = 0; i < work->threads; i++)
-    self.ahead[i] = paths_new(work, system, DRAWS, VECTOR_PADDING);
-  job_run(work, "Drawing", (count + VECTOR_PADDING - 1) / VECTOR_PADDING,
-          100.0 * count * data->raw->rows * system->variables, draws_task, &self);
 }

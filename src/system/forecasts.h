@@ -1,4 +1,4 @@
-/* Runs a system on from the end of a recording, or draws a new one. */
+/* Runs a system on from the end of a recording. */
 #ifndef CITS_FORECASTS_H
 #define CITS_FORECASTS_H
 
@@ -15,26 +15,19 @@ typedef struct {
   int n_outcomes;
   const outcome *outcomes;
   double level;
-  const int *is_summed; /* NULL, or [step, outcome]: the steps that each path adds up */
 } forecast_request;
 
 /* Each is [step, outcome]. */
 typedef struct {
   double *mean, *variance, *low, *high;
-  double *sum_variance; /* of the paths' running sums, where any are asked for */
 } forecast_table;
 
-/* The variance is from later shocks, the weights, and the drivers' state. It leaves the limits
- * alone. */
+/* The variance is from later shocks, the weights, the trends and the drivers' state. It leaves the
+ * limits alone. */
 void linear_forecast_of(job *work, const forecast_request *request, forecast_table out);
 
 /* The same from many paths, with their quantiles as limits. */
 void simulated_forecast(job *work, const forecast_request *request, const noise_source *noise,
                         forecast_table out);
-
-/* Draws `count` recordings like `data`, as [row, variable, draw]. Each trial starts from its first
- * rows. */
-void draw_recordings(job *work, const recording *data, const noise_source *noise, uint64_t seed,
-                     int count, double *out);
 
 #endif

@@ -21,6 +21,7 @@ paths *paths_new(job *work, const dynamic_system *system, path_kind kind, int la
                   .rings = NEW(work, ring, system->nodes),
                   .weight = NEW(work, const double *, equations),
                   .noise = NEW(work, double, (variables + system->model->drivers) * lanes),
+                  .trend = NEW(work, double, variables *lanes),
                   .set = NEW(work, double, columns_set *lanes),
                   .is_set = NEW(work, bool, columns_set),
                   .expected = NEW(work, double, variables *lanes),
@@ -179,6 +180,7 @@ static void step_number(const paths *self, int variable, double *value) {
                *shift = lanes_of(self, self->shift, variable);
   double *expected = lanes_of(self, self->expected, variable);
   sum_equation(self, self->system->first[variable], expected);
+  add_scaled(lanes_of(self, self->trend, variable), 1, self->lanes, expected);
   for (int i = 0; kind->link == LOG && i < self->lanes; i++)
     expected[i] = family_mean(kind, expected[i]);
   for (int i = 0; i < self->lanes; i++) {
@@ -187,6 +189,16 @@ static void step_number(const paths *self, int variable, double *value) {
   }
   for (int i = 0; self->kind == DRAWS && kind->kind != NORMAL && i < self->lanes; i++)
     value[i] = draw_value(kind, expected[i], noise[i]);
+}
+
+static void keep_in_bounds(const paths *self, const step_plan *plan, int variable, double *value) {
+  const recording *data = plan->inputs;
+  double *expected = lanes_of(self, self->expected, variable);
+  for (int i = 0; i < self->lanes; i++) {
+    const size_t cell = (size_t)variable * data->raw->rows + plan->row[i];
+    value[i] = fmin(fmax(value[i], data->low[cell]), data->high[cell]);
+    expected[i] = fmin(fmax(expected[i], data->low[cell]), data->high[cell]);
+  }
 }
 
 /* Leaves in `part` how far each value was moved. */
@@ -217,6 +229,7 @@ static void step_variables(const paths *self, const step_plan *plan, double *nex
       step_category(self, j, value);
     else
       step_number(self, j, value);
+    if (plan->inputs && plan->inputs->low) keep_in_bounds(self, plan, j, value);
     if (self->is_set[j]) apply_set(self, j, value);
     for (int k = 0; next_shift && self->is_set[j] && plan->leads[j] && k < system->variables; k++) {
       const double slope = plan->slopes[(size_t)j * system->variables + k];

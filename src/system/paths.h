@@ -28,6 +28,7 @@ typedef struct {
   size_t cells;          /* of all rings, which are contiguous */
   const double **weight; /* per equation */
   double *noise;         /* per variable and then per driver, for the next step */
+  double *trend;         /* per variable: how far its trend has left the fitted one */
   double *set;           /* per variable and then per covariate: values for the next step, or NaN */
   bool *is_set;          /* whether any of those is */
   double *expected;      /* per variable: its mean given its causes */

@@ -90,8 +90,11 @@ recording *recording_new(job *work, const dynamic_system *system, const table *r
                          const double *groups) {
   const int variables = system->variables, rows = raw->rows;
   recording *self = NEW(work, recording, 1);
-  *self = (recording){system, raw, timeline_new(work, raw, system->depth),
-                      NEW(work, double *, system->nodes), NEW(work, double *, system->nodes)};
+  *self = (recording){.system = system,
+                      .raw = raw,
+                      .line = timeline_new(work, raw, system->depth),
+                      .column = NEW(work, double *, system->nodes),
+                      .laid_out = NEW(work, double *, system->nodes)};
   const bool is_unbroken = self->line.place[rows - 1] == rows - 1;
   for (int k = 0; k < system->nodes; k++) {
     if (system->reach[k] < 0) continue;

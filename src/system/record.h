@@ -9,8 +9,9 @@ typedef struct {
   const dynamic_system *system;
   const table *raw;
   timeline line;
-  double **column;   /* per node, by rows; NULL for one that nothing reads */
-  double **laid_out; /* the same on the timeline */
+  double **column;          /* per node, by rows; NULL for one that nothing reads */
+  double **laid_out;        /* the same on the timeline */
+  const double *low, *high; /* NULL, or as [row, variable] the bounds that paths keep to */
 } recording;
 
 static inline double or_zero(double value) { return isnan(value) ? 0 : value; }

@@ -23,8 +23,8 @@ double largest_root(job *work, const dynamic_system *system) {
       for (int j = 0; j < system->variables; j++)
         peak = fmax(peak, fabs(path_values(ahead, (node){j, 0})[0]) / spread[j]);
     }
-    if (peak == 0 || peak > DECISIVE_CHANGE) return pow(peak, 1.0 / steps);
-    if (before > 0 && (peak < 1 / DECISIVE_CHANGE || 2 * steps > MOST_STEPS))
+    if (peak == 0 || (before == 0 && peak > DECISIVE_CHANGE)) return pow(peak, 1.0 / steps);
+    if (before > 0 && (fabs(log(peak)) > log(DECISIVE_CHANGE) || 2 * steps > MOST_STEPS))
       return pow(peak / before, (peak < before ? 2.0 : 1.0) / steps);
     before = peak;
   }

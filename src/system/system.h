@@ -15,8 +15,9 @@ typedef struct {
   const int *first; /* variable j's terms are entries first[j]..first[j + 1], level by level */
   const equation_term *terms;
   const double *coefficient;
-  const double **covariance; /* per variable */
-  const double *shocks;      /* their covariance */
+  const double **covariance;  /* per variable */
+  const double *shocks;       /* their covariance */
+  const double *trend_errors; /* NULL, or per variable: of its trend's later steps, and its slope */
   bool has_groups, has_glitches;
   /* The candidates that are in no equation's terms, as [source, lag, target], or NULL. */
   int n_lags;

@@ -175,3 +175,66 @@ test_that("a name with braces is told as it is", {
   fit <- cits(`names<-`(data.frame(rnorm(99), rnorm(99), rnorm(99)), c("a", "b", "{w}")), 1, covariates = "{w}")
   expect_message(predict(fit), "last value: {w}.", fixed = TRUE)
 })
+
+test_that("a typo in the last row or in new data counts as missing", {
+  x <- as.data.frame(mediated_series(400)) + 50
+  ending <- function(rows, value) replace(x[rows, ], "m", list(c(utils::head(x$m[rows], -1), value)))
+  expect_message(found <- predict(cits(ending(1:400, 5000), 2)), "m at row 400", class = "cits_message_glitch")
+  expect_near(found$estimate, predict(cits(ending(1:400, NA), 2))$estimate, 0.1)
+  fit <- cits(x, 2)
+  expect_message(found <- predict(fit, ending(1:3, 5000)), class = "cits_message_glitch")
+  expect_equal(found$estimate, predict(fit, ending(1:3, NA))$estimate)
+})
+
+test_that("forecasts and draws keep to plain bounds, and to closed days", {
+  set.seed(1)
+  x <- data.frame(
+    day = as.Date("2023-01-02") + 0:363, sales = exp(7 + 1:364 / 500 + ar_series(364, 0.8) / 20) * c(rep(1, 6), 0),
+    stock = 365:2 + rnorm(364, sd = 0.3), damp = pmin(90 + 8 * ar_series(364, 0.7), 100)
+  )
+  fit <- quiet_cits(x)
+  found <- predict(fit, horizon = 28)
+  expect_equal(unlist(found[7 * 1:4, interval_columns]), numeric(16), ignore_attr = TRUE)
+  expect_gt(min(found$conf_low[setdiff(1:28, 7 * 1:4)]), 1000)
+  expect_equal(c(min(found$conf_low), max(found$conf_high[57:84])), c(0, 100))
+  drawn <- simulate(fit, seed = 1, n = 420)
+  expect_equal(c(max(drawn$sales[7 * 1:60]), min(drawn$stock), max(drawn$damp)), c(0, 0, 100))
+  expect_equal(plain_bounds(c(60, 99, 97, 98, 40, 95, 96, 70)), c(0, 100))
+  expect_equal(plain_bounds(60:99), c(0, Inf))
+  expect_equal(plain_bounds(rep(1:5, each = 12) - 3), c(-Inf, Inf))
+})
+
+test_that("intervals hold under a level that wanders and a spread that grows", {
+  set.seed(1)
+  coverage <- function(y, steps) {
+    later <- y[300 + seq_len(steps)]
+    with(predict(cits(data.frame(y = y[1:300])), horizon = steps), mean(conf_low < later & later < conf_high))
+  }
+  expect_gt(mean(replicate(30, coverage(cumsum(rnorm(360, sd = 0.2)) + rnorm(360), 60))), 0.88)
+  expect_gt(mean(replicate(30, coverage(rnorm(310) * exp(1:310 / 150), 10))), 0.85)
+})
+
+test_that("a barely explosive model does not run away", {
+  set.seed(1)
+  fit <- cits(data.frame(y = 10 + ar_series(200, 0.9)), 1, nuisance = "none")
+  fit$model$terms$estimate <- c(10 * (1 - 1.02), 1.02)
+  last <- fit$data$values[200]
+  expect_equal(predict(fit, horizon = 20)$estimate, 10 + (last - 10) * 1.02^(1:20))
+  expect_lt(max(abs(predict(fit, horizon = 1000)$estimate - 10)), 300)
+  expect_lt(max(abs(simulate(fit, seed = 1, n = 1000)$y)), 1000)
+})
+
+test_that("a study of another size has subjects that differ as the fit's did", {
+  set.seed(1)
+  subject <- function(weight) transform(data.frame(x = 5 + rnorm(100)), y = weight * delayed(x - 5) + rnorm(100))
+  fit <- cits(lapply(qnorm(ppoints(30), 0.5, 0.3), subject), 1)
+  slopes <- function(drawn) vapply(split(drawn, drawn$trial), function(own) coef(lm(y ~ shifted(x), own))[[2]], 0)
+  drawn <- simulate(fit, 2, seed = 1, rows = 400, trials = 200)
+  expect_identical(drawn[[1]]$trial, rep(1:200, each = 400))
+  expect_near(c(mean(slopes(drawn[[1]])), sd(slopes(drawn[[1]]))), c(0.5, 0.3), 0.07)
+  expect_lt(abs(cor(slopes(drawn[[1]]), slopes(drawn[[2]]))), 0.3)
+  expect_lt(sd(tapply(drawn[[1]]$y, drawn[[1]]$trial, mean)), 0.2)
+  expect_gt(cor(slopes(simulate(fit, seed = 1)), qnorm(ppoints(30))), 0.75)
+  expect_identical(dim(simulate(cits(subject(1), 1), rows = 7, trials = 3)), c(21L, 3L))
+  expect_cits_error(simulate(fit, n = 10, rows = 5), "argument")
+})

@@ -37,9 +37,9 @@ test_that("a glitch has no say in an impact, a level, a root cause or a check", 
   data <- data.frame(x, y = 0.5 * delayed(x) + rnorm(600), z = rnorm(600))
   data$y[200] <- 300
   raised <- function(data, after, by = 1) transform(data, y = y + by * (seq_along(y) > after))
-  # The mean of 100 unit shocks has an error of 0.1.
-  impact <- summary(causal_impact(raised(data, 500), 501, "y", tau = 1, false_dates = 0))
-  expect_near(impact$std_error, 0.1, 0.03)
+  # The mean of 100 unit shocks has an error of 0.1, and a drift that cannot be ruled out adds to it.
+  impact <- summary(quietly(causal_impact(raised(data, 500), 501, "y", tau = 1, false_dates = 0)))
+  expect_near(impact$std_error, 0.13, 0.03)
   stepped <- cits(raised(data, 400, 2), 1)
   expect_true(200 %in% stepped$model$glitches)
   expect_near(change_points(stepped)$before, 0, 0.2)
