@@ -9,6 +9,10 @@ graph_before <- function(series, plan, tau, targets) {
   if (any(found < least_impact_rows)) {
     abort("rows", "There is too little data before {.arg start}: {min(found)} of the {least_impact_rows} rows needed.")
   }
+  totals <- intersect(names, series$totals)
+  if (length(totals)) {
+    abort("column", "Other columns add up to {.field {totals}}.", i = "Leave them out, since they are no controls.")
+  }
   unfit <- names[!before$usable[targets] | names %in% names(series$levels)]
   if (length(unfit)) abort("column", "Target{?s} {.field {unfit}} must hold numbers that vary before {.arg start}.")
   if (max(series$trial) > 1) plan$settings$nuisance <- setdiff(plan$settings$nuisance, "steps")
@@ -38,9 +42,11 @@ names <- fit$variables
   reasons[names %in% reachable(targets, edges$from, edges$to)] <- "a target drives it"
   reasons[names %in% unlist(tied)] <- "it adds up to a constant with a target"
   reasons[fit$data$nominal] <- "it is a category"
-  reasons[!fit$data$usable] <- "it does not vary before the start"
+  reasons[!fit$data$usable] <- constant <- "it does not vary before the start"
   reasons[names %in% fit$data$totals] <- "other columns determine it"
-  stats::setNames(reasons, names)[!names %in% targets]
+  is_flat <- apply(cbind(fit$data$covariates, 0), 2, function(values) length(unique(stats::na.omit(values))) < 2)
+  flat <- fit$model$covariates[utils::head(is_flat, -1)]
+  c(stats::setNames(reasons, names)[!names %in% targets], stats::setNames(rep(constant, length(flat)), flat))
 }
 
 # [row, control]: a target in the spare trials, on the dates of the treated rows. Several treated trials would all

@@ -40,7 +40,8 @@ step_effects <- function(study, series, level) {
 overall_effect <- function(study, level) {
   rows <- sum(study$is_summed)
   found <- mean_effects(study, study$total, sum(summed_values(study)), rows, level)
-  percent <- function(effect) if (found$expected > 0) 100 * effect / max(found$observed - effect, 0) else NA_real_
+  has_size <- study$bounds[1] >= 0 && found$expected > 0
+  percent <- function(effect) if (has_size) 100 * effect / max(found$observed - effect, 0) else NA_real_
   false <- study$false_effects
   c(found, total_columns(map_interval(found, `*`, rows)), list(
     percent = percent(found$estimate), percent_low = percent(found$conf_low), percent_high = percent(found$conf_high),
@@ -84,7 +85,7 @@ impact_result <- function(studies, series, period, level) {
 }
 
 describe_controls <- function(weights, left_out, series, period) {
-  covariates <- unique(covariate_names(colnames(series$covariates)))
+  covariates <- unique(covariate_names(setdiff(colnames(series$covariates), left_out$column)))
   names <- weights$control
   if (!anyDuplicated(names)) names <- paste0(names, " (", signif(weights$weight, 2), ")", recycle0 = TRUE)
   columns <- split(left_out$column, left_out$reason)

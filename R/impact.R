@@ -48,9 +48,10 @@
 #'   `reason`.
 #'
 #'   `summary()` gives a row per target, over all that time and all trials: the means of the same columns, the whole
-#'   `total`, the effect in `percent` of the course with its limits, a `p_value`, the number of `false_dates` that could
-#'   be fitted, and the share that showed `as_large` an effect. False dates overlap, so that share is no p-value.
-#'   `plot()` draws the data with the fit before `start` and the expected course, the effect and its sum.
+#'   `total`, the effect in `percent` of the course with its limits (if the target is never negative), a `p_value`, the
+#'   number of `false_dates` that could be fitted, and the share that showed `as_large` an effect. False dates overlap,
+#'   so that share is no p-value. `plot()` draws the data with the fit before `start` and the expected course, the
+#'   effect and its sum.
 #' @seealso [change_points()] for a change at an unknown date, `vignette("changes")`
 #' @examples
 #' belts <- Seatbelts[, c("front", "rear", "kms", "PetrolPrice")]
@@ -73,6 +74,7 @@ causal_impact <- function(x, start, targets, ..., tau = NULL, level = 0.95, fals
   period <- read_period(start, end, whole)
   series <- treated_series(whole, period)
   fit <- graph_before(series, plan, tau, positions)
+  check_units(fit$model)
   reasons <- reasons_left_out(fit, targets)
   others <- names(reasons)[is.na(reasons)]
   studies <- lapply(targets, function(target) {
@@ -120,7 +122,8 @@ run_study <- function(series, columns, fit, false_dates, threads) {
   request <- c(clock_request(series, fit$settings$nuisance, fit$model$periods), list(
     lead = series$lead, dates = list(as_grouping(series$date)), placebos = stack_tables(c(list(shown), calibrating)),
     parents = list(from = match(edges$from, names), lag = edges$lag), covariate_lags = max(fit$tau, 1L),
-    patterns = replace(terms, "index", 1L)[is_pattern, ], is_parallel = columns$is_parallel
+    patterns = replace(terms, "index", 1L)[is_pattern, ], is_parallel = columns$is_parallel,
+    has_curves = is_nonlinear(fit$model)[fit$model$variables == names[1]]
   ))
   # What the trials share at one time says nothing of a later one.
   request$cycles[c("shared date", "time in trial")] <- NULL

@@ -63,9 +63,10 @@ is what a unit more of the control adds to the course. \code{attr(, "left_out")}
 \code{reason}.
 
 \code{summary()} gives a row per target, over all that time and all trials: the means of the same columns, the whole
-\code{total}, the effect in \code{percent} of the course with its limits, a \code{p_value}, the number of \code{false_dates} that could
-be fitted, and the share that showed \code{as_large} an effect. False dates overlap, so that share is no p-value.
-\code{plot()} draws the data with the fit before \code{start} and the expected course, the effect and its sum.
+\code{total}, the effect in \code{percent} of the course with its limits (if the target is never negative), a \code{p_value}, the
+number of \code{false_dates} that could be fitted, and the share that showed \code{as_large} an effect. False dates overlap,
+so that share is no p-value. \code{plot()} draws the data with the fit before \code{start} and the expected course, the
+effect and its sum.
 }
 \description{
 Fits the time before \code{start}, and gives each target's course without the intervention, and the effect: the data less

@@ -20,6 +20,7 @@ static study_request read_study(job *work, SEXP arguments) {
                          .parents = list,
                          .n_parents = count,
                          .covariate_lags = get_int(arguments, "covariate_lags"),
+                         .has_curves = get_flag(arguments, "has_curves"),
                          .is_parallel = get_flag(arguments, "is_parallel")};
 }
 

@@ -1,6 +1,7 @@
 #include "trust.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "criterion.h"
 #include "family.h"
@@ -41,18 +42,27 @@ static first_order fit_first_order(const table *raw, const double *trust, const 
   return (first_order){mean, squares > 0 ? cross / squares : 0};
 }
 
-static double jump(const double *values, first_order line, int row, int neighbour) {
-  const double other = isnan(values[neighbour]) ? line.mean : values[neighbour];
-  return fabs(values[row] - line.mean - line.memory * (other - line.mean));
+/* From the nearest recorded value on one `side`, or without any, from the mean. */
+static double jump(const table *raw, const double *values, first_order line, int row, int side) {
+  enum { FARTHEST = 8 };
+  double expected = 0, kept = line.memory;
+  for (int t = row + side; t >= 0 && t < raw->rows && abs(t - row) <= FARTHEST; t += side) {
+    if (!isnan(values[t])) {
+      expected = kept * (values[t] - line.mean);
+      break;
+    }
+    kept *= line.memory;
+  }
+  return fabs(values[row] - line.mean - expected);
 }
 
 /* From the row after. The two end rows lack a second neighbour, and must outdo the jump beside
  * theirs. */
-static double second_jump(const double *values, first_order line, int row, int rows) {
-  if (row > 0 && row < rows - 1) return jump(values, line, row, row + 1);
+static double second_jump(const table *raw, const double *values, first_order line, int row) {
+  if (row > 0 && row < raw->rows - 1) return jump(raw, values, line, row, 1);
   const int inward = row == 0 ? 1 : -1;
-  return jump(values, line, row, row + inward) -
-         fmax(jump(values, line, row + inward, row + 2 * inward), 0);
+  return jump(raw, values, line, row, inward) -
+         fmax(jump(raw, values, line, row + inward, inward), 0);
 }
 
 /* The values that stand out most from both neighbours. Those over the bar may be glitches. */
@@ -69,12 +79,12 @@ static suspects find_suspects(const table *raw, const double *values) {
   double total = 0, count = 0;
   for (int t = 0; t < raw->rows; t++) {
     if (isnan(values[t])) continue;
-    const double size = jump(values, found.line, t, t > 0 ? t - 1 : 1);
+    const double size = jump(raw, values, found.line, t, t > 0 ? -1 : 1);
     total += size;
     count++;
     if (size > top[FEWEST_EVENTS - 1].size)
       keep_leader(top, FEWEST_EVENTS,
-                  (leader){fmin(size, second_jump(values, found.line, t, raw->rows)), t});
+                  (leader){fmin(size, second_jump(raw, values, found.line, t)), t});
   }
   for (int k = 0; k < FEWEST_EVENTS; k++) total -= top[k].size;
   /* Nor could normal shocks have made it. Their variance is pi / 2 times their mean size, squared.

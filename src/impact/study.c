@@ -15,7 +15,7 @@ enum {
 };
 /* A fit's cost is cubic in these. Further controls count through the mean alone. */
 enum { MOST_SINGLE_CONTROLS = 48 };
-/* A covariate bends at its mean, and a standard deviation to either side. */
+/* A curve bends at its mean, and a standard deviation to either side. */
 enum { KNOTS = 3 };
 
 static int measured(const table *raw) { return raw->variables + raw->covariates; }
@@ -110,7 +110,8 @@ void set_estimate(const study *self, int column, int row, double value, double e
 
 /* The columns that a design computes, beside its response. */
 static int own_columns(const study_request *request) {
-  return 1 + request->n_parents + request->raw.covariates * (request->covariate_lags + 1 + KNOTS);
+  return 1 + request->n_parents * (1 + KNOTS * request->has_curves) +
+         request->raw.covariates * (request->covariate_lags + 1 + KNOTS);
 }
 
 int design_width(const study *from) {
@@ -161,6 +162,16 @@ static void fill_mean(const design *self, const study *from, bool is_brief, doub
   for (int t = 0; is_brief && t < raw->rows; t++) out[t] = share[t] > 0 ? out[t] / share[t] : 0;
 }
 
+static double *const *add_bends(design *self, const table *raw, node at, double *const *room) {
+  for (int k = 0; k < KNOTS && !has_few_values(raw->column[at.column], raw->rows, 2); k++) {
+    double *bend = *room++;
+    fill_lag(self, raw, at, bend);
+    for (int t = 0; t < raw->rows; t++) bend[t] = fabs(bend[t] - (k - 1)) / 2;
+    add_column(self, (block_column){bend, CURVE_BLOCK, {1, 0}}, NO_SOURCE);
+  }
+  return room;
+}
+
 static double *const *add_covariate(design *self, const study *from, int column,
                                     double *const *room) {
   const table *raw = &from->request.raw;
@@ -170,11 +181,7 @@ static double *const *add_covariate(design *self, const study *from, int column,
                               COVARIATE_BLOCK,
                               {lag == 0, pow(lag + 1, -2)}},
                column);
-  for (int k = 0; k < KNOTS && !has_few_values(raw->column[column], raw->rows, 2); k++) {
-    for (int t = 0; t < raw->rows; t++) (*room)[t] = fabs(self->of[column].values[t] - (k - 1)) / 2;
-    add_column(self, (block_column){*room++, CURVE_BLOCK, {1, 0}}, NO_SOURCE);
-  }
-  return room;
+  return add_bends(self, raw, (node){column, 0}, room);
 }
 
 void fill_design(design *self, const study *from, int scale, int target, bool is_brief) {
@@ -201,5 +208,7 @@ void fill_design(design *self, const study *from, int scale, int target, bool is
         self,
         (block_column){fill_lag(self, raw, request->parents[k], *room++), PARENT_BLOCK, {1, 0}},
         request->parents[k].column);
+  for (int k = 0; target == 0 && request->has_curves && k < request->n_parents; k++)
+    room = add_bends(self, raw, request->parents[k], room);
   for (int j = raw->variables; j < measured(raw); j++) room = add_covariate(self, from, j, room);
 }

@@ -13,6 +13,7 @@ typedef struct {
   int n_patterns;
   const node *parents; /* the controls that the graph links to the target */
   int n_parents;
+  bool has_curves; /* of the parents. The covariates always have them. */
   int covariate_lags;
   bool is_parallel; /* the first control is the mean of like trials, and has the weight 1 */
 } study_request;

@@ -169,3 +169,10 @@ test_that("a start outside the data, or too early, is refused", {
   expect_error(causal_impact(x, 301), class = "cits_error_argument")
   expect_error(quietly(causal_impact(cbind(x, flat = 1:340 > 300), 301, "flat")), class = "cits_error_column")
 })
+
+test_that("a control's curve carries over to values that it seldom had before", {
+  set.seed(1)
+  heat <- c(rnorm(1000), rnorm(100, 1.5, 0.3))
+  found <- summary(causal_impact(data.frame(heat, y = abs(delayed(heat)) + rnorm(1100, sd = 0.3)), 1001, "y"))
+  expect_near(found$estimate, 0, 0.15)
+})

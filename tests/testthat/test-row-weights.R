@@ -119,3 +119,10 @@ test_that("a typo stays out of the spread, the range and a count's effect", {
   effects <- vapply(fits, function(fit) causal_effect(fit, "a", "b", 1, size = 0.2)$estimate[2], 0)
   expect_equal(effects[2], effects[1], tolerance = 0.1)
 })
+
+test_that("a value between two gaps in a walk is no glitch", {
+  set.seed(1)
+  walk <- cumsum(rnorm(300, 0.5))
+  expect_null(quiet_cits(data.frame(y = replace(walk, c(289, 291), NA)), 1)$model$glitches)
+  expect_identical(quiet_cits(data.frame(y = replace(walk, 289:291, c(NA, 900, NA))), 1)$model$glitches, 290L)
+})
