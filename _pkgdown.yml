@@ -5,7 +5,9 @@ template:
 
 reference:
   - title: CITS
-    contents: [cits, cits_input, select_tau, plot.cits_tau, cits_oracle, check_assumptions]
+    contents: [cits, cits_input, select_tau, plot.cits_tau, cits_oracle]
+  - title: Testing a graph, and writing it up
+    contents: [check_robustness, check_assumptions, methods_text]
   - title: Graphs
     contents: [cits_graph, cits_model, hidden_drivers, plot.cits_graph, separating_set, as.igraph.cits_graph, as.dagitty.cits_graph]
   - title: Effects and forecasts

@@ -47,7 +47,9 @@ check_assumptions <- function(fit) {
     check = names(found), holds = replace(!fails, is_open, NA),
     p_value = replace(least, is_open & lengths(evidence) == 0, NA),
     where = vapply(evidence, function(p) name_some(names(p)[p < clear_evidence], 4), "", USE.NAMES = FALSE),
-    advice = ifelse(fails, assumption_advice, ifelse(is_open, "Part of this could not be checked.", "Nothing to do.")),
+    advice = ifelse(
+      fails, assumption_advice(fit), ifelse(is_open, "Part of this could not be checked.", "Nothing to do.")
+    ),
     scope = paste0(vapply(found, `[[`, "", "seen"), ifelse(nzchar(skipped), "; skipped ", ""), skipped)
   ))
   structure(checks, evidence = evidence, class = c("cits_checks", "data.frame"))
@@ -58,12 +60,22 @@ usual_tolerance <- 0.015
 plain_tolerance <- 0.06
 plain_evidence <- 1e-4
 
-assumption_advice <- c(
-  "The dynamics or the noise change over time. See change_points() and cits_regimes(), or take logs or differences.",
-  "Some effects come at lags that the fit did not try. Refit with a larger tau.",
-  "Some effects are not linear, and the fit has no curve for them. Refit with test = \"hsic\".",
-  "Variables move together within one step. Refit with concurrent = TRUE, or add their outside cause to covariates."
-)
+# It never advises what the fit has done.
+assumption_advice <- function(fit) {
+  c(
+    "The dynamics or the noise change over time. See change_points() and cits_regimes(), or take logs or differences.",
+    "Some effects come at lags that the fit did not try. Refit with a larger tau.",
+    paste(
+      "Some effects are not linear, and the fit has no curve for them.",
+      if (fit$settings$test == "hsic") "Transform the variables." else "Refit with test = \"hsic\"."
+    ),
+    paste(
+      "Variables move together within one step.",
+      if (isFALSE(fit$settings$concurrent)) "Refit with concurrent = TRUE," else "Raise hidden,",
+      "or add their outside cause to covariates."
+    )
+  )
+}
 
 modelled_targets <- function(fit) which(which(fit$data$usable) %in% fit$candidates$targets)
 

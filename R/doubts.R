@@ -16,9 +16,15 @@ describe_doubts <- function(graph) {
   doubts <- graph$doubts
   is_open <- doubts$lag == 0 & paste(doubts$to, doubts$from) %in% paste(doubts$from, doubts$to)[doubts$lag == 0]
   is_listed <- !is_open | match(doubts$from, graph$variables) < match(doubts$to, graph$variables)
-  words <- paste(doubts$from, ifelse(is_open, "--", "->"), doubts$to)
+  words <- paste0(doubts$from, ifelse(is_open, " -- ", " -> "), doubts$to, ifelse(doubts$lag > 0, " at a lag", ""))
   edges <- split(words[is_listed], as.character(doubts$reading[is_listed]))
-  named <- vapply(edges, function(own) name_some(unique(own), 3), "")
-  verb <- ifelse(startsWith(as.character(names(edges)), "a path "), " could explain it: ", " fits about as well: ")
-  utils::head(paste0("In doubt, as ", printable(names(edges)), verb, named, recycle0 = TRUE), 3)
+    readings <- printable(as.character(names(edges)))
+    edges <- lapply(edges, unique)
+  them <- ifelse(lengths(edges) > 1, "them", "it")
+  rivals <- sub("^(.*) -> (.*) within a step$", "\\1 acting on \\2 within a step", readings)
+  reasons <- ifelse(
+    startsWith(readings, "a path "), paste0("A", substring(readings, 2), " could explain ", them),
+    paste0("The data fits about as well without ", them, ", and with ", rivals)
+  )
+  utils::head(paste0("In doubt: ", vapply(edges, name_some, "", 3), ". ", reasons, ".", recycle0 = TRUE), 3)
 }

@@ -81,9 +81,11 @@ causal_effect <- function(fit, from = NULL, to = NULL, horizon = 10, via = NULL,
     to = rep_len(rep(query$outcomes$name, each = query$steps), length(found$estimate)),
     step = rep_len(seq_len(query$steps) - 1L, length(found$estimate))
   )
+  weak <- if (is.null(c(via, instrument)) && !ratio) note_weak_paths(fit, labels, found)
   structure(
     list2DF(c(labels, found[effect_columns])),
-    class = c("cits_effect", "data.frame"), note = found$note, about = describe_effect(query, fit, size, level),
+    class = c("cits_effect", "data.frame"), note = c(found$note, weak),
+    about = describe_effect(query, fit, size, level),
     ratio = if (ratio) TRUE, strength = found$strength
   )
 }

@@ -8,7 +8,7 @@ print.cits_graph <- function(x, n = 20, ...) {
   edges <- graph$edges[is_listed_once(graph$edges, graph$variables), ]
   # Cross edges are what users came for.
   shown <- utils::head(order(edges$from == edges$to, -abs(edges$statistic)), n)
-  if (length(shown)) cat("", format_edges(edges[shown, ], graph$oriented, graph$by_shock), sep = "\n")
+  if (length(shown)) cat("", format_edges(edges[shown, ], graph), sep = "\n")
   if (length(shown) < nrow(edges)) {
     cat("... and", with_commas(nrow(edges) - length(shown)), "more: see as.data.frame()\n")
   }
@@ -75,14 +75,35 @@ describe_windows <- function(graph) {
   ))
 }
 
-format_edges <- function(edges, oriented = NULL, by_shock = NULL) {
-  is_shock <- paste(edge_labels(edges), edges$lag) %in% paste(edge_labels(by_shock), by_shock$lag)
-  reason <- oriented$by[match(paste(edge_labels(edges), edges$lag), paste(edge_labels(oriented), 0))]
+# What directed each same-step edge, in the user's words.
+orientation_words <- function(edges, graph) {
+  reason <- graph$oriented$by[match(paste(edge_labels(edges), edges$lag), paste(edge_labels(graph$oriented), 0))]
+  tier <- function(names) graph$rules$order[match(names, graph$variables)]
+  replace(reason, intersect(which(!is.na(reason)), which(tier(edges$from) < tier(edges$to))), "order")
+}
+
+# A source may act by its shock. Where it acts by a curve or a product, its weight is only the mean slope.
+source_words <- function(edges, graph) {
+  is_shock <- paste(edge_labels(edges), edges$lag) %in% paste(edge_labels(graph$by_shock), graph$by_shock$lag)
+  terms <- graph$model$terms
+  names <- graph$model$variables
+  rows <- which(terms$kind %in% c("bend", "product"))
+  factors <- rows[terms$kind[rows] == "product"]
+  curved <- paste(
+    names[c(terms$index[rows], terms$other[factors])], names[terms$target[c(rows, factors)]],
+    c(terms$lag[rows], terms$other_lag[factors])
+  )
+  is_curve <- paste(edges$from, edges$to, edges$lag) %in% curved
+  paste0(printable(edges$from), ifelse(is_shock, " (shock)", ifelse(is_curve, " (curve)", "")))
+}
+
+format_edges <- function(edges, graph = NULL) {
+  reason <- orientation_words(edges, graph)
   column <- function(title, values, justify = "right") format(c(title, values), justify = justify)
   measure <- function(name, as_text) if (!all(is.na(edges[[name]]))) column(name, as_text(edges[[name]]))
   digits <- function(values) formatC(values, digits = 3, format = "g")
   columns <- list(
-    column("from", paste0(printable(edges$from), ifelse(is_shock, " (shock)", "")), "left"),
+    column("from", source_words(edges, graph), "left"),
     column("", ifelse(edges$directed, "->", "--")),
     column("to", printable(edges$to), "left"), column("lag", edges$lag),
     measure("frequency", digits), measure("weight", digits), measure("statistic", digits),

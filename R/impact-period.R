@@ -4,8 +4,6 @@ impact_times <- function(series) {
   series$index %||% if (max(series$trial) > 1) series$time + 1 else row_times(series, seq_along(series$time))
 }
 
-trial_names <- function(series) as.character(series$trial_labels %||% seq_len(max(series$trial)))
-
 # A single `value` as a number on the scale of `times`, or NA if it is of another kind.
 on_scale_of <- function(value, times) {
   is_date <- inherits(value, c("Date", "POSIXt"))

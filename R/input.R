@@ -99,6 +99,7 @@ NULL
 #   group       NULL, or each row's `by` label; `group_table` has the grouping columns, a row per level
 #   source_row  NULL, or each row's place among the user's `source_rows`; the first, where rows were averaged
 #   chance      NULL, or each row's weight in the graph of one regime
+#   is_believed NULL, or TRUE where no value is to be taken for a glitch
 #   totals      NULL, or the variables that are not usable because others determine them
 #   identities  NULL, or the sets of variables that add up to a constant
 #   limits      NULL, or "ceiling" or "floor" by the name of each variable that often sits there

@@ -12,7 +12,7 @@ map_jobs <- function(jobs, run, ..., label, load = identity, random = FALSE) {
   task <- function(i) list(job = load(jobs[[i]]), seed = seeds[i], allocation = allocation_id())
   needs <- if (has_workers()) session_needs(list(...))
   size <- if (has_workers()) worker_count() * max(2, min(16, ceiling(length(jobs) / 20 / worker_count()))) else 1
-  results <- vector("list", length(jobs))
+  results <- stats::setNames(vector("list", length(jobs)), names(jobs))
   progress <- progress_reporter(environment())
   for (batch in split(seq_along(jobs), (seq_along(jobs) - 1) %/% size)) {
     results[batch] <- if (has_workers()) {

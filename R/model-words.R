@@ -41,8 +41,12 @@ describe_terms <- function(model, lags, series) {
   text[terms$kind %in% c("curve", "wander", "running mean") & !is_clear] <- ""
   text[of("driven")] <- "hidden drivers"
   text[of("bend")] <- paste("curve of", c(model$variables, model$covariates)[terms$index[of("bend")]])
-  factors <- matrix(model$variables[c(terms$index[of("product")], terms$other[of("product")])], ncol = 2)
-  text[of("product")] <- paste("product of", factors[, 1], "and", factors[, 2])
+    factor_of <- function(index, lag) {
+      paste(model$variables[index[of("product")]], "at lag", lag[of("product")], recycle0 = TRUE)
+    }
+  one <- factor_of(terms$index, terms$lag)
+  other <- factor_of(terms$other, terms$other_lag)
+  text[of("product")] <- ifelse(one == other, paste("square of", one), paste("product of", one, "and", other))
   text[is_own] <- "deeper own lags"
   named <- nzchar(text)
   own <- split(text[named], factor(terms$target[named], seq_along(model$variables)))

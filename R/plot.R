@@ -81,7 +81,7 @@ colours <- c(
 edge_colours <- c(
   positive = colours[["blue"]], negative = colours[["vermilion"]], `changes sign` = "grey45", edge = "grey30",
   found = "grey60", false = colours[["vermilion"]], missed = colours[["blue"]], `hidden driver` = "#DDA5C4",
-  `hidden driver, negative` = "#7B4F9D"
+  `hidden driver, negative` = "#7B4F9D", fragile = "grey82"
 )
 
 weight_titles <- c(weight = "weight", standardised = "standardised\nweight")

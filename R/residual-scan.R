@@ -75,21 +75,3 @@ scanned_ends <- function(scan, model, target, candidate) {
     lag = scan$lag[candidate]
   )
 }
-
-# Rows as the user knows them: by their times, or else by their places in the data.
-row_times <- function(series, rows) series$index[rows] %||% series$source_row[rows] %||% series$origin[rows] %||% rows
-
-# Times in words, to follow "at".
-name_times <- function(times, series, unit = "row") {
-  if (is.null(series$index)) {
-    paste(unit, times, recycle0 = TRUE)
-  } else {
-    paste0(if (is.numeric(times)) "time " else "", format(times, trim = TRUE, digits = 7), recycle0 = TRUE)
-  }
-}
-
-name_rows <- function(series, rows) {
-  has_trial <- !is.null(series$index) && max(series$trial) > 1
-  words <- name_times(row_times(series, rows), series)
-  if (has_trial) paste(words, "of trial", series$trial[rows], recycle0 = TRUE) else words
-}

@@ -50,6 +50,8 @@ weigh_open_links <- function(edges, model, usable) {
     slope <- c(inverse %*% model$correlation[from, to])
     left <- max(1 - sum(slope * model$correlation[from, to]), 0) / max(model$df[to] - length(from), 1)
     unit <- model$spread[to] / model$spread[from] * sqrt(model$unexplained[to] / model$unexplained[from])
+    # A variable without noise, such as a law, has no shock to weigh.
+    unit[pmin(model$unexplained[from], model$unexplained[to]) < least_shock_share^2] <- NA
     edges$weight[rows] <- unit * slope
     edges$std_error[rows] <- unit * sqrt(left * diag(inverse))
   }

@@ -32,7 +32,7 @@ run_search <- function(series, lags, settings, targets, rules, threads, reach = 
   found$edges <- list_same_step(edges, found, usable, targets, grid, rules)
   found[c("cycles", "rules")] <- list(request$cycles, rules)
   found$separation <- if (exhaustive) subset_sets(found, names, lags) else boundary_sets(found, names)
-  if (!is.null(found$estimate)) found <- add_estimates(found, series, targets)
+  if (!is.null(found$estimate)) found <- add_estimates(found, series, targets, linear_form(settings$test) == "fisher_z")
   found
 }
 
@@ -79,12 +79,16 @@ over_pairs <- function(values, usable, targets) {
   matrix(over_variables(list(array(values, c(sum(usable), 1, sum(usable)))), usable, targets)[[1]], length(usable))
 }
 
-add_estimates <- function(found, series, targets) {
+add_estimates <- function(found, series, targets, is_signed) {
   whole <- over_variables(found[c("estimate", "std_error")], series$usable)
   edges <- found$edges
   cells <- cbind(edges$from, match(edges$lag, found$candidates$lags), edges$to)
   edges$weight <- whole$estimate[cells]
   edges$std_error <- whole$std_error[cells]
+  # A score has the sign of a line, and the weight of a curve or a shrunk one may not.
+  if (is_signed) {
+    edges$statistic <- edges$statistic * ifelse((edges$directed & edges$statistic * edges$weight < 0) %in% TRUE, -1, 1)
+  }
   found$edges <- standardise_edges(weigh_open_links(edges, found$model, series$usable), series, found$model$spread)
   found$candidates[names(whole)] <- over_variables(whole, rep(TRUE, length(series$usable)), targets)
   found

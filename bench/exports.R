@@ -54,7 +54,7 @@ calls <- expression(
   as.data.frame(fit, all = TRUE), as.matrix(fit, weighted = TRUE), coef(fit), glance(fit), capture.output(summary(fit)),
   change_points(fit), cits_regimes(x, 2, tau = 2), causal_impact(x, n - 20, 1, tau = 2),
   causal_effect(fit), effect_curve(fit, 1, 2), predict(fit, horizon = 10), simulate(fit),
-  update(fit), update(fit, x = x),
+  update(fit), update(fit, x = x), check_robustness(fit), check_robustness(fit, 1, 2), methods_text(fit),
   variance_decomposition(fit), historical_decomposition(fit, variables = 1), spectral_influence(fit),
   root_causes(fit, simulate(fit, n = 50)),
   igraph::as.igraph(fit), plot(fit), plot(fit, "unrolled"), plot(fit, "matrix"), plot(set)

@@ -17,6 +17,7 @@ table read_table(job *work, SEXP arguments) {
                .trial = get_ints(input, "trial", rows),
                .time = get_reals(input, "time", rows),
                .origin = has_field(input, "origin") ? get_ints(input, "origin", rows) : NULL};
+  raw.is_believed = has_field(input, "is_believed");
   if (has_field(input, "chance")) raw.chance = get_reals(input, "chance", rows);
   raw.column = NEW(work, const double *, raw.variables + raw.covariates);
   for (int j = 0; j < raw.variables; j++)

@@ -17,6 +17,7 @@ typedef struct {
   const bool *is_nominal; /* NULL, or per column whether it codes unordered categories */
   const int *origin;      /* NULL, or each row's place in the data that it was resampled from */
   const double *chance;   /* NULL, or how much each row counts, whatever its noise */
+  bool is_believed;       /* no value is a glitch */
 } table;
 
 /* A column, `lag` steps before the end of a window. */

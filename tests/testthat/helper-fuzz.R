@@ -78,6 +78,9 @@ fuzz_cases <- function() {
     score_graph = list(fit = graph(), truth = graph(), by_lag = pick(TRUE, FALSE), self = TRUE),
     separating_set = list(fit = graph(), from = 1, to = 2, lag = NULL),
     check_assumptions = list(fit = graph()),
+    check_robustness = list(fit = pick(graph(), quiet_cits(random_data(130, 3), 1)), copies = 1, seed = NULL),
+    check_robustness = list(fit = quiet_cits(random_data(130, 3), 1), from = 1, to = 2, horizon = 1),
+    methods_text = list(fit = pick(graph(), quiet_cits(random_data(130), 1, test()))),
     hidden_drivers = list(fit = pick(graph(), quiet_cits(random_data(130, 11), 1, hidden = pick(NULL, 1, 2)))),
     causal_effect = list(
       fit = pick(graph(), quiet_cits(random_data(130), 1, test())), from = pick(NULL, 1), to = NULL, horizon = 3,

@@ -15,7 +15,7 @@ test_that("the default finds an effect that no line shows, and only that equatio
     fit <- cits(x, 1, alpha = 0.002)
     expect_identical(is_nonlinear(fit$model), c(FALSE, TRUE, FALSE))
     expect_identical(cross_keys(fit), "a b 1")
-    expect_output(print(summary(fit)), "(curve|product) of a.*: b")
+    expect_output(print(summary(fit)), "(curve|square) of a.*: b")
     expect_length(cross_keys(cits(x, 1, "fisher_z", 0.002)), 0)
   }
 })

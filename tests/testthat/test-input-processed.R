@@ -92,7 +92,7 @@ test_that("a saturated mediator is named, with the edge that bypasses it", {
   x <- data.frame(a, m = pmin(m, 0), b = c(0, m[-2000]) + rnorm(2000))
   expect_message(fit <- cits(x, 2, "fisher_z"), "m sits at its ceiling", class = "cits_message_limit")
   expect_identical(unique(paste(fit$doubts$from, fit$doubts$to)), "a b")
-  expect_output(print(fit), "through m beyond its ceiling could explain it: a -> b")
+  expect_output(print(fit), "In doubt: a -> b at a lag. A path through m beyond its ceiling could explain it.")
   expect_null(read_series(transform(x, m = rpois(2000, 0.5)))$limits)
 })
 
