@@ -158,8 +158,8 @@ bool weigh_values(const table *raw, const double *values, int column, double *tr
     has_gaps |= trust[t] == 0;
   }
   /* The events of a sparse count are no glitches. */
-  const bool may_have = column != NO_GLITCHES && !raw->is_believed && raw->rows > 2 * FEWEST_EVENTS &&
-                        !is_mostly_constant(values, raw->rows);
+  const bool may_have = column != NO_GLITCHES && !raw->is_believed &&
+                        raw->rows > 2 * FEWEST_EVENTS && !is_mostly_constant(values, raw->rows);
   return (may_have && distrust_glitches(raw, values, column, trust)) || has_gaps;
 }
 
