@@ -154,10 +154,11 @@ own_memory <- function(model) {
 
 # Of n rows, a random walk's autocorrelation at lag 1 lies within 25 / n of 1. A trend does that too, but then the
 # weights of the variable's own past do not add up to 1. Fitted trends and steps take their sum 60 / n below it.
+# In a short series those bounds would admit any memory, so both have a limit.
 is_random_walk <- function(found, model, targets, counts) {
   memory <- own_memory(model)[targets]
   count <- counts[targets]
-  count > 300 & count * found$roughness < 25 & 1 - memory < pmin(60 / count, 0.1)
+  found$roughness < pmin(25 / count, 1 / 12) & 1 - memory < pmin(60 / count, 0.1)
 }
 
 stationarity_p <- function(found, model, targets, counts, tolerance) {

@@ -49,7 +49,7 @@ change_points <- function(fit, alpha = 0.05, level = 0.95) {
   level <- check_level(level)
   check_units(fit$model)
   scan <- residual_scan(fit, modelled_targets(fit), fit$candidates$lags, fit$rules)
-  if (length(scan$targets) == 0) {
+  if (length(scan$targets) == 0 && !any(scan$exact %in% fit$model$terms$target[fit$model$terms$kind == "step"])) {
     abort("rows", "No target can be scanned for changes.", i = "A target needs {least_residuals} residuals that vary.")
   }
   found <- scan_changes(fit, scan, alpha, level, thread_count(NULL))
@@ -58,35 +58,47 @@ change_points <- function(fit, alpha = 0.05, level = 0.95) {
 
 # src/api/changes.c has the same order.
 change_fields <- c("target", "candidate", "row", "low", "high", "before", "after", "p_adjusted")
-change_kinds <- c("spread", "level", "weight")
+change_kinds <- c("trend", "spread", "level", "weight")
 
-# Each way to put the rows in one line, with the `times` that the user knows them by.
-time_lines <- function(series) {
+change_kind <- function(candidate) change_kinds[pmin(candidate, 1) + 3]
+
+# Each way to put the rows in one line, with the `times` that the user knows them by. Trials that ran at the same time,
+# or have baselines as subjects do, are in no order: that line `is_scanned` only for the model's steps.
+time_lines <- function(fit) {
+  series <- fit$data
   rows <- seq_along(series$trial)
   along <- list(rows = rows, times = row_times(series, rows), trial = series$trial, may_start = rows > 0)
   times <- series$index %||% (series$time + 1)
   if (max(series$trial) == 1 || !is.unsorted(times, strictly = TRUE)) {
-    return(list(along))
+    steps <- if (max(series$trial) == 1) series$time else as.double(times)
+    return(list(c(along, list(steps = steps, is_scanned = TRUE))))
   }
-  rows <- order(times)
+  along$is_scanned <- is.null(series$index) && !"trial" %in% colnames(notable_groups(fit$model))[colSums(notable_groups(fit$model)) > 0]
+  rows <- order(times, series$values[, series$active[1]])
   list(along, list(
-    rows = rows, order = rows, times = times[rows], trial = NA_integer_ * rows, may_start = !duplicated(times[rows])
+    rows = rows, order = rows, times = times[rows], trial = NA_integer_ * rows, may_start = !duplicated(times[rows]),
+    steps = as.double(times[rows]), is_scanned = TRUE
   ))
 }
 
 # The columns of change_points(). With `has_steps`, the steps in the model are listed too.
 scan_changes <- function(fit, scan, alpha, level, threads, has_steps = TRUE) {
-  lines <- time_lines(fit$data)
-  families <- length(change_kinds) * length(lines)
-  tests <- list(weight_tests = families * max(sum(scan$open), 1), target_tests = families * length(scan$targets))
+  lines <- time_lines(fit)
+  families <- length(change_kinds) * sum(vapply(lines, `[[`, NA, "is_scanned"))
+  targets <- c(scan$targets, scan$exact)
+  tests <- list(weight_tests = families * max(sum(scan$open), 1), target_tests = families * length(targets))
   # The deviance between the true date and the best one tends to this law.
   tests$date_margin <- -2 * log(1 - sqrt(level))
+  request <- c(scan, tests, alpha = alpha)
   tables <- lapply(lines, function(line) {
-    request <- c(scan, tests, line[names(line) %in% c("order", "may_start")], alpha = alpha)
-    found <- run_core(C_changes, arguments = request, threads = threads)
-    if (has_steps && is.null(line$order)) found <- cbind(found, step_changes(fit, scan, tests, alpha))
+    clock <- if (!is.null(line$steps)) list(steps = (line$steps - line$steps[1]) / diff(range(line$steps)))
+    found <- if (line$is_scanned && length(scan$targets)) {
+      run_core(C_changes, arguments = c(request, line[names(line) %in% c("order", "may_start")], clock), threads = threads)
+    }
+    steps <- step_changes(fit, targets[has_steps && is.null(line$order)], scan$exact, tests, alpha)
+    found <- cbind(found, steps)
     found <- stats::setNames(lapply(seq_along(change_fields), function(field) found[field, ]), change_fields)
-    describe_changes(fit, scan, lapply(found, `[`, order(found$row)), line)
+    describe_changes(fit, replace(scan, "targets", list(targets)), lapply(found, `[`, order(found$row)), line)
   })
   if (length(tables) == 1) tables[[1]] else as.list(stack_tables(tables))
 }
@@ -95,14 +107,17 @@ scan_changes <- function(fit, scan, alpha, level, threads, has_steps = TRUE) {
 lasting_memory <- 0.9
 
 # The steps that the model holds, as the core gives changes. A step's impulses make the level jump at once.
-step_changes <- function(fit, scan, tests, alpha) {
+step_changes <- function(fit, targets, exact, tests, alpha) {
   terms <- fit$model$terms
-  steps <- which(terms$kind == "step" & terms$target %in% scan$targets)
+  steps <- which(terms$kind == "step" & terms$target %in% targets)
   rows <- length(fit$data$age)
   found <- vapply(steps, function(step) {
     target <- terms$target[step]
     own <- which(terms$target == target)
     at <- terms$at[step]
+    if (target %in% exact) {
+      return(c(match(target, targets), 0, at, at, at, 0, 0, 0))
+    }
     score <- function(is_summed) {
       variance <- sum(fit$model$covariance[[target]][is_summed, is_summed])
       if (variance > 0) sum(terms$estimate[own][is_summed])^2 / variance else 0
@@ -110,30 +125,34 @@ step_changes <- function(fit, scan, tests, alpha) {
     lasting <- score(own == step)
     is_jump <- own == step | terms$kind[own] == "impulse" & terms$at[own] == at & terms$lag[own] == 0
     # A jump that then fades as any shock does has changed no level.
-    memory <- scan$memory[match(target, scan$targets)]
+    memory <- own_memory(fit$model)[target]
     kept <- (1 - memory) * sum(terms$estimate[own][is_jump])
     fades <- abs(terms$estimate[step]) < abs(kept) / 2 && memory < lasting_memory
     sudden <- if (fades) 0 else score(is_jump)
     tail <- run_core(C_best_date_tail, score = max(lasting, sudden), windows = rows)
     # Each row that the date moves costs the deviance of the lasting shift, and the first that of the jump too.
     reach <- ceiling(max(tests$date_margin - sudden, 0) / (max(lasting, 1) * rows / (at * (rows - at + 1))))
-    c(match(target, scan$targets), 0, at, max(at - reach, 1), min(at + reach, rows), 0, 0, tail * tests$target_tests)
+    c(match(target, targets), 0, at, max(at - reach, 1), min(at + reach, rows), 0, 0, tail * tests$target_tests)
   }, numeric(length(change_fields)))
   found[, found[length(change_fields), ] <= alpha, drop = FALSE]
 }
 
 describe_changes <- function(fit, scan, found, line) {
   model <- fit$model
-  kind <- change_kinds[sign(found$candidate) + 2]
+  kind <- change_kind(found$candidate)
   target <- scan$targets[found$target]
   ends <- scanned_ends(scan, model, found$target, found$candidate)
   sizes <- found[c("before", "after")]
-  for (i in which(kind == "level")) {
+  is_course <- kind %in% c("level", "trend")
+  for (i in which(is_course)) {
     values <- without_glitches(fit$data$values[, fit$data$active[target[i]], drop = FALSE], model)[line$rows]
-    cuts <- c(1, found$row[kind == "level" & target == target[i]], length(values) + 1)
+    cuts <- c(1, found$row[is_course & target == target[i]], length(values) + 1)
     at <- found$row[i]
-    sizes$before[i] <- mean(values[max(cuts[cuts < at], 1):(at - 1)], na.rm = TRUE)
-    sizes$after[i] <- mean(values[at:(min(cuts[cuts > at]) - 1)], na.rm = TRUE)
+    rows <- max(cuts[cuts < at], 1):(min(cuts[cuts > at]) - 1)
+    course <- read_course(values[rows], if (!is.null(line$steps)) fit$data$time[line$rows[rows]], rows >= at)
+    kind[i] <- course$kind
+    sizes$before[i] <- course$sizes[1]
+    sizes$after[i] <- course$sizes[2]
   }
   weights <- which(kind == "weight")
   if (length(weights)) {
@@ -146,6 +165,20 @@ describe_changes <- function(fit, scan, found, line) {
     list(p_adjusted = found$p_adjusted, conf_low = line$times[found$low], conf_high = line$times[found$high]),
     if (max(fit$data$trial) > 1) list(trial = line$trial[found$row])
   )
+}
+
+# Under a long memory, a step in the equation turns the series. So the values say which `kind` a change is: their
+# `sizes` on both sides are means or slopes. `time` is NULL where it starts again.
+read_course <- function(values, time, is_after) {
+  is_known <- !is.na(values)
+  if (!is.null(time) && any(is_known)) {
+    beside_line <- function(column) stats::lm.fit(cbind(1, time, column)[is_known, , drop = FALSE], values[is_known])
+    turn <- beside_line(is_after * (time - time[is_after][1]))
+    if (sum(turn$residuals^2) < sum(beside_line(is_after)$residuals^2)) {
+      return(list(kind = "trend", sizes = cumsum(turn$coefficients[-1])))
+    }
+  }
+  list(kind = "level", sizes = c(mean(values[!is_after], na.rm = TRUE), mean(values[is_after], na.rm = TRUE)))
 }
 
 # The model's weight of each source column on its target, which is 0 where it has none.

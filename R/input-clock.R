@@ -189,3 +189,31 @@ abort_uneven <- function(frame, inside, label) {
     i = "Put the rows on a grid with {.arg step}, such as {.code step = 0.5} or {.code step = \"1 week\"}."
   )
 }
+
+# Gaps at random leave single steps the commonest, and fall at other times in each trial. Where most steps are longer
+# by design, as with visits that thin out, the data do not say which length one lag is.
+check_spacing <- function(reading, frame, inside, label) {
+  steps <- reading$steps
+  if (!reading$calendar$scale %in% c("plain", "wall", "months") || mean(steps == 1) >= 0.5 || length(steps) == 0) {
+    return()
+  }
+  lengths <- unique(steps)
+  counts <- tabulate(match(steps, lengths))
+  singles <- sum(steps == 1)
+  is_outnumbered <- max(counts) - singles > 2 * sqrt(max(counts) + singles)
+  schedules <- vapply(split(steps, frame$trial[-1][inside]), paste, "", collapse = " ")
+  is_scheduled <- length(schedules) > 2 && max(tabulate(match(schedules, schedules))) > length(schedules) / 2
+  if (!is_outnumbered && !is_scheduled) {
+    return()
+  }
+  usual <- lengths[which.max(counts * (lengths > 1))]
+  at <- which(inside)[c(which.min(steps), match(usual, steps))]
+  rows <- frame$source_row[at + 1] %||% (at + 1)
+  spans <- paste(format(frame$time[at], trim = TRUE), "to", format(frame$time[at + 1], trim = TRUE))
+  abort(
+    "time", "{.field {label}} is unevenly spaced: row {rows[2]} follows after {usual} times as long ({spans[2]}) as
+             row {rows[1]} ({spans[1]}), and most steps are longer than that.",
+    i = "Say with {.arg step} how long one lag is. Rows within a step are averaged, and an empty step is a gap.",
+    i = "To count each visit as one step, pass its number as {.arg time}."
+  )
+}

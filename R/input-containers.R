@@ -60,7 +60,26 @@ is_plain_number <- function(column) {
   (is.numeric(column) || is.logical(column) || inherits(column, "difftime")) && !is_date_class(column)
 }
 
+# Rows with one field more than the header make a reader shift the names: read.csv() takes the first field for the row's
+# name, and fread() names it V1. The last column is then empty.
+check_unshifted <- function(x) {
+  last <- length(x)
+  if (last < 2 || !is.logical(x[[last]]) || !all(is.na(x[[last]])) || nrow(x) == 0) {
+    return()
+  }
+  has_spare_name <- identical(names(x)[1], "V1") && !any(grepl("^V[0-9]+$", names(x)[-1]))
+  if (has_spare_name || .row_names_info(x) > 0 && is.character(attr(x, "row.names"))) {
+    abort(
+      "names", "The last column, {.field {names(x)[last]}}, is empty and the first has no name of its own, so the
+                names may be shifted by one column.",
+      i = "That happens where the file's rows end in a comma or another separator. Remove it, and read the file again.",
+      i = "If the names are right, drop the empty column."
+    )
+  }
+}
+
 frame_from_table <- function(x) {
+  check_unshifted(x)
   columns <- as.list(x)
   if (any(lengths(columns) != nrow(x))) {
     parts <- lapply(columns, function(part) if (is.matrix(part)) unclass(part) else part)

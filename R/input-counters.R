@@ -159,9 +159,10 @@ index_by <- function(frame, columns, kinds, named, trial) {
   falls <- frame$profile[lead, "falls"] - (max(trial) - 1)
   if (isTRUE(falls > frame$profile[lead, "rises"] / 2)) doubted <- c(lead, doubted)
   if (length(doubted) && !any(chosen %in% c(columns[named], parts))) {
+    row <- which(diff(frame$values[, doubted[1]]) < 0 & diff(trial) == 0)[1] + 1
     abort(
-      "time", "Column {.field {frame$names[doubted[1]]}} counts down or out of order, so the rows may not run
-               forwards in time.",
+      "time", "Column {.field {frame$names[doubted[1]]}} counts down or out of order, first in row
+               {frame$source_row[row] %||% row}, so the rows may not run forwards in time.",
       i = "If it is the time, name it in {.arg time}, with any finer column after it.",
       i = "If the rows are in order, pass {.code time = seq_len(nrow(x))}, or name it in {.arg variables} to keep it."
     )

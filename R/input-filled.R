@@ -1,10 +1,13 @@
-# Values that were interpolated or carried forward are missing ones.
+# Values that were clearly interpolated or carried forward are missing ones. Where they may be real, they stay.
 
 # The false discovery rate among a column's runs: where there are many, and where a few would cost a real value.
 filled_rates <- c(many = 0.05, few = 1e-3)
 
 # Fewer points show no pattern. A course through them is a programme, such as a ramped set point.
 fewest_points <- 20
+
+# A single plateau that ends in a jump may as well be a freeze that was lifted.
+fewest_dropouts <- 3
 
 mask_filled <- function(frame, threads) {
   columns <- measured_columns(frame)
@@ -16,14 +19,29 @@ mask_filled <- function(frame, threads) {
   moving <- columns[moving_share(frame, columns) > 0.5]
   copies <- copied_rows(frame, moving)
   counts <- numeric()
+  held <- numeric()
   for (i in which(lengths(runs) > 0 | length(copies) > 0 & columns %in% moving)) {
     column <- columns[i]
-    rows <- union(if (column %in% moving) copies, if (length(runs[[i]])) filled_rows(frame$values[, column], runs[[i]]))
+    found <- if (length(runs[[i]])) filled_rows(frame$values[, column], runs[[i]])
+    rows <- union(if (column %in% moving) copies, found$certain)
+    held[frame$names[column]] <- length(setdiff(found$doubtful, rows))
     if (length(rows) == 0) next
     counts[frame$names[column]] <- length(rows)
     frame <- mask_rows(frame, column, rows)
   }
+  frame <- note_held(frame, held)
   note_masked(frame, counts, "interpolated or carried forward", i = "If they were measured, pass {.code missing = NA}.")
+}
+
+note_held <- function(frame, counts) {
+  if (sum(counts) == 0) {
+    return(frame)
+  }
+  add_note(
+    frame, "held", "Kept as data: {counted(sum(counts), 'repeated value')} of {.field {names(counts)[counts > 0]}},
+                    which may have been held or only carried forward.",
+    i = "If they were not measured, set them to {.code NA}."
+  )
 }
 
 moving_share <- function(frame, columns) {
@@ -46,6 +64,7 @@ copied_rows <- function(frame, columns) {
   if (sum(diff(rows) > 1) >= fewest_points && by_chance <= filled_rates[["many"]] * length(rows)) rows
 }
 
+# The rows that were filled for `certain`, and the `doubtful` ones that a real hold would explain too.
 filled_rows <- function(values, runs) {
   held <- rle(values[!is.na(values)])
   levels <- values[runs$first]
@@ -54,12 +73,12 @@ filled_rows <- function(values, runs) {
   is_plateau <- runs$is_flat & !is_resting_level(levels, runs, values)
   sloped <- unlikely_runs(runs, chance, !runs$is_flat, length(values))
   flat <- unlikely_runs(runs, chance, is_plateau, length(values))
-  rows <- if (is_interpolated(values, sloped, sum(runs$is_flat & runs$length > 1))) {
-    c(run_rows(sloped), run_rows(take_rows(runs, which(is_plateau & chance < filled_rates[["many"]]))))
-  } else if (is.null(sloped) && is_carried(values, flat, held)) {
-    run_rows(flat)
+  found <- if (is_interpolated(values, sloped, sum(runs$is_flat & runs$length > 1))) {
+    list(certain = c(run_rows(sloped), run_rows(take_rows(runs, which(is_plateau & chance < filled_rates[["many"]])))))
+  } else if (is.null(sloped) && !is.null(flat) && is_measured(held)) {
+    read_plateaus(values, flat, held)
   }
-  if (sum(!is.na(values)) - length(rows) >= fewest_points) rows
+  if (sum(!is.na(values)) - length(found$certain) >= fewest_points) found
 }
 
 run_rows <- function(runs) sequence(runs$length, runs$first)
@@ -110,30 +129,38 @@ is_interpolated <- function(values, runs, plateaus) {
   are_varied(slopes) && (nrow(runs) > 2 * plateaus || moves > 2 * nrow(runs) + fewest_points)
 }
 
-# A sensor drops out, or is slow. A valve or a fixed price does neither, and a running total stands still in earnest.
-is_carried <- function(values, runs, held) {
+# A valve repeats its own moves, and a running total stands still in earnest.
+is_measured <- function(held) {
   moves <- diff(held$values)
-  is_measured <- length(moves) >= fewest_points && !mostly_rises(sum(moves > 0), sum(moves < 0)) && are_varied(moves)
-  drops_out <- function() mean(held$lengths == 1) > 0.5 && moves_on(values, runs)
-  !is.null(runs) && is_measured && isTRUE(is_slow_sensor(held) || drops_out())
+  length(moves) >= fewest_points && !mostly_rises(sum(moves > 0), sum(moves < 0)) && are_varied(moves)
+}
+
+# Only a series that mostly moves shows what it would have done meanwhile. Even holds fit a weekly price as well as a
+# slow sensor.
+read_plateaus <- function(values, runs, held) {
+  mostly_moves <- mean(held$lengths == 1) > 0.5
+  evidence <- if (mostly_moves) dropout_evidence(values, runs) else 0
+  if (nrow(runs) >= fewest_dropouts && evidence > criterion_draw) {
+    list(certain = run_rows(runs))
+  } else if (if (mostly_moves) evidence > -criterion_draw else may_be_slow_sensor(held)) {
+    list(doubtful = run_rows(runs))
+  }
 }
 
 # It is read at even intervals, and unlike a test signal it stays near its last reading.
-is_slow_sensor <- function(held) {
+may_be_slow_sensor <- function(held) {
   count <- length(held$values)
   stats::median(held$lengths) > 1 && is_even(held$lengths, 0.1) &&
-    stats::cor(held$values[-1], held$values[-count]) > 3 / sqrt(count)
+    isTRUE(stats::cor(held$values[-1], held$values[-count]) > 3 / sqrt(count))
 }
 
 # While a sensor is out, the series moves on, so the plateau ends in a jump of as many steps. What stood still goes on
-# by a single step. By a Laplace likelihood, that reading must win clearly.
-moves_on <- function(values, runs) {
+# by a single step. Gives the deviance that the first reading saves, by a Laplace likelihood.
+dropout_evidence <- function(values, runs) {
   jumps <- values[runs$first + runs$length] - values[runs$first]
   measured <- replace(values, run_rows(runs), NA)
   spans <- unique(c(1, runs$length + 1))
   scale <- vapply(spans, function(span) mean(abs(diff(measured, span)), na.rm = TRUE), 0)
   deviance <- function(scale) 2 * (abs(jumps) / scale + log(scale))
-  # A series that starts at rest has nothing to carry.
-  any(runs$first > 2) &&
-    sum(deviance(scale[match(runs$length + 1, spans)]) - deviance(scale[1]), na.rm = TRUE) < criterion_draw
+  sum(deviance(scale[1]) - deviance(scale[match(runs$length + 1, spans)]), na.rm = TRUE)
 }

@@ -29,10 +29,10 @@ find_identities <- function(frame, threads) {
   }
   values <- frame$values[, columns, drop = FALSE]
   complete <- which(stats::complete.cases(values))
-  changes <- diff(values[utils::head(complete, most_identity_rows + length(columns)), ])
-  relations <- confirmed_relations(changes, determined, screen$unit)
-  colnames(relations) <- frame$names[columns]
-  name_identities(frame, relations)
+  values <- values[utils::head(complete, most_identity_rows + length(columns)), ]
+  relations <- confirmed_relations(diff(values), determined, screen$unit)
+  colnames(relations) <- colnames(values) <- frame$names[columns]
+  name_identities(frame, relations, values)
 }
 
 # A row of weights per identity, on the columns scaled by their changes. Series that only share a trend have none.
@@ -53,8 +53,19 @@ confirmed_relations <- function(changes, determined, unit) {
   weights[which(left <= pmin(allowed, identity_share * apply(weights^2, 1, max))), , drop = FALSE]
 }
 
-# Two columns are copies, which the search reports. A total is the one member with its sign, or else the largest.
-name_identities <- function(frame, relations) {
+# The member whose absence leaves the others' shocks least correlated. Whichever goes, their covariance has the same
+# determinant but for the weight's square, so that is the member with the largest weighted shocks. In a draw, it is the
+# one with its own sign. `members` are weights on `values` that were scaled by their changes.
+choose_total <- function(members, values) {
+  rows <- nrow(values)
+  shocks <- stats::lm.fit(cbind(1, values[-rows, ]), values[-1, ])$residuals
+  deviance <- -rows * log(members^2 * colMeans(shocks^2) / colMeans(diff(values)^2))
+  is_alone <- sign(members) != sign(sum(sign(members))) & abs(sum(sign(members))) == length(members) - 2
+  names(members)[which.min(deviance - criterion_draw * is_alone)]
+}
+
+# Two columns are copies, which the search reports.
+name_identities <- function(frame, relations, values) {
   for (i in seq_len(nrow(relations))) {
     weights <- relations[i, ]
     members <- weights[abs(weights) > 1e-6 * max(abs(weights))]
@@ -68,8 +79,7 @@ name_identities <- function(frame, relations) {
       )
       next
     }
-    is_alone <- sign(members) != sign(sum(sign(members))) & abs(sum(sign(members))) == length(members) - 2
-    total <- names(members)[which.max(is_alone + abs(members) / sum(abs(members)))]
+    total <- choose_total(members, values[, names(members)])
     # The other identities are restated without it.
     relations <- relations - outer(relations[, total] / weights[[total]], weights)
     frame$totals <- c(frame$totals, total)

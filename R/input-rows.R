@@ -11,6 +11,7 @@ arrange_rows <- function(frame, step = NULL, average = TRUE) {
   if (!is.null(frame$time) && is.null(reading)) {
     inside <- within_trials(frame$trial)
     reading <- read_clock(frame$time, inside, frame$slots) %||% abort_uneven(frame, inside, label)
+    check_spacing(reading, frame, inside, label)
   }
   if (!is.null(reading$note)) frame <- add_note(frame, "time", reading$note)
   steps <- if (!is.null(reading)) as.double(reading$steps)

@@ -42,7 +42,11 @@ as_time_part <- function(part, name) {
     }
   }
   if (!is.numeric(part) && !is.factor(part)) {
-    abort("time", "{.field {name}} cannot order the rows.", i = "In {.arg time}, later columns are numbers or factors.")
+    row <- c(which(!is.na(part) & !looks_numeric(as.character(part))), 1)[1]
+    abort(
+      "time", "{.field {name}} cannot order the rows: row {row} holds {.val {part[row]}}.",
+      i = "In {.arg time}, later columns are numbers or factors."
+    )
   }
   as.double(part)
 }
@@ -93,9 +97,11 @@ week_dates <- function(year, week) {
 slot_numbers <- function(part, name, coarse) {
   values <- sort(unique(part[is.finite(part)]))
   slot <- (part - values[1]) / if (length(values) > 1) min(diff(values)) else 1
-  if (!is_whole(coarse) || !is_whole(round(slot, 3)) || any(is.infinite(part))) {
+  row <- which(as.double(coarse) %% 1 != 0 | round(slot, 3) %% 1 != 0 | is.infinite(part))[1]
+  if (!is.na(row)) {
     abort(
-      "time", "{.field {name}} does not count steps within whole values of the column before it.",
+      "time", "{.field {name}} does not count steps within whole values of the column before it: row {row} holds
+               {.val {part[row]}} within {format(coarse[row])}.",
       i = "Combine the columns into one time, and pass that as {.arg time}."
     )
   }

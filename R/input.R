@@ -103,6 +103,7 @@ NULL
 #   totals      NULL, or the variables that are not usable because others determine them
 #   identities  NULL, or the sets of variables that add up to a constant
 #   limits      NULL, or "ceiling" or "floor" by the name of each variable that often sits there
+#   missing     NULL, or the user's codes for a missing value
 #   notes       sentences on what was dropped, sorted, moved or masked
 # `symbols` is TRUE where only categories will do, and "any" where numbers are welcome too.
 as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads = 1L, symbols = FALSE, by = NULL,
@@ -144,7 +145,7 @@ as_series <- function(x, time = NULL, trial = NULL, covariates = NULL, threads =
     nominal = frame$names[frame$kept] %in% frame$nominal, group = frame$group, group_table = frame$group_table,
     index = frame$time, calendar = frame$calendar, source_row = frame$source_row, source_rows = source_rows,
     factor_levels = frame$factor_levels, identities = frame$identities, totals = frame$totals, limits = frame$limits,
-    notes = as.character(frame$notes), trial_labels = name_trials(labels, frame)
+    notes = as.character(frame$notes), trial_labels = name_trials(labels, frame), missing = missing
   )
 }
 

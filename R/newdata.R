@@ -58,15 +58,25 @@ read_newdata <- function(newdata, fit, depth) {
   }
   index <- newdata_index(frame, c(fit$variables, fit$model$covariates, covariate_names(covariates)), series$index)
   sorted <- order(index %||% seq_len(rows))
-  recent <- coded_columns(lapply(columns, `[`, sorted), fit, rows, "newdata")
-  recent$values <- mask_new_values(recent$values, series$values, fit$model$variables)
-  recent$covariates <- mask_new_values(recent$covariates, series$covariates, fit$model$covariates)
+  recent <- code_newdata(lapply(columns, `[`, sorted), fit, rows)
   recent$index <- index[sorted]
   is_new_trial <- max(series$trial) > 1
-  recent$time <- if (is.null(index)) undated_times(recent$values, fit) else clock_times(recent$index, series)
+  recent$time <- if (is.null(index)) undated_times(recent$values, fit) else clock_times(recent$index, series, sorted)
   if (is_new_trial) recent$time <- recent$time - recent$time[1]
   recent[c("trial", "source_row")] <- list(rep(as.integer(!is_new_trial), rows), sorted)
   place_on_clock(recent, series)
+}
+
+# As coded_columns(), and with NA for the codes that the fit was given, or else for fill values.
+code_newdata <- function(columns, fit, rows) {
+  series <- fit$data
+  model <- fit$model
+  if (!is.null(series$missing)) {
+    used <- names(columns) %in% c(model$variables, covariate_names(model$covariates))
+    return(coded_columns(mask_vectors(list(), columns[used], series$missing)$taken, fit, rows, "newdata"))
+  }
+  coded <- coded_columns(columns, fit, rows, "newdata")
+  Map(mask_new_values, coded, series[names(coded)], model[c("variables", "covariates")])
 }
 
 # Fill values are judged beside the fit's own, `known`, since a few new rows rule nothing out. Those it kept are data.
@@ -96,25 +106,31 @@ newdata_index <- function(frame, taken, known) {
     index <- Find(rises, frame_columns(frame, frame$kept))
   }
   kind <- function(time) inherits(time, c("Date", "POSIXt"), which = TRUE) > 0
-  if (!is.null(index) && (anyNA(index) || !identical(kind(index), kind(known)))) {
-    abort("time", "The times of {.arg newdata} must be complete, and of the fit's class, {.cls {class(known)}}.")
+  if (!is.null(index) && !identical(kind(index), kind(known))) {
+    abort("time", "The times of {.arg newdata} must be of the fit's class, {.cls {class(known)}}.")
   }
+  if (anyNA(index)) abort("time", "Row {which(is.na(index))[1]} of {.arg newdata} has no time.")
   index
 }
 
-# Each time's step on the clock of the fit's last trial.
-clock_times <- function(index, series) {
+# Each time's step on the clock of the fit's last trial. `rows` are their places in `newdata`.
+clock_times <- function(index, series, rows) {
   own <- series$trial == max(series$trial)
   known <- as.double(series$index[own])
   time <- series$time[own]
   step <- diff(range(known)) / max(diff(range(time)), 1)
   beyond <- ceiling(1.1 * max(max(as.double(index)) - max(known), 0) / step) + 10
-  if (!isTRUE(beyond <= 1e7)) abort("time", "The times of {.arg newdata} lie too far beyond the fit's.")
+  if (!isTRUE(beyond <= 1e7)) {
+    abort("time", "Row {rows[length(rows)]} of {.arg newdata} lies too far beyond the fit's times.")
+  }
   later <- continue_series(series, beyond)
   inside <- stats::approxfun(c(known, as.double(later$index)), c(time, later$time), rule = 2, ties = min)
   steps <- round(inside(as.double(index)) + pmin(as.double(index) - known[1], 0) / step)
   if (anyDuplicated(steps)) {
-    abort("time", "Rows of {.arg newdata} share a step of the fit's clock.", i = "Pass one row per step.")
+    abort(
+      "time", "Rows {rows[anyDuplicated(steps) - 1:0]} of {.arg newdata} share a step of the fit's clock.",
+      i = "Pass one row per step."
+    )
   }
   steps
 }

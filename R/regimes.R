@@ -52,15 +52,11 @@ cits_regimes <- function(x, regimes = NULL, ...) {
   check_units(pooled$model)
   found <- find_regimes(pooled, if (is_labelled) nlevels(labels) else regimes, labels, thread_count(plan$threads))
   fitted <- if (ncol(found$chances) == 1) {
-    list(graphs = stats::setNames(list(pooled), colnames(found$chances)))
+    list(graphs = as_regimes(stats::setNames(list(pooled), colnames(found$chances)), found, series))
   } else {
-    fit_each_regime(series, plan, pooled, found)
+    fit_each_regime(series, plan_like(plan, pooled), found)
   }
-  graphs <- Map(function(graph, name) {
-    chance <- c(as_source_rows(found$chances[, name], series))
-    graph$regime <- list(chance = chance, transition = found$transition[name, ], switch = found$switches)
-    graph
-  }, fitted$graphs, names(fitted$graphs))
+  graphs <- fitted$graphs
   groups <- if (is_labelled) take_rows(series$group_table, match(names(graphs), levels(series$group)))
   structure(graphs, failures = fitted$failures, groups = groups, class = c("cits_regimes", "cits_graph_set"))
 }
@@ -80,21 +76,23 @@ across_groups <- function(series) {
 # The `chances` as [row, regime], the `transition` matrix, and the weights that are `switches`.
 find_regimes <- function(pooled, count, labels, threads) {
   model <- pooled$model
-  scan <- residual_scan(pooled, modelled_targets(pooled), pooled$candidates$lags, pooled$rules)
+  scan <- residual_scan(pooled, modelled_targets(pooled), pooled$candidates$lags, pooled$rules, for_regimes = TRUE)
   if (length(scan$targets) == 0) {
     abort("rows", "No target can show regimes.", i = "A target needs {least_residuals} residuals that vary.")
   }
+  scan <- without_shared_shocks(scan, pooled)
   check_output_size(as.double(length(pooled$data$age)), length(scan$from), i = "Use fewer variables or lags.")
   # Without a floor, a regime could hold just the rows in which a count is 0.
   noise <- colMeans(scan$residuals^2, na.rm = TRUE)
-  least <- ifelse(model$families$family[scan$targets] == "normal", 1e-8 * noise, pmin(noise, 1 / 4))
+  is_normal <- model$families$family[scan$targets] == "normal"
+  least <- ifelse(is_normal, 1e-8 * noise, pmin(noise, 1 / 4))
   found <- run_core(C_regimes, threads = threads, arguments = c(scan, list(
-    starts = c(TRUE, diff(pooled$data$trial) != 0), least_variance = least, regimes = count %||% 0L,
-    labels = if (!is.null(labels)) as.integer(labels)
+    starts = c(TRUE, diff(pooled$data$trial) != 0), least_variance = least, is_normal = is_normal,
+    present = match(scan$targets, scan$from),    regimes = count %||% 0L, labels = if (!is.null(labels)) as.integer(labels)
   )))
   sorted <- if (is.null(labels)) order(-colSums(found$chances)) else seq_len(count)
   names <- levels(labels) %||% paste("regime", seq_along(sorted))
-  switches <- list2DF(scanned_ends(scan, model, found$target, found$candidate))
+  switches <- list2DF(c(scanned_ends(scan, model, found$target, found$candidate), list(kind = change_kind(found$candidate))))
   list(
     chances = `colnames<-`(found$chances[, sorted, drop = FALSE], names),
     transition = `dimnames<-`(found$transition[sorted, sorted, drop = FALSE], list(names, names)),
@@ -102,8 +100,22 @@ find_regimes <- function(pooled, count, labels, threads) {
   )
 }
 
-fit_each_regime <- function(series, plan, pooled, found) {
-  plan <- plan_like(plan, pooled)
+# An open link is in no equation, and a regime would gain by holding it. Levels that switch together also pass for a
+# link, so the reading for those keeps its shocks whole, and is let off what the link gains.
+without_shared_shocks <- function(scan, fit) {
+  if (all(fit$edges$directed)) {
+    return(scan)
+  }
+  whole <- scan$residuals
+  scan$residuals <- beyond_open_links(model_residuals(fit), fit$model, fit$edges)[, scan$targets, drop = FALSE]
+  gain <- colSums(!is.na(scan$residuals)) * log(colMeans(whole^2, na.rm = TRUE) / colMeans(scan$residuals^2, na.rm = TRUE))
+  bare <- scan$readings$without_trend
+  scan$readings$without_trend$price <- bare$price - gain[bare$targets]
+  scan
+}
+
+# The `graphs` and the `failures`.
+fit_each_regime <- function(series, plan, found) {
   weighted <- function(name) {
     chance <- found$chances[, name]
     is_window <- chance >= least_chance
@@ -117,7 +129,27 @@ fit_each_regime <- function(series, plan, pooled, found) {
   failures <- report_parts(results)
   graphs <- Filter(length, lapply(results, `[[`, "graph"))
   shares <- prop.table(colSums(found$chances)[names(graphs)])
-  list(graphs = share_weights(graphs, shares, found$switches, found$scanned, plan), failures = failures)
+  if (length(graphs)) graphs <- share_weights(graphs, shares, found$switches, found$scanned, plan)
+  list(graphs = as_regimes(graphs, found, series), failures = failures)
+}
+
+as_regimes <- function(graphs, found, series) {
+  Map(function(graph, name) {
+    graph$regime <- list(
+      chance = c(as_source_rows(found$chances[, name], series)), transition = found$transition[name, ],
+      switch = found$switches, among = c(found, list(name = name, age = series$age))
+    )
+    graph
+  }, graphs, names(graphs))
+}
+
+# A regime's shared weights come from all the regimes, so all are fitted again.
+refit_regime <- function(among, plan) {
+  series <- plan$series
+  series$age <- among$age
+  series$chance <- NULL
+  fitted <- fit_each_regime(series, plan, among[c("chances", "transition", "switches", "scanned")])
+  fitted$graphs[[among$name]] %||% abort("rows", "This regime cannot be fitted with these settings.")
 }
 
 #' @rdname cits_regimes
@@ -145,7 +177,7 @@ print.cits_regimes <- function(x, ...) {
   share <- vapply(regimes, function(regime) mean(regime$chance, na.rm = TRUE), 0)
   spell <- 1 / (1 - unlist(Map(function(regime, name) regime$transition[name], regimes, names(regimes))))
   switches <- regimes[[1]]$switch
-  switches$kind <- ifelse(is.na(switches$from), "level", "weight")
+  switches$kind <- switches$kind %||% ifelse(is.na(switches$from), "level", "weight")
   writeLines(c(
     "", sprintf("%s: %.0f%% of the rows, in spells of %.0f", printable(names(regimes)), 100 * share, spell),
     named_line("What switches", change_labels(switches)) %||% "No weight differs between the regimes."

@@ -14,7 +14,7 @@ subset_series <- function(series, rows, trial = series$trial[rows], keeps_clock 
     time = time - if (keeps_clock) 0 else time[cummax(position * starts)],
     clock = lapply(series$clock, `[`, rows), levels = series$levels, nominal = series$nominal,
     index = series$index[rows], factor_levels = series$factor_levels, notes = series$notes,
-    identities = series$identities, totals = series$totals, limits = series$limits,
+    identities = series$identities, totals = series$totals, limits = series$limits, missing = series$missing,
     trial_labels = series$trial_labels[series$trial[rows[starts]]]
   )
   part$chance <- series$chance[rows]

@@ -3,8 +3,8 @@
 #' A fit keeps its data and its settings, so it can be repeated in any session, without the objects that made it.
 #'
 #' Whatever is not named stays as it was, the lags included: `tau = NULL` gives the default ones. New data is read as
-#' [cits()] reads it, with the fit's covariates. A fit does not keep your own test function, nor the names of its time
-#' and trial columns, so give them again where they are needed.
+#' [cits()] reads it, with the fit's covariates and `missing` codes. A fit does not keep your own test function, nor the
+#' names of its time and trial columns, so give them again where they are needed.
 #'
 #' @param object (`cits_graph`) A result of [cits()].
 #' @param ... Named arguments of [cits()]. `x` gives new data.
@@ -18,7 +18,9 @@
 #' @export
 update.cits_graph <- function(object, ...) {
   plan <- plan_refit(check_model(object), list(...))
-  fit_series(plan$series, plan)
+  among <- object[["regime"]]$among
+  has_same_rows <- !any(c("x", "time", "trial", "step") %in% ...names())
+  if (has_same_rows && NCOL(among$chances) > 1) refit_regime(among, plan) else fit_series(plan$series, plan)
 }
 
 # The arguments that change how data is read.
@@ -37,13 +39,14 @@ plan_refit <- function(fit, changes) {
     return(plan_stored(fit, arguments, is_same_tau = !"tau" %in% named))
   }
   covariates <- unique(covariate_names(fit$model$covariates))
-  data <- if ("x" %in% named) list(covariates = covariates) else stored_data(fit, changes)
+  data <- if ("x" %in% named) list(covariates = covariates, missing = fit$data$missing) else stored_data(fit, changes)
   plan <- do.call(plan_fit, c(arguments, data[setdiff(names(data), named)]))
   if (!"tau" %in% named) plan <- with_lags_of(plan, fit)
   if (!any(c("x", "time", "trial", "step") %in% named)) {
     timing <- c("index", "calendar", "clock", "source_row", "source_rows")
     plan$series[timing] <- fit$data[timing]
   }
+  if (!any(c("x", "missing") %in% named)) plan$series["missing"] <- list(fit$data$missing)
   if (!any(c("x", "covariates") %in% named)) plan$series["factor_levels"] <- fit$data["factor_levels"]
   plan
 }

@@ -48,11 +48,25 @@ static const double *clock_column(const arranging *rows, term what) {
   return arranged(rows, values);
 }
 
-static void add_slow_term(const arranging *rows, const double *values, double estimate,
-                          double price, scanned_equation *own) {
-  if (own->n_slow++ == 0) own->slow_course = NEW(rows->work, double, rows->data->length);
-  for (int t = 0; t < rows->data->raw.rows; t++) own->slow_course[t] += estimate * values[t];
-  own->slow_price += price;
+/* R's trend_readings() lists the fields. */
+static void read_readings(const arranging *rows, SEXP readings, int targets,
+                          scanned_equation *equations) {
+  const int count = rows->data->raw.rows;
+  for (int k = 0; k < READINGS; k++) {
+    SEXP next = VECTOR_ELT(readings, k);
+    const int listed = get_length(next, "targets"), *held = get_ints(next, "held", listed),
+              *target = get_positions(rows->work, next, "targets", listed, targets);
+    const double *price = get_reals(next, "price", listed),
+                 *values = optional_reals(next, "residuals", (R_xlen_t)count * listed);
+    for (int i = 0; i < listed; i++) {
+      scanned_equation *own = &equations[target[i]];
+      own->reading[k] = (equation_reading){
+          .residual =
+              values ? read_residual(rows, values + (size_t)i * count, NULL).residual : own->residual,
+          .held = smaller(held[i], own->held.count),
+          .price = price[i]};
+    }
+  }
 }
 
 /* The means that the fit absorbed leave the columns too. */
@@ -69,16 +83,12 @@ static void read_held(const arranging *rows, SEXP terms, const residual_scan *sc
   const int count = get_length(terms, "kind"), *candidate = get_ints(terms, "candidate", count),
             *target = get_positions(rows->work, terms, "target", count, scan->targets);
   const term *list = read_terms_table(rows->work, terms, raw->variables + raw->covariates);
-  const double *estimate = get_reals(terms, "estimate", count),
-               *price = get_reals(terms, "price", count);
-  const int *is_slow = get_flags(terms, "is_slow", count);
   const double **column = NEW(rows->work, const double *, count);
   for (int i = 0; i < count; i++) {
     if (candidate[i] >= 0 && candidate[i] < scan->candidates.count) {
       column[i] = scan->candidates.column[candidate[i]];
     } else if (is_clock_term(list[i])) {
       column[i] = clock_column(rows, list[i]);
-      if (is_slow[i]) add_slow_term(rows, column[i], estimate[i], price[i], &equations[target[i]]);
     } else {
       column[i] = arranged(rows, series_view(rows->data, (node){list[i].index, list[i].lag}));
     }
@@ -119,7 +129,13 @@ static residual_scan read_scan(job *work, SEXP arguments) {
   }
   const residual_scan scan = {rows, padded(rows), {candidate, count}, scale, equations, targets};
   read_held(&layout, get_list(arguments, "terms"), &scan, equations);
+  read_readings(&layout, get_field(arguments, "readings", VECSXP, READINGS), targets, equations);
   return scan;
+}
+
+static const double *read_clock(job *work, SEXP arguments, const residual_scan *scan) {
+  const double *steps = optional_reals(arguments, "steps", scan->rows);
+  return steps ? memcpy(NEW(work, double, scan->length), steps, scan->rows * sizeof(double)) : NULL;
 }
 
 /* A column per change. R's `change_fields` has the rows. */
@@ -128,9 +144,13 @@ SEXP call_changes(job *work, SEXP arguments) {
   const residual_scan scan = read_scan(work, arguments);
   const change_list *list = find_changes(
       work,
-      &(change_request){&scan, get_flags(arguments, "may_start", scan.rows),
-                        get_real(arguments, "weight_tests"), get_real(arguments, "target_tests"),
-                        get_real(arguments, "alpha"), get_real(arguments, "date_margin")});
+      &(change_request){.scan = &scan,
+                        .may_start = get_flags(arguments, "may_start", scan.rows),
+                        .clock = read_clock(work, arguments, &scan),
+                        .weight_tests = get_real(arguments, "weight_tests"),
+                        .target_tests = get_real(arguments, "target_tests"),
+                        .alpha = get_real(arguments, "alpha"),
+                        .date_margin = get_real(arguments, "date_margin")});
   int count = 0;
   for (int j = 0; j < scan.targets; j++) count += list[j].count;
   SEXP result = Rf_allocMatrix(REALSXP, FIELDS, count);
@@ -160,9 +180,9 @@ SEXP call_regimes(job *work, SEXP arguments) {
   const residual_scan scan = read_scan(work, arguments);
   const int rows = scan.rows, asked = get_regimes(arguments);
   const regime_fit *fit = fit_regimes(
-      work, &(regime_request){&scan, get_flags(arguments, "starts", rows),
-                              get_reals(arguments, "least_variance", scan.targets), asked,
-                              has_field(arguments, "labels")
+      work, &(regime_request){.scan = &scan, .starts = get_flags(arguments, "starts", rows),
+                              .least_variance = get_reals(arguments, "least_variance", scan.targets), .is_normal = get_flags(arguments, "is_normal", scan.targets), .present = get_ints(arguments, "present", scan.targets), .regimes = asked,
+                              .label = has_field(arguments, "labels")
                                   ? get_positions(work, arguments, "labels", rows, asked)
                                   : NULL});
   const int regimes = fit->chain.regimes;

@@ -4,6 +4,7 @@
 
 #include "shortlist.h"
 #include "spread_changes.h"
+#include "trend_changes.h"
 
 /* The screen tries the ends of so many blocks of rows, for a batch of targets at a time. */
 enum { BLOCKS = 32, BATCH = 8 };
@@ -87,60 +88,6 @@ static bool add_change(const scanning *self, dating *own, const double *sums,
   return best > 0;
 }
 
-/* Dates each change again given the others, and drops those that then fail. */
-static void settle_changes(const scanning *self, dating *own, change_list *list) {
-  for (int round = 0; round < smaller(list->count, 2); round++)
-    for (int i = 0; i < list->count && !job_stopped(self->work); i++) {
-      list->found[i] = date_candidate(own, list, i, list->found[i].candidate, &(double){0});
-      if (list->found[i].p_value <= self->request.alpha) continue;
-      list->found[i] = list->found[--list->count];
-      i = -1;
-    }
-}
-
-static double change_price(const dating *own) {
-  return choice_price(own->equation->windows, own->equation->windows);
-}
-
-/* Of the equation as it was last fitted. */
-static double criterion_of(const scanning *self, const dating *own, const change_list *list) {
-  const double squares = kernels.dot(own->residual, own->residual, self->request.scan->length);
-  return own->equation->windows * log(squares) + list->count * change_price(own) +
-         (own->drops_slow ? 0 : own->equation->slow_price);
-}
-
-/* A trend or a slow cycle may stand in for a few changes of level, and then hides them. So those
- * are also looked for in its place, and the criterion chooses between the two readings. */
-static void try_without_slow_terms(const scanning *self, dating *own, change_list *list) {
-  const residual_scan *scan = self->request.scan;
-  const double *ones = scan->candidates.column[LEVEL_CANDIDATE];
-  refit_changed(own, list, -1, NULL);
-  const double smooth = criterion_of(self, own, list);
-  change_list steps = {.count = 0};
-  for (int i = 0; i < list->count; i++)
-    if (list->found[i].candidate != LEVEL_CANDIDATE) steps.found[steps.count++] = list->found[i];
-  own->drops_slow = true;
-  refit_changed(own, &steps, -1, NULL);
-  double score = criterion_of(self, own, &steps);
-  while (steps.count < MOST_CHANGES) {
-    fill_date_gains(own, ones);
-    const int row = best_date(own->gain, 0, scan->rows);
-    add_to_basis(own, ones, row, scan->length);
-    const double next = criterion_of(self, own, &steps) + change_price(own);
-    if (!(next < score)) break;
-    steps.found[steps.count++] = (change){LEVEL_CANDIDATE, .row = row};
-    score = next;
-  }
-  /* Better dates may still save about one step. */
-  if (score < smooth + change_price(own)) {
-    settle_changes(self, own, &steps);
-    refit_changed(own, &steps, -1, NULL);
-    score = criterion_of(self, own, &steps);
-  }
-  own->drops_slow = score < smooth;
-  if (own->drops_slow) *list = steps;
-}
-
 static void batch_task(void *context, int task, int worker) {
   const scanning *self = context;
   const residual_scan *scan = self->request.scan;
@@ -157,15 +104,15 @@ static void batch_task(void *context, int task, int worker) {
     change_list *list = &self->list[first + i];
     double *sums = all_sums + (size_t)i * scan->candidates.count;
     own->equation = &scan->equation[first + i];
-    own->drops_slow = false;
+    own->reading = AS_FITTED;
     while (list->count < MOST_CHANGES && !job_stopped(self->work) &&
            add_change(self, own, sums, batch[i], list)) {
       refit_changed(own, list, -1, NULL);
       kernels.multiply(own->residual, own->equation->root, scan->length, batch[i]);
       sum_blocks(self, (columns){(const double *const *)batch + i, 1}, sums);
     }
-    settle_changes(self, own, list);
-    if (own->equation->n_slow > 0) try_without_slow_terms(self, own, list);
+    settle_changes(own, list);
+    reread_trend(own, list);
     add_up_sizes(own, list);
     add_spread_changes(own, list);
   }

@@ -1,13 +1,12 @@
-/* Dates the changes in a target's weights, level and spread. docs/answers.md gives the tests. */
+/* Dates the changes in a target's weights, level, trend and spread. docs/answers.md gives the tests. */
 #ifndef CITS_CHANGES_H
 #define CITS_CHANGES_H
 
 #include "runtime/job.h"
 #include "scan.h"
 
-/* Per target: of its weights and level together, and of its spread. */
+/* Per target: of its weights, level and trend together, and of its spread. */
 enum { MOST_CHANGES = 8 };
-enum { SPREAD_CANDIDATE = -1 };
 
 typedef struct {
   int candidate;
@@ -24,7 +23,8 @@ typedef struct {
 typedef struct {
   const residual_scan *scan;
   const int *may_start;              /* per row: whether a change can fall just before it */
-  double weight_tests, target_tests; /* Bonferroni's factors: of a weight; of a level or spread */
+  const double *clock; /* each row's time, from 0 to 1; NULL where it starts again */
+  double weight_tests, target_tests; /* Bonferroni's factors: of a weight; of the other kinds */
   double alpha;
   double date_margin; /* in deviance: the dates within it of the best form the interval */
 } change_request;

@@ -11,8 +11,8 @@ static const double LEAST_NEW_SHARE = 1e3 * COLLINEAR_SHARE;
 
 dating dating_new(job *work, const change_request *request) {
   const residual_scan *scan = request->scan;
-  const int widest = most_held(scan) + 2 * MOST_CHANGES + 2;
-  const dating own = {request,
+  const int widest = most_held(scan) + 2 * MOST_CHANGES + 4;
+  const dating own = {.work = work, .request = request,
                       .basis = NEW(work, double *, widest),
                       .residual = NEW(work, double, scan->length),
                       .gain = NEW(work, double, scan->length),
@@ -36,10 +36,16 @@ static void subtract(double *values, double size, const double *along, int lengt
                   length, values);
 }
 
+const double *candidate_values(const dating *own, int candidate) {
+  return candidate == TURN_CANDIDATE ? own->request->clock
+                                     : own->request->scan->candidates.column[candidate];
+}
+
 /* Leaves what the basis does not explain of a column from row `first` on, and gives its squares. */
 static double fill_beyond_basis(const dating *own, const double *values, int first, int length,
                                 double *out) {
   kernels.multiply(values, own->equation->root, length, out);
+  if (values == own->request->clock) subtract(out, values[first], own->equation->root, length);
   memset(out, 0, first * sizeof(double));
   const double whole = kernels.dot(out, out, length);
   for (int i = 0; i < own->size; i++)
@@ -62,39 +68,71 @@ void refit_changed(dating *own, const change_list *list, int skipped, const doub
   const residual_scan *scan = own->request->scan;
   const columns held = own->equation->held;
   own->size = 0;
-  kernels.combine((columns){(const double *[]){own->equation->residual, own->equation->slow_course},
-                            1 + own->drops_slow},
-                  (double[]){1, 1}, own->equation->root, scan->length, own->residual);
-  for (int i = 0; i < held.count - own->drops_slow * own->equation->n_slow; i++)
+  const equation_reading *reading = &own->equation->reading[own->reading];
+  kernels.multiply(reading->residual, own->equation->root, scan->length, own->residual);
+  if (own->reading == WITHOUT_TREND) add_to_basis(own, own->request->clock, 0, scan->length);
+  for (int i = 0; i < reading->held; i++)
     if (held.column[i] != whole) add_to_basis(own, held.column[i], 0, scan->length);
   for (int i = 0; i < list->count; i++) {
-    const double *values = scan->candidates.column[list->found[i].candidate];
+    const double *values = candidate_values(own, list->found[i].candidate);
     if (values != whole) add_to_basis(own, values, 0, scan->length);
     if (i != skipped) add_to_basis(own, values, list->found[i].row, scan->length);
   }
 }
 
-void fill_date_gains(const dating *own, const double *values) {
+/* For each date: the product of `with` and the column that starts there. */
+static void sum_from_dates(const dating *own, const double *values, const double *with,
+                           double *out) {
+  const double *root = own->equation->root;
   const int rows = own->request->scan->rows;
-  double *x = own->column, sum = 0, squares = 0;
-  kernels.multiply(values, own->equation->root, own->request->scan->length, x);
-  memset(own->variance, 0, rows * sizeof(double));
-  for (int i = 0; i < own->size; i++) {
-    double along = 0;
-    for (int t = rows - 1; t >= 0; t--) {
-      along += x[t] * own->basis[i][t];
-      own->variance[t] -= along * along;
+  const bool is_turn = values == own->request->clock;
+  double sum = 0, later = 0;
+  for (int t = rows - 1; t >= 0; t--) {
+    if (is_turn) {
+      sum += t < rows - 1 ? (values[t + 1] - values[t]) * later : 0;
+      later += root[t] * with[t];
+    } else {
+      sum += values[t] * root[t] * with[t];
     }
+    out[t] = sum;
   }
-  for (int t = rows - 1, later = 0; t >= 0; t--) {
-    sum += x[t] * own->residual[t];
-    squares += x[t] * x[t];
+}
+
+/* The same for the column with itself. */
+static void square_from_dates(const dating *own, const double *values, double *out) {
+  const double *root = own->equation->root;
+  const int rows = own->request->scan->rows;
+  const bool is_turn = values == own->request->clock;
+  double squares = 0, sum = 0, later = 0;
+  for (int t = rows - 1; t >= 0; t--) {
+    if (is_turn) {
+      const double step = t < rows - 1 ? values[t + 1] - values[t] : 0;
+      squares += step * (2 * sum + step * later);
+      sum += step * later;
+      later += root[t] * root[t];
+    } else {
+      squares += pow(values[t] * root[t], 2);
+    }
+    out[t] = squares;
+  }
+}
+
+void fill_date_gains(const dating *own, const double *values) {
+  const residual_scan *scan = own->request->scan;
+  double *sum = own->column, *squares = own->gain;
+  square_from_dates(own, values, squares);
+  memcpy(own->variance, squares, scan->length * sizeof(double));
+  for (int i = 0; i < own->size; i++) {
+    sum_from_dates(own, values, own->basis[i], sum);
+    kernels.subtract_squares(sum, scan->length, own->variance);
+  }
+  sum_from_dates(own, values, own->residual, sum);
+  for (int t = scan->rows - 1, later = 0; t >= 0; t--) {
     later += own->equation->root[t] > 0;
-    const double variance = own->variance[t] + squares;
     const bool is_date = own->request->may_start[t] && later >= SHORTEST_SPAN &&
                          own->equation->windows - later >= SHORTEST_SPAN &&
-                         variance > LEAST_NEW_SHARE * squares;
-    own->gain[t] = is_date ? sum * sum / variance : 0;
+                         own->variance[t] > LEAST_NEW_SHARE * squares[t];
+    own->gain[t] = is_date ? sum[t] * sum[t] / own->variance[t] : 0;
   }
 }
 
@@ -116,7 +154,7 @@ void set_date_interval(change *found, const double *gain, int begin, int end, do
 }
 
 /* Near a unit root, a series drifts to new levels by itself. The constants are fitted to the 0.1%
- * tail of autoregressions of 50 to 750 rows. */
+ * tail of autoregressions of 50 to 750 rows. A reading without the memory has had to beat that. */
 static double drift_ratio(const scanned_equation *of) {
   const double share = 10 * fmin(1 / fabs(1 - of->memory) / of->windows, 1);
   return 1 + share / (1 + share / 1.8);
@@ -125,7 +163,8 @@ static double drift_ratio(const scanned_equation *of) {
 change date_candidate(dating *own, const change_list *list, int skipped, int candidate,
                       double *score) {
   const residual_scan *scan = own->request->scan;
-  const double *values = scan->candidates.column[candidate];
+  const double *values = candidate_values(own, candidate);
+  const bool is_weight = candidate > LEVEL_CANDIDATE;
   refit_changed(own, list, skipped, NULL);
   add_to_basis(own, values, 0, scan->length);
   fill_date_gains(own, values);
@@ -143,20 +182,30 @@ change date_candidate(dating *own, const change_list *list, int skipped, int can
   if (!(gain > 0 && squares > 0 && freedom > 1)) return found;
   found.after = kernels.dot(own->column, own->residual, scan->length) / squares;
   /* A few large products can carry a weight's score, so they stay in its sandwich variance. */
-  if (candidate == LEVEL_CANDIDATE) subtract(own->residual, found.after, own->column, scan->length);
+  if (!is_weight) subtract(own->residual, found.after, own->column, scan->length);
   const double left = kernels.dot(own->residual, own->residual, scan->length) -
-                      (candidate == LEVEL_CANDIDATE ? 0 : gain);
+                      (is_weight ? gain : 0);
   kernels.multiply(own->column, own->residual, scan->length, own->column);
   const double noise =
       fmax(fmax(left / freedom, kernels.dot(own->column, own->column, scan->length) / squares),
            COLLINEAR_SHARE * gain);
   *score = t_as_normal(gain / noise, freedom);
-  if (candidate == LEVEL_CANDIDATE) *score /= drift_ratio(own->equation);
+  if (!is_weight && own->reading != WITHOUT_TREND) *score /= drift_ratio(own->equation);
   found.p_value =
       best_date_tail(*score, own->equation->windows) *
-      (candidate == LEVEL_CANDIDATE ? own->request->target_tests : own->request->weight_tests);
+      (is_weight ? own->request->weight_tests : own->request->target_tests);
   set_date_interval(&found, own->gain, 0, scan->rows, own->request->date_margin * noise);
   return found;
+}
+
+void settle_changes(dating *own, change_list *list) {
+  for (int round = 0; round < smaller(list->count, 2); round++)
+    for (int i = 0; i < list->count && !job_stopped(own->work); i++) {
+      list->found[i] = date_candidate(own, list, i, list->found[i].candidate, &(double){0});
+      if (list->found[i].p_value <= own->request->alpha) continue;
+      list->found[i] = list->found[--list->count];
+      i = -1;
+    }
 }
 
 void add_up_sizes(dating *own, change_list *list) {
@@ -164,7 +213,8 @@ void add_up_sizes(dating *own, change_list *list) {
   const change_list sizes = *list;
   for (int i = 0; i < list->count; i++) {
     change *found = &list->found[i];
-    const double *values = scan->candidates.column[found->candidate];
+    if (found->candidate <= LEVEL_CANDIDATE) continue;
+    const double *values = candidate_values(own, found->candidate);
     refit_changed(own, list, -1, values);
     const double squares = fill_beyond_basis(own, values, 0, scan->length, own->column);
     double before =

@@ -1,4 +1,4 @@
-/* Weights that switch with a hidden Markov chain. docs/answers.md gives the model and the search.
+/* Weights, levels and spreads that switch with a hidden Markov chain. docs/answers.md gives the model and the search.
  */
 #ifndef CITS_REGIMES_H
 #define CITS_REGIMES_H
@@ -20,13 +20,16 @@ typedef struct {
   int n_switches;
   double deviance;  /* less that of the same equations without regimes */
   double price;     /* of its parameters, by the criterion */
-  double *forecast; /* [row, target]: of the residual, from the earlier rows alone */
+  /* [row, target], from the earlier rows alone: of the residual, and of its log variance. */
+  double *forecast, *spread_forecast;
 } regime_fit;
 
 typedef struct {
   const residual_scan *scan;
   const int *starts;            /* per row: whether the chain starts anew */
   const double *least_variance; /* per target: what rounding to its values adds */
+  const int *is_normal;         /* per target: otherwise its spread follows its mean */
+  const int *present;           /* per target: the candidate that is its own value */
   int regimes;                  /* or 0, for the criterion's choice */
   const int *label;             /* NULL, or each row's known regime */
 } regime_request;

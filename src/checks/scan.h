@@ -5,8 +5,19 @@
 
 #include "linalg/kernels.h"
 
-/* Candidate 0 is the intercept, and stands for the level. */
-enum { LEVEL_CANDIDATE = 0 };
+/* Candidate 0 is the intercept, and stands for the level. The two before it have no column. R's
+ * `change_kinds` has the same order. */
+enum { TURN_CANDIDATE = -2, SPREAD_CANDIDATE, LEVEL_CANDIDATE };
+
+/* An equation's slow terms are estimated again, stay as they were shrunk, or leave for steps to
+ * replace them. Its whole trend and long memory may leave for a line that turns. */
+typedef enum { AS_FITTED, AS_SHRUNK, WITHOUT_SLOW, WITHOUT_TREND, READINGS } reading_kind;
+
+typedef struct {
+  const double *residual; /* NULL where the equation has no such reading */
+  int held;               /* it keeps the first so many columns */
+  double price;           /* by the criterion, of the terms that another reading lacks */
+} equation_reading;
 
 typedef struct {
   const double *residual; /* 0 outside its windows */
@@ -15,9 +26,7 @@ typedef struct {
   double memory;       /* the sum of the weights of its own past */
   columns held;        /* the intercept, the measured terms and the clock's */
   const bool *is_open; /* per candidate: whether it may act on this target */
-  /* The last held columns may be trends and slow cycles, which steps could replace. */
-  int n_slow;
-  double *slow_course, slow_price; /* what they add to the fit; their price by the criterion */
+  equation_reading reading[READINGS];
 } scanned_equation;
 
 typedef struct {

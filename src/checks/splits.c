@@ -26,50 +26,78 @@ static void spells_task(void *context, int target, int worker) {
   (void)worker;
   const switching *self = context;
   const residual_scan *scan = self->scan;
-  const size_t first = (size_t)target * scan->candidates.count;
+  double *strength = self->strength + (size_t)target * scan->candidates.count;
   for (int c = 0; c < scan->candidates.count && !job_stopped(self->work); c++)
-    self->strength[first + c] = scan->equation[target].is_open[c]
-                                    ? spell_score(scan->candidates.column[c], self->vector[target],
-                                                  scan->rows, &self->spell[first + c])
-                                    : -INFINITY;
+    strength[c] = scan->equation[target].is_open[c]
+                      ? spell_score(scan->candidates.column[c], self->vector[target], scan->rows,
+                                    &(double){0})
+                      : -INFINITY;
 }
 
-static void fill_split(const switching *self, size_t cell, int regime, regime_split *out) {
-  const int count = self->scan->candidates.count, rows = self->scan->rows;
-  *out = (regime_split){
-      {(int)(cell / count), (int)(cell % count)}, regime, self->strength[cell], out->is_moved};
-  const double *x = self->scan->candidates.column[out->by.candidate],
-               *influence = self->vector[out->by.target], fading = 1 - 1 / self->spell[cell];
-  double sum = 0;
+/* Replaces the weakest split, if the scores `x` times `influence` come in clearer spells. */
+static void consider_split(const switching *self, switching_weight by, int regime, const double *x,
+                           const double *influence, regime_split best[SPLITS]) {
+  const int rows = self->scan->rows;
+  regime_split *out = &best[SPLITS - 1];
+  double spell, sum = 0;
+  const double score = spell_score(x, influence, rows, &spell), fading = 1 - 1 / spell;
+  if (!(score > out->score)) return;
+  *out = (regime_split){.by = by, .regime = regime, .score = score, .is_moved = out->is_moved};
   for (int t = 0; t < rows; t++) self->scratch[t] = sum = fading * sum + x[t] * influence[t];
   sum = 0;
   for (int t = rows - 1; t >= 0; t--) {
     out->is_moved[t] = self->scratch[t] + sum > 0;
     sum = fading * (sum + x[t] * influence[t]);
   }
+  for (; out > best && out->score > out[-1].score; out--) {
+    const regime_split weaker = out[-1];
+    out[-1] = *out;
+    *out = weaker;
+  }
 }
 
-void propose_splits(switching *self, regime_split best[SPLITS]) {
+/* A regime's share of a level's or a spread's scores, which are about their mean there. */
+static const double *centred_scores(const switching *self, switching_weight by, int regime) {
+  const scanned_equation *given = &self->scan->equation[by.target];
+  const switching_equation *own = &self->equation[by.target];
+  const double *chance = self->fit->chance[regime],
+               *value = self->scan->candidates.column[self->request.present[by.target]],
+               *error = own->has_errors ? own->error[regime] : given->residual;
+  double *out = self->spare_error, sum = 0, rows = 0;
+  for (int t = 0; t < self->scan->rows; t++) {
+    out[t] = by.candidate == LEVEL_CANDIDATE ? value[t]
+                                             : sqrt(fabs(error[t]));
+    sum += (given->root[t] > 0) * chance[t] * out[t];
+    rows += (given->root[t] > 0) * chance[t];
+  }
+  for (int t = 0; t < self->scan->rows; t++)
+    out[t] = given->root[t] > 0 ? chance[t] * (out[t] - sum / rows) : 0;
+  return out;
+}
+
+void propose_splits(switching *self, regime_split best[SPLIT_KINDS][SPLITS]) {
   const residual_scan *scan = self->scan;
-  const size_t cells = (size_t)scan->targets * scan->candidates.count;
-  for (int i = 0; i < SPLITS; i++) best[i].score = -INFINITY;
+  const int count = scan->candidates.count;
+  const double *const *column = scan->candidates.column;
+  for (int i = 0; i < SPLIT_KINDS * SPLITS; i++) best[i / SPLITS][i % SPLITS].score = -INFINITY;
   for (int k = 0; k < self->fit->chain.regimes; k++) {
     fill_influences(self, k);
-    job_run(self->work, "Regimes", scan->targets, 10.0 * (double)cells * scan->rows, spells_task,
-            self);
-    for (size_t cell = 0; cell < cells; cell++) {
-      regime_split *weakest = best;
-      for (int i = 1; i < SPLITS; i++)
-        if (best[i].score < weakest->score) weakest = &best[i];
-      if (self->strength[cell] > weakest->score) fill_split(self, cell, k, weakest);
+    job_run(self->work, "Regimes", scan->targets, 10.0 * scan->targets * count * scan->rows,
+            spells_task, self);
+    for (int j = 0; j < scan->targets; j++) {
+      for (int c = 0; c < count; c++)
+        if (self->strength[(size_t)j * count + c] > best[BY_WEIGHT][SPLITS - 1].score)
+          consider_split(self, (switching_weight){j, c}, k, column[c], self->vector[j],
+                         best[BY_WEIGHT]);
+      const switching_weight level = {j, LEVEL_CANDIDATE}, spread = {j, SPREAD_CANDIDATE};
+      if (scan->equation[j].reading[WITHOUT_TREND].residual)
+        consider_split(self, level, k, column[LEVEL_CANDIDATE], centred_scores(self, level, k),
+                       best[BY_LEVEL]);
+      if (self->request.is_normal[j])
+        consider_split(self, spread, k, column[LEVEL_CANDIDATE], centred_scores(self, spread, k),
+                       best[BY_SPREAD]);
     }
   }
-  for (int i = 1; i < SPLITS; i++)
-    for (int k = i; k > 0 && best[k].score > best[k - 1].score; k--) {
-      const regime_split weaker = best[k - 1];
-      best[k - 1] = best[k];
-      best[k] = weaker;
-    }
 }
 
 void start_from_split(const switching *self, const regime_fit *fewer, const regime_split *split) {

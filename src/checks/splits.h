@@ -1,11 +1,12 @@
-/* Proposes a further regime, where some weight's scores come in spells. */
+/* Proposes a further regime, where the scores of some weight, level or spread come in spells. */
 #ifndef CITS_SPLITS_H
 #define CITS_SPLITS_H
 
 #include "switching.h"
 
-/* So many are tried for each further regime. */
+/* So many of each kind are tried for a further regime. A level here replaces a long memory. */
 enum { SPLITS = 3 };
+enum { BY_WEIGHT, BY_LEVEL, BY_SPREAD, SPLIT_KINDS };
 
 /* To split a regime by the sign of one weight's scores around each row. */
 typedef struct {
@@ -16,7 +17,7 @@ typedef struct {
 } regime_split;
 
 /* Lists the best splits over the regimes of the present fit, the strongest first. */
-void propose_splits(switching *self, regime_split best[SPLITS]);
+void propose_splits(switching *self, regime_split best[SPLIT_KINDS][SPLITS]);
 
 /* Makes the present fit that of `fewer` regimes, with one of them split. */
 void start_from_split(const switching *self, const regime_fit *fewer, const regime_split *split);

@@ -4,6 +4,7 @@
 
 /* So many of the slowest cosines show how far a spread wanders by itself. */
 enum { COSINES = 12 };
+enum { SCORING_STEPS = 20 };
 
 /* The variance of a long sum of the sizes about their two means, per row. */
 static double long_run_variance(const double *size, int count, int cut, const double mean[2]) {
@@ -60,6 +61,65 @@ static double root_mean_square(const double *values, int begin, int end) {
   return sqrt(dot_product(values + begin, values + begin, end - begin) / (end - begin));
 }
 
+/* The windows around a cut, up to the next cuts. */
+static void find_stretch(const change *cuts, int count, int row, int *begin, int *end) {
+  for (int k = 0; k < count; k++) {
+    if (cuts[k].row < row) *begin = larger(*begin, cuts[k].row);
+    if (cuts[k].row > row) *end = smaller(*end, cuts[k].row);
+  }
+}
+
+/* Laplace's, with a scale for each stretch. Every cut after the first has its price. */
+static double stepped_deviance(const double *residual, int count, const change *cuts, int n_cuts) {
+  double deviance = (n_cuts - 1) * parameter_price(count);
+  for (int k = -1; k < n_cuts; k++) {
+    const int begin = k < 0 ? 0 : cuts[k].row;
+    int end = count;
+    find_stretch(cuts, n_cuts, begin, &(int){0}, &end);
+    double sum = 0;
+    for (int t = begin; t < end; t++) sum += fabs(residual[t]);
+    deviance += 2 * (end - begin) * (log(sum / (end - begin)) + 1);
+  }
+  return deviance;
+}
+
+/* The same with a scale whose logarithm is a parabola in time, by Fisher's scoring. */
+static double smooth_deviance(const double *residual, int count, double *scale) {
+  double weight[3] = {0}, deviance = 0;
+  for (int t = 0; t < count; t++) weight[0] += fabs(residual[t]) / count;
+  weight[0] = log(weight[0]);
+  for (int step = 0; step < SCORING_STEPS; step++) {
+    double score[3] = {0};
+    deviance = 0;
+    for (int t = 0; t < count; t++) {
+      const double u = (2.0 * t + 1) / count - 1,
+                   basis[3] = {1, sqrt(3) * u, sqrt(5) * (1.5 * u * u - 0.5)},
+                   log_scale = dot_product(weight, basis, 3),
+                   size = fabs(residual[t]) / (scale[t] = exp(log_scale));
+      deviance += 2 * (log_scale + size);
+      for (int k = 0; k < 3; k++) score[k] += basis[k] * (size - 1) / count;
+    }
+    for (int k = 0; k < 3; k++) weight[k] += score[k] / (1 + fabs(score[k]));
+  }
+  return deviance;
+}
+
+/* A spread that grows with the series is no change. Where such a course fits better than the cuts,
+ * they are sought again beside it. */
+static void cut_spread(const dating *own, const double *residual, int count, change_list *list) {
+  const int first = list->count;
+  double *size = own->column, *scale = own->gain;
+  for (int t = 0; t < count; t++) size[t] = sqrt(fabs(residual[t]));
+  split_spread(own, 0, count, first + MOST_CHANGES, list);
+  if (list->count == first ||
+      stepped_deviance(residual, count, list->found + first, list->count - first) <
+          smooth_deviance(residual, count, scale))
+    return;
+  for (int t = 0; t < count; t++) size[t] /= sqrt(scale[t]);
+  list->count = first;
+  split_spread(own, 0, count, first + MOST_CHANGES, list);
+}
+
 void add_spread_changes(dating *own, change_list *list) {
   const double *root = own->equation->root;
   const int first = list->count;
@@ -69,18 +129,14 @@ void add_spread_changes(dating *own, change_list *list) {
   for (int t = 0; t < own->request->scan->rows; t++) {
     if (!(root[t] > 0)) continue;
     residual[count] = first > 0 ? own->residual[t] / root[t] : own->equation->residual[t];
-    own->column[count] = sqrt(fabs(residual[count]));
     own->row[count++] = t;
   }
-  split_spread(own, 0, count, first + MOST_CHANGES, list);
+  cut_spread(own, residual, count, list);
   const change_list cuts = *list;
   for (int i = first; i < list->count; i++) {
     change *found = &list->found[i];
     int begin = 0, end = count;
-    for (int k = first; k < list->count; k++) {
-      if (cuts.found[k].row < found->row) begin = larger(begin, cuts.found[k].row);
-      if (cuts.found[k].row > found->row) end = smaller(end, cuts.found[k].row);
-    }
+    find_stretch(cuts.found + first, cuts.count - first, found->row, &begin, &end);
     found->before = root_mean_square(residual, begin, found->row);
     found->after = root_mean_square(residual, found->row, end);
     found->row = own->row[found->row];

@@ -11,14 +11,28 @@ double switch_price(const switching *self) {
          (self->fit->chain.regimes - 2) * parameter_price(scan->rows);
 }
 
+static double spread_evidence(const switching *self, int target) {
+  switching_equation *own = &self->equation[target];
+  const switching_equation kept = *own;
+  const double gain = solve_regime_spreads(self, target, self->fit->chain.regimes, self->fit->chance);
+  *own = kept;
+  return gain;
+}
+
 /* Each switch's Wald statistic: its differences, weighed by the inverse of their covariance. */
 static void weigh_switches(switching *self, int target) {
   const regime_fit *fit = self->fit;
   const switching_equation *own = &self->equation[target];
   const int regimes = fit->chain.regimes, last = difference_place(own, regimes, own->shared);
+  const double handicap =
+      is_switch(fit, target, LEVEL_CANDIDATE) ? level_handicap(self, target) : 0;
   solve_regime_weights(self, target, regimes, fit->chance);
   for (int s = 0, column = own->shared; s < fit->n_switches; s++) {
     if (fit->switches[s].target != target) continue;
+    if (fit->switches[s].candidate == SPREAD_CANDIDATE) {
+      self->evidence[s] = spread_evidence(self, target);
+      continue;
+    }
     double difference[MOST_REGIMES];
     int place[MOST_REGIMES];
     for (int k = 0; k < regimes - 1; k++) {
@@ -27,6 +41,7 @@ static void weigh_switches(switching *self, int target) {
     }
     cholesky_whiten(self->normal, last, place, regimes - 1, self->coefficient, difference);
     self->evidence[s] = dot_product(difference, difference, regimes - 1);
+    if (fit->switches[s].candidate == LEVEL_CANDIDATE) self->evidence[s] -= handicap;
     column++;
   }
 }
@@ -67,44 +82,70 @@ static void score_switches(const switching *self) {
     if (variance[cell] > 0) self->strength[cell] -= sum[cell] * sum[cell] / variance[cell];
 }
 
+/* A long memory hides a level's score, so that switch is tried out. */
+static double level_evidence(switching *self, int target) {
+  regime_fit *fit = self->fit;
+  switching_equation *own = &self->equation[target];
+  fit->switches[fit->n_switches++] = (switching_weight){target, LEVEL_CANDIDATE};
+  lay_out_switches(self, target);
+  weigh_switches(self, target);
+  const double evidence = self->evidence[--fit->n_switches];
+  lay_out_switches(self, target);
+  if (is_active(own))
+    solve_regime_weights(self, target, fit->chain.regimes, fit->chance);
+  else
+    forget_estimates(self, target);
+  return evidence;
+}
+
+/* The target's best further switch that would pay its price. */
+static bool find_switch(switching *self, int target, double price, int *found) {
+  const scanned_equation *given = &self->scan->equation[target];
+  const int count = self->scan->candidates.count;
+  double best = price;
+  for (int c = SPREAD_CANDIDATE; c < count && self->fit->n_switches < MOST_SWITCHES; c++) {
+    if (is_switch(self->fit, target, c)) continue;
+    double evidence = 0;
+    if (c == SPREAD_CANDIDATE) {
+      if (self->request.is_normal[target] || is_active(&self->equation[target]))
+        evidence = spread_evidence(self, target);
+    } else if (c == LEVEL_CANDIDATE && given->reading[WITHOUT_TREND].residual) {
+      evidence = level_evidence(self, target);
+    } else if (given->is_open[c]) {
+      evidence = self->strength[(size_t)target * count + c];
+    }
+    if (!(evidence > best)) continue;
+    best = evidence;
+    *found = c;
+  }
+  return best > price;
+}
+
 bool revise_switches(switching *self) {
   regime_fit *fit = self->fit;
-  const int count = self->scan->candidates.count, regimes = fit->chain.regimes;
   const double price = switch_price(self);
   bool has_changed = false;
   score_switches(self);
   for (int j = 0; j < self->scan->targets; j++) {
-    switching_equation *own = &self->equation[j];
-    int weakest = -1, best = -1;
-    if (is_active(own)) {
+    int weakest = -1, best = 0;
+    const bool has_more = find_switch(self, j, price, &best);
+    if (is_active(&self->equation[j])) {
       weigh_switches(self, j);
-      const bool differs =
-          solve_regime_spreads(self, j, regimes, fit->chance) > (regimes - 1) * price &&
-          !own->has_spreads;
-      own->has_spreads |= differs;
-      has_changed |= differs;
-      has_changed |= solve_freedom(self, j, regimes, fit->chance);
+      has_changed |= solve_freedom(self, j, fit->chain.regimes, fit->chance);
     }
     for (int s = 0; s < fit->n_switches; s++)
       if (fit->switches[s].target == j &&
           self->evidence[s] < (weakest < 0 ? price : self->evidence[weakest]))
         weakest = s;
-    const double *strength = self->strength + (size_t)j * count;
-    for (int c = 0; c < count; c++)
-      if (self->scan->equation[j].is_open[c] && strength[c] > (best < 0 ? price : strength[best]) &&
-          !is_switch(fit, j, c))
-        best = c;
     /* Hidden regimes need one switch to be told apart by. */
-    if (weakest >= 0 && (self->request.label || fit->n_switches > 1 || best >= 0)) {
+    if (weakest >= 0 && (self->request.label || fit->n_switches > 1 || has_more)) {
       /* The later targets' switches must stay in the order of their columns. */
       fit->n_switches--;
       for (int s = weakest; s < fit->n_switches; s++) fit->switches[s] = fit->switches[s + 1];
       has_changed = true;
     }
-    if (best >= 0 && fit->n_switches < MOST_SWITCHES) {
-      fit->switches[fit->n_switches++] = (switching_weight){j, best};
-      has_changed = true;
-    }
+    if (has_more) fit->switches[fit->n_switches++] = (switching_weight){j, best};
+    has_changed |= has_more;
   }
   return has_changed;
 }

@@ -14,24 +14,38 @@ enum { MOST_ROUNDS = 200 };
 /* With known chances only the rows' t weights move, and a few rounds settle those. */
 enum { PLAIN_ROUNDS = 6, LABELLED_ROUNDS = 4 };
 
-/* Lists a target's columns. A held column that switches is no longer shared. */
-static void lay_out(const switching *self, int target, int n_switches) {
+/* A held column that switches is no longer shared. */
+static void lay_out(const switching *self, int target, const equation_reading *reading,
+                    int n_switches) {
   const scanned_equation *given = &self->scan->equation[target];
   const switching_weight *switches = self->fit->switches;
-  const double *const *candidate = self->scan->candidates.column;
   switching_equation *own = &self->equation[target];
+  const double *switched[MOST_SWITCHES];
+  int count = 0;
+  own->has_spreads = false;
+  for (int s = 0; s < n_switches; s++) {
+    if (switches[s].target != target) continue;
+    if (switches[s].candidate == SPREAD_CANDIDATE)
+      own->has_spreads = true;
+    else
+      switched[count++] = self->scan->candidates.column[switches[s].candidate];
+  }
   own->size = 0;
-  for (int i = 0; i < given->held.count; i++) {
+  for (int i = 0; i < reading->held; i++) {
     bool switches_too = false;
-    for (int s = 0; s < n_switches; s++)
-      switches_too |=
-          switches[s].target == target && candidate[switches[s].candidate] == given->held.column[i];
+    for (int s = 0; s < count; s++) switches_too |= switched[s] == given->held.column[i];
     if (!switches_too) own->column[own->size++] = given->held.column[i];
   }
   own->shared = own->size;
-  for (int s = 0; s < n_switches; s++)
-    if (switches[s].target == target) own->column[own->size++] = candidate[switches[s].candidate];
-  own->column[own->size] = given->residual;
+  for (int s = 0; s < count; s++) own->column[own->size++] = switched[s];
+  own->column[own->size] = reading->residual;
+}
+
+void lay_out_switches(const switching *self, int target) {
+  const scanned_equation *given = &self->scan->equation[target];
+  lay_out(self, target,
+          &given->reading[is_read_bare(self, target) ? WITHOUT_TREND : AS_SHRUNK],
+          self->fit->n_switches);
 }
 
 static double t_weight(const switching_equation *own, int regime, double error) {
@@ -100,7 +114,7 @@ double solve_regime_spreads(const switching *self, int target, int regimes, doub
   for (int k = 0; k < regimes; k++) {
     for (int t = 0; t < self->scan->rows; t++) {
       const double share = given->root[t] > 0 ? (chance ? chance[k][t] : 1) : 0,
-                   error = own->error[k][t];
+                   error = own->has_errors ? own->error[k][t] : given->residual[t];
       squares[k] += share * t_weight(own, k, error) * error * error;
       count[k] += share;
     }
@@ -149,15 +163,20 @@ static void add_log_density(const switching *self, int target, int regime, doubl
 void forget_estimates(const switching *self, int target) {
   const scanned_equation *given = &self->scan->equation[target];
   switching_equation *own = &self->equation[target];
-  own->has_errors = own->has_spreads = false;
+  own->has_errors = false;
   own->freedom = FIRST_FREEDOM;
   for (int k = 0; k < MOST_REGIMES; k++)
     own->variance[k] =
         kernels.dot(given->residual, given->residual, self->scan->length) / given->windows;
 }
 
-static void fit_without_regimes(const switching *self, int target) {
-  lay_out(self, target, 0);
+/* With the price of the trend. The equation's estimates stay as they were. */
+static double deviance_without_regimes(const switching *self, int target,
+                                       const equation_reading *reading) {
+  switching_equation *own = &self->equation[target];
+  const switching_equation kept = *own;
+  own->error[0] = self->spare_error;
+  lay_out(self, target, reading, 0);
   forget_estimates(self, target);
   for (int round = 0; round < PLAIN_ROUNDS; round++) {
     solve_regime_weights(self, target, 1, NULL);
@@ -166,22 +185,42 @@ static void fit_without_regimes(const switching *self, int target) {
   }
   memset(self->scratch, 0, self->scan->length * sizeof(double));
   add_log_density(self, target, 0, self->scratch);
-  double sum = 0;
-  for (int t = 0; t < self->scan->rows; t++) sum += self->scratch[t];
-  self->equation[target].plain_deviance = -2 * sum;
-  forget_estimates(self, target);
+  double deviance = reading->price;
+  for (int t = 0; t < self->scan->rows; t++) deviance -= 2 * self->scratch[t];
+  *own = kept;
+  lay_out_switches(self, target);
+  return deviance;
+}
+
+static double plain_deviance(const switching *self, int target) {
+  double *known = &self->equation[target].plain_deviance;
+  if (isnan(*known))
+    *known =
+        deviance_without_regimes(self, target, &self->scan->equation[target].reading[AS_SHRUNK]);
+  return *known;
+}
+
+double level_handicap(const switching *self, int target) {
+  const equation_reading *bare = &self->scan->equation[target].reading[WITHOUT_TREND];
+  double *known = &self->equation[target].bare_deviance;
+  if (!bare->residual) return 0;
+  if (isnan(*known)) *known = deviance_without_regimes(self, target, bare);
+  return fmax(*known - plain_deviance(self, target), 0);
+}
+
+/* What an active equation's deviance is measured from. */
+static double baseline_deviance(const switching *self, int target) {
+  const scanned_equation *given = &self->scan->equation[target];
+  if (!is_read_bare(self, target))
+    return plain_deviance(self, target) - given->reading[AS_SHRUNK].price;
+  const double handicap = level_handicap(self, target);
+  return self->equation[target].bare_deviance - given->reading[WITHOUT_TREND].price - handicap;
 }
 
 static void lay_out_all(const switching *self) {
   for (int j = 0; j < self->scan->targets; j++) {
-    switching_equation *own = &self->equation[j];
-    lay_out(self, j, self->fit->n_switches);
-    if (!is_active(own)) {
-      forget_estimates(self, j);
-    } else if (isnan(own->plain_deviance)) {
-      fit_without_regimes(self, j);
-      lay_out(self, j, self->fit->n_switches);
-    }
+    lay_out_switches(self, j);
+    if (!is_active(&self->equation[j])) forget_estimates(self, j);
   }
 }
 
@@ -224,7 +263,7 @@ static double smooth_regimes(const switching *self) {
     memset(fit->chance[k], 0, self->scan->length * sizeof(double));
   for (int j = 0; j < self->scan->targets; j++) {
     if (!is_active(&self->equation[j])) continue;
-    plain += self->equation[j].plain_deviance;
+    plain += baseline_deviance(self, j);
     for (int k = 0; k < fit->chain.regimes; k++) add_log_density(self, j, k, fit->chance[k]);
   }
   const double likelihood = smooth_chain(&fit->chain, self->scan->rows, self->request.starts,
@@ -267,7 +306,7 @@ void allocate_switching(switching *self) {
   self->vector = NEW(work, double *, scan->targets);
   for (int j = 0; j < scan->targets; j++) {
     self->equation[j] =
-        (switching_equation){.column = NEW(work, const double *, widest), .plain_deviance = NAN};
+        (switching_equation){.column = NEW(work, const double *, widest), .plain_deviance = NAN, .bare_deviance = NAN};
     self->vector[j] = NEW(work, double, scan->length);
     forget_estimates(self, j);
   }
@@ -278,11 +317,11 @@ void allocate_switching(switching *self) {
   for (int k = 0; k < self->most_regimes; k++) self->predicted[k] = NEW(work, double, scan->length);
   self->weight = NEW(work, double, scan->length);
   self->scratch = NEW(work, double, scan->length);
+  self->spare_error = NEW(work, double, scan->length);
   self->coefficient = NEW(work, double, (size_t)unknowns *MOST_REGIMES);
   self->cross = triangle_new(work, widest);
   self->normal = triangle_new(work, unknowns);
   self->strength = NEW(work, double, cells);
-  self->spell = NEW(work, double, cells);
   self->sums = NEW(work, double, 2 * cells);
   self->squares = NEW(work, double, 2 * cells);
 }

@@ -10,7 +10,8 @@ typedef struct {
   int shared, size;
   const double **column;
   double *error[MOST_REGIMES], variance[MOST_REGIMES], freedom;
-  double plain_deviance; /* without regimes; NAN until it is needed */
+  /* Without regimes, and as the level's switch reads it; NAN until they are needed. */
+  double plain_deviance, bare_deviance;
   bool has_errors, has_spreads;
 } switching_equation;
 
@@ -21,21 +22,25 @@ typedef struct {
   int most_regimes;
   switching_equation *equation;
   regime_fit *fit;
-  double *predicted[MOST_REGIMES], *weight, *scratch, *coefficient;
+  double *predicted[MOST_REGIMES], *weight, *scratch, *spare_error, *coefficient;
   triangle cross, normal;
   double evidence[MOST_SWITCHES]; /* the deviance that each switch saves */
   double *strength;               /* [target, candidate] */
   double *sums, *squares;         /* the same, for the scores of further switches */
-  double *spell;                  /* the same, for the splits: the length of the spells */
   double **vector, **squared;     /* per target; per candidate */
 } switching;
 
-static inline bool is_active(const switching_equation *own) { return own->size > own->shared; }
+static inline bool is_active(const switching_equation *own) { return own->size > own->shared || own->has_spreads; }
 
 static inline bool is_switch(const regime_fit *fit, int target, int candidate) {
   for (int s = 0; s < fit->n_switches; s++)
     if (fit->switches[s].target == target && fit->switches[s].candidate == candidate) return true;
   return false;
+}
+
+static inline bool is_read_bare(const switching *self, int target) {
+  return is_switch(self->fit, target, LEVEL_CANDIDATE) &&
+         self->scan->equation[target].reading[WITHOUT_TREND].residual;
 }
 
 /* The first regime's weights come first, then each further regime's differences from them. */
@@ -45,6 +50,13 @@ static inline int difference_place(const switching_equation *own, int regime, in
 
 /* Allocates all but the fit. */
 void allocate_switching(switching *self);
+
+/* A switching level takes the place of a trend, of steps and of a long memory. This is the deviance
+ * that their loss costs before any level switches. */
+double level_handicap(const switching *self, int target);
+
+/* Lists a target's columns for the fit's switches. */
+void lay_out_switches(const switching *self, int target);
 
 /* Returns an equation to the residual that the scan gave. */
 void forget_estimates(const switching *self, int target);

@@ -154,6 +154,7 @@ const source_columns *list_sources(job *work, const prepared_series *prepared, i
   const int measured = series_intercept(data).column;
   listing self = {prepared, lags, NEW(work, source_columns, measured),
                   NEW(work, double **, work->threads)};
+  double *is_free = series_vector(work, data);
   for (int j = 0; j < measured; j++) {
     source_columns *out = &self.out[j];
     out->whole = out->net = timeline_vector(work, line);
@@ -161,6 +162,8 @@ const source_columns *list_sources(job *work, const prepared_series *prepared, i
         prepared->trust[j] ? timeline_vector(work, line) : prepared->clock->all.column[0].values;
     if (j >= data->raw.variables) continue;
     if (prepared->table[j]) out->whole = timeline_vector(work, line);
+    if (has_background(prepared->allowed) && find_holds(&data->raw, data->raw.column[j], is_free))
+      lay_out_exactly(line, is_free, (double *)(out->is_free = timeline_vector(work, line)));
     out->autocovariance = NEW(work, double, lags + 1);
     out->is_category =
         is_nominal(&data->raw, j) && !has_few_values(data->raw.column[j], data->raw.rows, 2);

@@ -9,6 +9,7 @@ enum { MAX_CURVES = 8 };
 typedef struct {
   const double *whole, *net; /* with its calendar and without, and with its gaps filled */
   const double *trust;       /* 0 where there is no value */
+  const double *is_free;     /* NULL, or 0 where the variable was held */
   /* With the mean square 1, and orthogonal to the line and each other. A category has the indicator
    * of its commonest level as its line, and those of the others as its curves. */
   double *const *curve;

@@ -15,6 +15,9 @@ static const double GLITCH_RATIO = 2;
 enum { CONFIRMING_LAGS = 2 };
 static const double CONFIRMING_LEVEL = 0.02, BEYOND_BELIEF = 5;
 
+/* A hold is sought where under this share of the values is repeated, and has this chance. */
+static const double SELDOM_REPEATED = 0.05, HOLD_LEVEL = 1e-3;
+
 typedef struct {
   double mean, memory;
 } first_order;
@@ -161,6 +164,38 @@ bool weigh_values(const table *raw, const double *values, int column, double *tr
   const bool may_have = column != NO_GLITCHES && !raw->is_believed &&
                         raw->rows > 2 * FEWEST_EVENTS && !is_mostly_constant(values, raw->rows);
   return (may_have && distrust_glitches(raw, values, column, trust)) || has_gaps;
+}
+
+/* The row after those that repeat the value in `first`. */
+static int plateau_end(const table *raw, const double *values, int first) {
+  int end = first + 1;
+  while (end < raw->rows && raw->age[end] > 0 && values[end] == values[first]) end++;
+  return end;
+}
+
+bool find_holds(const table *raw, const double *values, double *is_free) {
+  double plateaus = 0, readings = 0, lowest = INFINITY, highest = -INFINITY;
+  for (int t = 0, end; t < raw->rows; t = end) {
+    end = plateau_end(raw, values, t);
+    plateaus += end > t + 1;
+    readings += !isnan(values[t]);
+    if (values[t] < lowest) lowest = values[t];
+    if (values[t] > highest) highest = values[t];
+  }
+  const double repeating = (plateaus + 1) / (readings + 1);
+  if (plateaus == 0 || repeating > SELDOM_REPEATED) return false;
+  bool has_any = false;
+  for (int t = 0; t < raw->rows; t++) is_free[t] = 1;
+  for (int t = 0, end; t < raw->rows; t = end) {
+    end = plateau_end(raw, values, t);
+    /* Its causes can keep a variable at rest or at a limit. */
+    if (values[t] == 0 || values[t] == lowest || values[t] == highest ||
+        readings * pow(repeating, end - t - 1) > HOLD_LEVEL)
+      continue;
+    for (int held = t + 1; held <= smaller(end, raw->rows - 1); held++) is_free[held] = 0;
+    has_any = true;
+  }
+  return has_any;
 }
 
 void mend_values(const table *raw, const double *trust, double *values) {

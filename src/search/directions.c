@@ -89,6 +89,7 @@ static void reduce_task(void *context, int target, int worker) {
   local_problem *local = &self->problem[target];
   if (self->near[target].count == 0) return;
   owner->model[target].has_spread = false;
+  owner->model[target].n_spells = 0;
   equation_worker *own = start_equation(owner->workers, worker, target, false);
   for (int k = 0; k < self->near[target].count; k++)
     mixed_offer(&own->fit, owner->source[self->near[target].variable[k]].net);

@@ -5,6 +5,7 @@
 
 #include "design/criterion.h"
 #include "design/trust.h"
+#include "turbulence.h"
 
 enum { MOST_TURNS = 3 };
 enum { LEARNING_ROUNDS = 10 };
@@ -69,9 +70,10 @@ static void weigh_windows(const equation_worker *own) {
   const search_request *request = owner->request;
   target_model *model = own->model;
   const int length = owner->prepared->line.length;
-  double *weight = memcpy(model->weight, owner->window, length * sizeof(double)), total = 0,
-         rows = 0;
+  double *weight = memcpy(model->weight, owner->window, length * sizeof(double)), rows = 0;
   require_value(own, own->target, 0);
+  if (owner->source[own->target].is_free)
+    kernels.multiply(weight, owner->source[own->target].is_free, length, weight);
   if (owner->has_own_lag) require_value(own, own->target, owner->source[own->target].first_lag);
   for (int k = 0; k < request->covariates; k++)
     for (int lag = 0; lag <= covariate_lags(request); lag++)
@@ -87,8 +89,10 @@ static void weigh_windows(const equation_worker *own) {
     const bool is_window = weight[at] > LEAST_TRUST * owner->window[at] &&
                            owner->prepared->line.since[at] >= model->start;
     rows += is_window;
-    total += weight[at] *= is_window * (model->has_spread ? model->precision[at] : 1);
+    weight[at] *= is_window * (model->has_spread ? model->precision[at] : 1);
   }
+  discount_turbulence(model, 1, weight);
+  const double total = kernels.shape(weight, length).size;
   if (total > 0)
     kernels.combine((columns){(const double *[]){weight}, 1}, &(double){rows / total}, NULL, length,
                     weight);

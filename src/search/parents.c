@@ -8,6 +8,7 @@
 #include "screen.h"
 #include "spread.h"
 #include "trial_weights.h"
+#include "turbulence.h"
 
 /* A chain of shocks settles one link a round. */
 enum { MOST_ROUNDS = 8, PATTERN_ROUNDS = 2, MOST_PATTERN_TURNS = 3, MOST_PASSES = 6 };
@@ -57,6 +58,7 @@ static void background_task(void *context, int target, int worker) {
     fit_background(own);
     const bool has_new_pattern = judge_patterns(own, &trial);
     save_equation(own);
+    if (is_new) find_turbulence(own);
     passes += is_new && pass > 0 && pass < MOST_PASSES &&
               (trim_start(self, own->model) || has_new_pattern);
   }

@@ -51,11 +51,25 @@ pattern_trial offer_sinusoids(equation_worker *own) {
   return trial;
 }
 
+/* What the largest shock on a step's shorter side would gain it alone. */
+static double outlier_gain(const equation_worker *own, int at) {
+  const target_model *model = own->model;
+  double rows[2] = {0}, largest[2] = {0};
+  for (int t = 0; t < own->fit.length; t++) {
+    const double pull = fabs(model->weight[t] * model->residual[t]);
+    rows[t >= at] += model->weight[t];
+    if (pull > largest[t >= at]) largest[t >= at] = pull;
+  }
+  const int side = rows[1] < rows[0];
+  return largest[side] * largest[side] / rows[side];
+}
+
 static void offer_step(equation_worker *own, pattern_trial *trial, int row) {
   const term what = {STEP, .at = row_origin(&own->owner->prepared->data->raw, row)};
   const target_model *model = own->model;
   const int at = own->owner->prepared->line.place[row];
-  trial->spike[trial->count] = model->weight[at] * pow(model->residual[at], 2);
+  trial->spike[trial->count] =
+      fmax(model->weight[at] * pow(model->residual[at], 2), outlier_gain(own, at));
   if (!holds_pattern(own, what)) put_on_trial(own, trial, what);
 }
 

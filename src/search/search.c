@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "design/family.h"
 #include "equation.h"
 
 enum { MAX_PARENTS = 250, WINDOWS_PER_MEMBER = 3, MOST_LINES = 1024, FEWEST_SOURCES = 8 };
@@ -149,6 +150,13 @@ void for_targets(const model_search *self, const char *stage, const bool *is_due
     if (!is_due || is_due[j]) target[count++] = j;
   job_run(self->work, stage, count, cost * count * (self->prepared->line.length + 200), target_task,
           &(target_work){target, run, context});
+}
+
+bool has_sizes(const model_search *self, int variable) {
+  const table *raw = &self->prepared->data->raw;
+  return !self->model[variable].is_exact && !self->source[variable].is_category &&
+         !is_mostly_constant(raw->column[variable], raw->rows) &&
+         !has_few_values(raw->column[variable], raw->rows, 2);
 }
 
 bool may_read_shock(const model_search *self, int target, int source, int layer) {

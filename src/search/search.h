@@ -3,6 +3,7 @@
 #define CITS_SEARCH_H
 
 #include "design/background.h"
+#include "design/criterion.h"
 #include "shapes.h"
 
 enum { MAX_EXTRAS = 32, MAX_NEIGHBOURS = 32 };
@@ -30,6 +31,14 @@ typedef struct {
   int rival; /* -1, or a variable whose present value would explain it away */
 } member;
 
+/* Turbulent places of the timeline, and their precision beside the others'. */
+typedef struct {
+  int first, end;
+  double precision;
+} spell;
+
+enum { MAX_SPELLS = FEWEST_EVENTS - 1 };
+
 typedef struct {
   member *member; /* besides the own first lag, which is always there */
   int n_members;
@@ -37,6 +46,8 @@ typedef struct {
   int start; /* the steps of each run that are no windows, since their own lags are missed */
   block_state blocks, spread;
   pattern_list patterns;
+  spell spell[MAX_SPELLS];
+  int n_spells;
   double *fitted; /* per column of the background */
   shortlist listed;
   neighbour_list linked; /* the shocks that its own is regressed on */
@@ -94,6 +105,9 @@ bool holds_source(const target_model *model, int source);
  * operations per row. */
 void for_targets(const model_search *self, const char *stage, const bool *is_due, double cost,
                  task_function run, void *context);
+
+/* The size of a rare event, or of a choice between two values, says no more than its mean does. */
+bool has_sizes(const model_search *self, int variable);
 
 /* A shock that is read at a lag must be one that the stored system can compute. */
 bool may_read_shock(const model_search *self, int target, int source, int layer);

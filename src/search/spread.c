@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "design/bounded.h"
-#include "design/family.h"
 #include "equation.h"
+#include "turbulence.h"
 
 enum { LEVEL_BLOCK = CLOCK_BLOCKS, RECENT_BLOCK, OTHERS_BLOCK, START_BLOCK };
 enum { RATES = 2, FEWEST_HEARD = 4 };
@@ -30,12 +30,13 @@ enum { SCORING_STEPS = 3, LEARNING_ROUNDS = 4 };
 
 typedef struct {
   const model_search *owner;
+  double **size; /* per variable and place: its shock's, with any turbulence taken out */
   double *unit;          /* per variable: 1 over its shocks' mean size; 0 if it has no spread */
   double *total, *heard; /* per place: the variables' sizes, and how many have one */
 } spreading;
 
 static double size_at(const spreading *self, int variable, int at) {
-  const double size = fabs(self->owner->model[variable].residual[at]) * self->unit[variable];
+  const double size = self->size[variable][at] * self->unit[variable];
   return size < LARGEST_RECENT ? size : LARGEST_RECENT;
 }
 
@@ -109,7 +110,7 @@ static void fill_sizes(const spreading *self, const equation_worker *own, const 
   const target_model *model = own->model;
   const int length = own->fit.length;
   for (int at = 0; at < length; at++) {
-    const double size = fabs(model->residual[at]) * self->unit[own->target] * model->precision[at];
+    const double size = self->size[own->target][at] * self->unit[own->target] * model->precision[at];
     out[at] = mask[at] * ((size < LARGEST_SIZE ? size : LARGEST_SIZE) - 1);
   }
   add_scaled(mask, -kernels.dot(out, mask, length) / kernels.dot(mask, mask, length), length, out);
@@ -157,21 +158,27 @@ static void spread_task(void *context, int target, int worker) {
     model->precision[at] = fmin(model->precision[at] * model->precision[at], LARGEST_PRECISION);
 }
 
+static void turbulence_task(void *context, int target, int worker) {
+  const model_search *owner = context;
+  equation_worker *own = &owner->workers[worker];
+  own->model = &owner->model[own->target = target];
+  find_turbulence(own);
+}
+
 void fit_spreads(const model_search *owner, const bool *is_due) {
   const table *raw = &owner->prepared->data->raw;
   const timeline *line = &owner->prepared->line;
-  spreading self = {owner, NEW(owner->work, double, raw->variables),
+  for_targets(owner, "Row weights", is_due, 10, turbulence_task, (void *)owner);
+  spreading self = {owner, owner->responses, NEW(owner->work, double, raw->variables),
                     timeline_vector(owner->work, line), timeline_vector(owner->work, line)};
   for (int j = 0; j < raw->variables; j++) {
     const target_model *model = &owner->model[j];
-    /* The size of a rare event, or of a choice between two values, says no more than its mean does.
-     */
-    if (model->is_exact || owner->source[j].is_category ||
-        is_mostly_constant(raw->column[j], raw->rows) ||
-        has_few_values(raw->column[j], raw->rows, 2))
-      continue;
-    self.unit[j] = model->rows / owner->prepared->data->df_share /
-                   kernels.shape(model->residual, line->length).size;
+    if (!has_sizes(owner, j)) continue;
+    double *size = self.size[j];
+    for (int at = 0; at < line->length; at++) size[at] = fabs(model->residual[at]);
+    discount_turbulence(model, 0.5, size);
+    self.unit[j] =
+        model->rows / owner->prepared->data->df_share / kernels.shape(size, line->length).size;
     for (int at = 0; at < line->length; at++) {
       self.total[at] += size_at(&self, j, at);
       self.heard[at] += model->weight[at] > 0;
