@@ -73,7 +73,7 @@ time_lines <- function(fit) {
     steps <- if (max(series$trial) == 1) series$time else as.double(times)
     return(list(c(along, list(steps = steps, is_scanned = TRUE))))
   }
-  along$is_scanned <- is.null(series$index) && !"trial" %in% colnames(notable_groups(fit$model))[colSums(notable_groups(fit$model)) > 0]
+  along$is_scanned <- is.null(series$index) && !has_baselines(fit$model)
   rows <- order(times, series$values[, series$active[1]])
   list(along, list(
     rows = rows, order = rows, times = times[rows], trial = NA_integer_ * rows, may_start = !duplicated(times[rows]),

@@ -26,8 +26,8 @@
 #' @inheritParams variance_decomposition
 #' @return A data frame of class `cits_history`, with `time`, `variable`, `source` and `contribution`. Without an index,
 #'   `time` counts rows. Several trials add `trial`, and `level` adds `std_error`, `conf_low` and `conf_high`. A model
-#'   that explodes within the data is an error. `plot()` stacks the contributions under the data, both less the data's
-#'   mean, with trials side by side. `tidy()` gives a plain table with broom's names.
+#'   that explodes within the data is an error. `plot()` stacks the contributions under the data, both less the baseline
+#'   and the start, with trials side by side. `tidy()` gives a plain table with broom's names.
 #' @seealso [variance_decomposition()], [root_causes()], `vignette("sources")`
 #' @examples
 #' fit <- cits(read.csv(system.file("extdata", "catchment.csv", package = "cits")), tau = 2)
@@ -43,10 +43,13 @@ historical_decomposition <- function(fit, newdata = NULL, variables = NULL, leve
   rows <- explained_rows(fit, newdata)
   sources <- history_sources(fit)
   steps <- length(rows$time)
-  check_output_size(
-    (if (is.null(level)) 4 else 7) * steps * length(sources), length(targets),
-    i = "Name fewer {.arg variables}, or pass fewer rows as {.arg newdata}."
-  )
+  size <- as.double(steps) * length(sources) * length(targets)
+  if (size > most_history_rows) {
+    abort(
+      "limit", "That is {with_commas(size)} rows. The limit is {with_commas(most_history_rows)}.",
+      i = "Name fewer {.arg variables}, or pass fewer rows as {.arg newdata}."
+    )
+  }
   check_growth(fit$linear, max(rows$series$age) + 1, "nrow(newdata)")
   found <- run_history(fit, rows, targets, if (is.null(level)) 0L else perturbation_count(fit$linear))
   copies <- length(targets) * length(sources)
@@ -58,15 +61,20 @@ historical_decomposition <- function(fit, newdata = NULL, variables = NULL, leve
   if (!is.null(level)) {
     columns <- c(columns, t_interval(found$estimate, found$error, perturbation_quantile(fit$linear, level))[-1])
   }
-  source_table(columns, "cits_history", note = fit$note, baseline = sources[length(sources) - 1])
+  source_table(columns, "cits_history", note = fit$note, expected = utils::tail(sources, 2))
 }
 
-# The `series` to explain, with each row's `time`, the drivers' `courses` if they are known, and the `fitted` values.
-explained_rows <- function(fit, newdata) {
+# The table takes 32 bytes a row, and 56 with intervals.
+most_history_rows <- 2e7
+
+# The `series` to explain, with each row's `time` and its steps `beyond` the fit's, the drivers' `courses` if they are
+# known, and the `fitted` values. The first `leading` rows are the fit's.
+explained_rows <- function(fit, newdata, may_continue = FALSE) {
   model <- fit$model
-  series <- if (is.null(newdata)) fit$data else with_ages(read_newdata(newdata, fit, min(model$depth) + 1))
+  series <- if (is.null(newdata)) fit$data else with_ages(read_newdata(newdata, fit, min(model$depth) + 1, may_continue))
   rows <- list(
     series = series, time = series$index %||% series$source_row %||% seq_along(series$time),
+    beyond = pmax(series$time - max(fit$data$time), 0), leading = series$leading %||% 0,
     courses = if (is.null(newdata)) model$drivers$courses
   )
   groups_of <- if (is.null(newdata)) function(model, series) NULL else groups_of_new_rows

@@ -36,12 +36,11 @@ coded_column <- function(column, name, labels, argument) {
   as.double(match(words, labels))
 }
 
-# One recording on the fit's clock, with the `source_row` of each of its rows. Trial 0 is one that the fit never saw.
-read_newdata <- function(newdata, fit, depth) {
+# As as_frame(), with its `columns` by the fit's names.
+newdata_frame <- function(newdata, fit) {
   if (!is.list(newdata) && !is.atomic(newdata) || length(newdata) == 0 || NROW(newdata) == 0) {
     abort_argument("newdata", "a table of the fit's variables", newdata)
   }
-  series <- fit$data
   frame <- as_frame(newdata)
   columns <- frame_columns(frame)
   is_unnamed <- is.null(colnames(newdata) %||% names(newdata))
@@ -52,11 +51,17 @@ read_newdata <- function(newdata, fit, depth) {
   if (length(unique(frame$trial %||% if (!"trial" %in% fit$variables) columns[["trial"]])) > 1) {
     abort("argument", "{.arg newdata} holds several trials.", i = "Pass one at a time.")
   }
+  c(frame, list(columns = columns))
+}
+
+# One recording on the fit's clock, with the `source_row` of each of its rows. Trial 0 is one that the fit never saw.
+# Where it `may_continue` the fit's data, the last of those lead into it.
+read_newdata <- function(newdata, fit, depth, may_continue = FALSE) {
+  series <- fit$data
+  frame <- newdata_frame(newdata, fit)
+  columns <- frame$columns
   rows <- nrow(frame$values)
-  if (rows < depth) {
-    abort("rows", "{.arg newdata} has {rows} row{?s}, but the model looks back {depth} steps.")
-  }
-  index <- newdata_index(frame, c(fit$variables, fit$model$covariates, covariate_names(covariates)), series$index)
+  index <- newdata_index(frame, c(fit$variables, fit$model$covariates, covariate_names(fit$model$covariates)), series$index)
   sorted <- order(index %||% seq_len(rows))
   recent <- code_newdata(lapply(columns, `[`, sorted), fit, rows)
   recent$index <- index[sorted]
@@ -64,7 +69,25 @@ read_newdata <- function(newdata, fit, depth) {
   recent$time <- if (is.null(index)) undated_times(recent$values, fit) else clock_times(recent$index, series, sorted)
   if (is_new_trial) recent$time <- recent$time - recent$time[1]
   recent[c("trial", "source_row")] <- list(rep(as.integer(!is_new_trial), rows), sorted)
+  # Rows without times may be any recording, so only those that cannot stand alone are joined.
+  follows <- may_continue && !is_new_trial && recent$time[1] == max(series$time) + 1
+  if (follows && (!is.null(index) || rows < depth)) {
+    recent <- after_own_rows(recent, fit)
+  } else if (rows < depth) {
+    abort("rows", "{.arg newdata} has {rows} row{?s}, but the model looks back {depth} steps.")
+  }
   place_on_clock(recent, series)
+}
+
+after_own_rows <- function(recent, fit) {
+  series <- fit$data
+  own <- utils::tail(seq_along(series$time), max(fit$model$depth, fit$model$terms$lag))
+  list(
+    values = rbind(series$values[own, , drop = FALSE], recent$values),
+    covariates = rbind(series$covariates[own, , drop = FALSE] %||% matrix(0, length(own), 0), recent$covariates),
+    index = if (!is.null(recent$index)) c(series$index[own], recent$index), time = c(series$time[own], recent$time),
+    trial = c(series$trial[own], recent$trial), source_row = c(own - max(own), recent$source_row), leading = length(own)
+  )
 }
 
 # As coded_columns(), and with NA for the codes that the fit was given, or else for fill values.

@@ -99,13 +99,15 @@ matrix_cells <- function(edges, width = 1, height = 1) {
   if (all(is.na(weight))) {
     return(list(tiles("kind"), kind_scale(ggplot2::scale_fill_manual, edges$kind)))
   }
-  # Self edges and a few extremes would wash out the rest. The colours jump at 0, so the least weight shows its sign.
+  # Self edges and a few extremes would wash out the rest, so they get darker colours of their own. The colours jump at
+  # 0, so the least weight shows its sign.
   cross <- weight[edges$from != edges$to]
-  top <- max(stats::quantile(if (all(is.na(cross))) weight else cross, 0.95, type = 1, na.rm = TRUE), 1e-300)
+  top <- max(weight, 1e-300, na.rm = TRUE)
+  usual <- stats::quantile(if (all(is.na(cross))) weight else cross, 0.95, type = 1, na.rm = TRUE, names = FALSE)
+  knots <- c(1e-9, min(max(usual / top, 0.01), 0.7), 1)
   list(tiles(column), ggplot2::scale_fill_gradientn(
-    name = weight_titles[[column]], guide = ggplot2::guide_colourbar(order = 1),
-    colours = c(colours[["vermilion"]], "#F5CFB0", "#B3D5E8", colours[["blue"]]),
-    values = c(0, 0.5 - 1e-9, 0.5 + 1e-9, 1),
-    limits = c(-top, top), oob = function(weight, range) pmin(pmax(weight, range[1]), range[2])
+    name = weight_titles[[column]], guide = ggplot2::guide_colourbar(order = 1, nbin = 200),
+    colours = c("#5E2600", colours[["vermilion"]], "#F5CFB0", "#B3D5E8", colours[["blue"]], "#002B47"),
+    values = (1 + c(-rev(knots), knots)) / 2, limits = c(-top, top)
   ))
 }

@@ -41,17 +41,15 @@ plot.cits_history <- function(x, ...) invisible(print(autoplot.cits_history(x, .
 autoplot.cits_history <- function(object, variables = NULL, ...) { # nolint: object_name_linter.
   check_no_more("plot", ...)
   shown <- rows_to_plot(object, c("time", "variable", "source", "contribution"))
+  # In levels these two would swamp the shocks. subset() drops the attribute.
+  is_expected <- shown$source %in% (attr(object, "expected") %||% c("(baseline)", "(start)"))
+  if (!all(is_expected)) shown <- shown[!is_expected, ]
   shown <- in_variable_panels(shown, shown$variable, variables, 6)
   x <- as.double(shown$time)
   has_trials <- length(unique(shown$trial)) > 1
   if (has_trials) x <- as.integer(interaction(match(x, sort(unique(x))), shown$trial, drop = TRUE))
   line <- stacked_sources(shown$panel, x, character(length(x)), shown$contribution)
-  centre <- tapply(line$value, line$panel, mean, na.rm = TRUE)
-  # subset() drops the attribute.
-  is_baseline <- shown$source == (attr(object, "baseline") %||% "(baseline)")
-  line$value <- line$value - any(is_baseline) * c(centre)[line$panel]
-  value <- shown$contribution - is_baseline * c(centre)[shown$panel]
-  bars <- stacked_sources(shown$panel, x, shown$source, replace(value, is.na(value), 0))
+  bars <- stacked_sources(shown$panel, x, shown$source, replace(shown$contribution, is.na(shown$contribution), 0))
   bars$middle <- stats::ave(bars$value, bars$panel, match(bars$x, x), bars$value > 0, FUN = cumsum) - bars$value / 2
   # Bars as wide as the shortest month would leave white lines, and geom_col() warns of wider ones.
   gaps <- diff(sort(unique(x)))
@@ -62,7 +60,7 @@ autoplot.cits_history <- function(object, variables = NULL, ...) { # nolint: obj
     (if (anyDuplicated(line$panel)) ggplot2::geom_line else ggplot2::geom_point)(data = on_axis(line), na.rm = TRUE) +
     ggplot2::facet_wrap(~panel, scales = "free_y", ncol = if (nlevels(shown$panel) > 3) 2 else 1) +
     ggplot2::scale_fill_manual(values = unname(colours)) +
-    ggplot2::labs(x = if (has_trials) "rows, trial by trial", y = "contribution, about the mean") +
+    ggplot2::labs(x = if (has_trials) "rows, trial by trial", y = paste0("contribution", if (any(is_expected) && !all(is_expected)) ", beyond the baseline and the start")) +
     result_style(object, attr(shown, "left_out"))
 }
 
@@ -95,6 +93,9 @@ autoplot.cits_spectrum <- function(object, pairs = 16, ...) { # nolint: object_n
   } else {
     list(ggplot2::geom_ribbon(limits, alpha = 0.2 / sqrt(nlevels(drawn$fit)), colour = NA), ggplot2::geom_line())
   }
+  # Near a unit root, the lowest frequencies and their intervals would flatten all else.
+  heights <- c(drawn$estimate, pmin(drawn$conf_high, max(1.5 * drawn$estimate, stats::quantile(drawn$conf_high, 0.9))), 1e-6)
+  top <- max(heights[is.finite(heights)])
   ggplot2::ggplot(drawn, ggplot2::aes(.data$x, .data$estimate, colour = .data$fit, fill = .data$fit)) +
     layers +
     ggplot2::facet_wrap(~panel) +
@@ -102,7 +103,9 @@ autoplot.cits_spectrum <- function(object, pairs = 16, ...) { # nolint: object_n
       values = rep_len(unname(colours), nlevels(drawn$fit)), aesthetics = c("colour", "fill"),
       guide = if (nlevels(drawn$fit) %in% 2:length(colours)) "legend" else "none"
     ) +
-    ggplot2::labs(x = if (by_band) "band" else "frequency", y = "influence") +
+    ggplot2::scale_y_sqrt() +
+    ggplot2::coord_cartesian(ylim = c(0, top)) +
+    ggplot2::labs(x = if (by_band) "band" else "frequency", y = "influence, on a square-root scale") +
     result_style(object, left_out)
 }
 
@@ -132,7 +135,10 @@ autoplot.cits_causes <- function(object, variables = 6, ...) { # nolint: object_
       ymin = -Inf, ymax = Inf, fill = colours[["orange"]], colour = colours[["orange"]], alpha = 0.25
     ) +
     ggplot2::geom_hline(yintercept = 0, colour = "grey60") +
-    ggplot2::geom_line(ggplot2::aes(.data$time, .data$shock), colour = colours[["blue"]], na.rm = TRUE) +
+    (if (length(shocks$time) > 1) ggplot2::geom_line else ggplot2::geom_point)(
+      ggplot2::aes(.data$time, .data$shock),
+      colour = colours[["blue"]], na.rm = TRUE
+    ) +
     ggplot2::facet_wrap(~panel, ncol = 2) +
     ggplot2::labs(x = NULL, y = "shock, in usual standard deviations") +
     result_style(object, left_out)

@@ -36,8 +36,6 @@ autoplot.cits_between <- function(object, type = "all", ...) { # nolint: object_
   if (check_choice(type, c("all", "network", "unrolled", "matrix")) != "all") {
     return(autoplot.cits_graph(object, type, ...))
   }
-  within <- object$within
-  layer <- function(rows) replace(object, "edges", list(within[rows, ]))
-  layers <- list(lagged = layer(within$lag > 0), `same step` = layer(within$lag == 0), `between subjects` = object)
+  layers <- c(graph_layers(object, object$within), list(`between subjects` = object))
   autoplot.cits_graph_set(graph_set(layers), ...)
 }

@@ -1,13 +1,14 @@
 #' Plot a graph
 #'
-#' Three views of a graph, in colours that readers with colour blindness can tell apart.
+#' Four views of a graph, in colours that readers with colour blindness can tell apart.
 #'
 #' * `"network"`: the rolled graph. Colour gives an edge's sign, width its standardised weight, and the label its
 #'   lags. A ring on a node is that variable's own memory: it closes at a weight of 1.
 #' * `"unrolled"`: one column of nodes per time step, with the edges into the present. Above `tau = 6`, only the lags
 #'   that have an edge get a column.
-#' * `"matrix"`: a heat map of the rolled standardised weights, with sources as rows. The colours saturate at the
-#'   95th percentile of the cross edges' absolute weights. It is the clearest view of a large graph.
+#' * `"matrix"`: a heat map of the rolled standardised weights, with sources as rows. It is the clearest view of
+#'   a large graph.
+#' * `"apart"`: the lagged and the same-step network side by side, and for a panel that of [between_subjects()] too.
 #'
 #' | | Network | Unrolled | Matrix |
 #' |---|---|---|---|
@@ -24,7 +25,8 @@
 #' In the first two views the names shrink with the figure, so that they stay apart at any size.
 #'
 #' @param x,object (`cits_graph`) A graph.
-#' @param type (string) The view.
+#' @param type (string or `NULL`) The view. `NULL` is `"apart"` for a panel of up to 12 variables whose subjects have
+#'   their own baselines, and otherwise `"network"`.
 #' @param truth (`cits_graph` or `NULL`) A true graph, in any form that [score_graph()] takes. Colour then
 #'   tells found, false and missed edges apart.
 #' @param layout (string, matrix, data frame or `NULL`) For the network: `"circle"`, `"spring"`, or two columns of
@@ -44,15 +46,19 @@
 #' plot(fit, "unrolled")
 #' plot(fit, "matrix", groups = c("sky", "water", "water", "water", "sky"))
 #' @export
-plot.cits_graph <- function(x, type = "network", ...) invisible(print(autoplot.cits_graph(x, type, ...)))
+plot.cits_graph <- function(x, type = NULL, ...) invisible(print(autoplot.cits_graph(x, type, ...)))
 
 #' @rdname plot.cits_graph
 #' @exportS3Method ggplot2::autoplot
-autoplot.cits_graph <- function(object, type = c("network", "unrolled", "matrix"), # nolint: object_name_linter.
-                                truth = NULL, layout = NULL, groups = NULL, labels = NULL, loops = NULL, ...) {
+autoplot.cits_graph <- function(object, type = NULL, truth = NULL, # nolint: object_name_linter.
+                                layout = NULL, groups = NULL, labels = NULL, loops = NULL, ...) {
   check_no_more("plot", ...)
   object <- check_graph(object)
-  type <- check_choice(type, c("network", "unrolled", "matrix"))
+  type <- check_choice(type %||% default_view(object, truth), c("network", "unrolled", "matrix", "apart"))
+  if (type == "apart") {
+    if (!is.null(truth)) abort("argument", "{.arg truth} needs a view of the whole graph.")
+    return(plot_apart(object, layout = layout %||% "circle", groups = groups, labels = labels, loops = loops))
+  }
   count <- length(object$variables)
   labels <- check_flag(labels %||% (count <= max_named), "labels")
   loops <- check_flag(loops %||% switch(type, network = FALSE, unrolled = count <= 40, matrix = TRUE), "loops")

@@ -53,7 +53,7 @@ root_causes <- function(fit, newdata, target = NULL) {
   fit <- with_linear_model(fit)
   fit$model$depth <- fit$linear$depth <- needed_depth(fit$model)
   model <- fit$linear
-  rows <- explained_rows(fit, newdata)
+  rows <- explained_rows(fit, newdata, may_continue = TRUE)
   check_growth(model, max(rows$series$age) + 1, "nrow(newdata)")
   shocks <- compared_shocks(fit, rows)
   found <- abnormal_stretches(model, rows, shocks)
@@ -63,11 +63,12 @@ root_causes <- function(fit, newdata, target = NULL) {
   if (!is.null(model$drivers) && found$log_p[suspect] < log(0.05 / length(model$variables))) {
     # With so much noise, the drivers' filter ignores it.
     fit$model$drivers$noise[suspect] <- fit$linear$drivers$noise[suspect] <- 1e12 * model$drivers$noise[suspect]
-    rows <- quietly(explained_rows(fit, newdata))
+    rows <- quietly(explained_rows(fit, newdata, may_continue = TRUE))
     shocks <- compared_shocks(fit, rows)
     again <- abnormal_stretches(model, rows, shocks)
     found <- Map(function(first, second) replace(second, suspect, first[suspect]), found, again)
   }
+  found <- with_stuck_sensors(found, fit$data$values, replace(rows$series$values, row(shocks$recent) <= rows$leading, NA))
   ranked <- order(found$log_p)
   since <- seq(found$first[ranked[1]], length(rows$time))
   target <- target %||% furthest_variable(fit, rows$series$values[since, , drop = FALSE])
@@ -77,12 +78,13 @@ root_causes <- function(fit, newdata, target = NULL) {
     kind = stretch_kinds(found, shocks$recent), share = excursion_shares(fit, rows, target, since),
     p_value = p_value, p_adjusted = stats::p.adjust(p_value, "holm")
   )
-  scaled <- shocks$recent / rep(sqrt(diag(model$shocks)), each = length(rows$time))
+  shown <- seq_along(rows$time) > rows$leading
+  scaled <- (shocks$recent / rep(sqrt(diag(model$shocks)), each = length(rows$time)))[shown, , drop = FALSE]
   source_table(
     lapply(columns, `[`, ranked), "cits_causes",
     note = fit$note, target = model$variables[target],
     about = paste("Abnormal shocks, and their shares of the excursion of", model$variables[target]),
-    shocks = list(time = rows$time, values = `colnames<-`(scaled, model$variables))
+    shocks = list(time = rows$time[shown], values = `colnames<-`(scaled, model$variables))
   )
 }
 
@@ -111,10 +113,57 @@ needed_depth <- function(model) {
   ifelse(seq_len(count) %in% terms$target[terms$kind == "shock"], model$depth, pmin(pmax(needed, 1L), model$depth))
 }
 
-# Any drivers are estimated in the same way for both.
+# The `usual` and the `recent` shocks, the latter in units of their `scale`. Any drivers are estimated in the same way for
+# both. Rows of the fit that only lead into `newdata` are not tested.
 compared_shocks <- function(fit, rows) {
-  list(usual = fit$data$values - model_values(fit$model, fit$data, NULL), recent = rows$series$values - rows$fitted)
+  fitted <- model_values(fit$model, fit$data, NULL)
+  usual <- fit$data$values - fitted
+  recent <- rows$series$values - rows$fitted
+  recent[seq_len(rows$leading), ] <- NA
+  scale <- array(1, dim(recent))
+  for (j in which(fit$model$families$link == "identity")) {
+    scale_at <- spread_by_level(usual[, j], fitted[, j])
+    if (is.null(scale_at)) next
+    usual[, j] <- usual[, j] / scale_at(fitted[, j])
+    scale[, j] <- scale_at(rows$fitted[, j])
+  }
+  list(usual = usual, recent = recent / scale, scale = scale)
 }
+
+# Shocks may grow with a positive variable, as a power of its level from 0 to 1. Gives that scale as a function of the
+# level, or NULL. The power is shrunk as far as it is in doubt.
+spread_by_level <- function(shocks, level) {
+  is_known <- which(shocks != 0)
+  if (length(is_known) < least_residuals || min(level[is_known]) <= 0) {
+    return(NULL)
+  }
+  lowest <- min(level[is_known])
+  logs <- log(level[is_known])
+  sizes <- log(abs(shocks[is_known]))
+  variance <- stats::var(sizes) / stats::var(logs) / length(logs)
+  power <- stats::cov(logs, sizes) / stats::var(logs)
+  if (isTRUE(power > sqrt(variance))) function(level) (pmax(level, lowest) / exp(mean(logs)))^min(power - variance / power, 1)
+}
+
+# A sensor that repeats one value may have small shocks. The chance of one more repeat is such that the longest of the
+# fit's runs is as rare as it was. Replaces a variable's stretch where such a run is less likely.
+with_stuck_sensors <- function(found, usual, recent) {
+  found$is_stuck <- logical(ncol(recent))
+  for (j in seq_len(ncol(recent))) {
+    runs <- rle(recent[, j])$lengths
+    if (max(runs) == 1) next
+    repeats <- rle(usual[, j])$lengths - 1
+    count <- sum(repeats > 0)
+    log_p <- log(length(runs) * (count + 0.5) / length(repeats)) - (max(runs) - 2) * log(count + 2) / max(repeats, 1)
+    if (isTRUE(log_p >= min(found$log_p[j], log(stuck_level)))) next
+    last <- sum(runs[seq_len(which.max(runs))])
+    found <- Map(replace, found, j, list(log_p, last - max(runs) + 1, last, TRUE))
+  }
+  found
+}
+
+# That chance is rough, so it must be small.
+stuck_level <- 1e-3
 
 # Each variable's `first` and `last` abnormal row. Where shocks correlate, a fault shows in its origin's shock both by
 # itself and given the others, but in a neighbour's only in one of these ways. So the larger `log_p` counts.
@@ -122,7 +171,8 @@ abnormal_stretches <- function(model, rows, shocks) {
   scan <- function(shocks) {
     run_perturbed(
       C_incidents, model, rows$series,
-      groups = rows$groups, usual = shocks$usual, recent = shocks$recent, draws = least_perturbations
+      groups = rows$groups, usual = shocks$usual, recent = shocks$recent, scale = shocks$scale, beyond = rows$beyond,
+      draws = least_perturbations
     )
   }
   found <- scan(shocks)
@@ -136,7 +186,8 @@ abnormal_stretches <- function(model, rows, shocks) {
   covariance <- model$shocks[shares, shares]
   variances <- abs(colSums(weights * covariance %*% weights))
   weights <- weights * rep(sqrt(diag(covariance) / variances), each = length(shares))
-  given_others <- lapply(shocks, function(values) {
+  given_others <- shocks
+  given_others[c("usual", "recent")] <- lapply(shocks[c("usual", "recent")], function(values) {
     own <- values[, shares, drop = FALSE]
     values[, shares] <- replace(replace(own, is.na(own), 0) %*% weights, is.na(own), NA)
     values
@@ -150,7 +201,7 @@ stretch_kinds <- function(found, shocks) {
     own <- if (!is.na(found$first[j])) shocks[found$first[j]:found$last[j], j]
     sum(own, na.rm = TRUE) / sum(abs(as.double(own)), na.rm = TRUE)
   }, 0)
-  c("low", "erratic", "high")[findInterval(leaning, c(-0.5, 0.5)) + 1]
+  ifelse(found$is_stuck, "stuck", c("low", "erratic", "high")[findInterval(leaning, c(-0.5, 0.5)) + 1])
 }
 
 furthest_variable <- function(fit, values) {

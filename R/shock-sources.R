@@ -12,7 +12,7 @@ with_linear_model <- function(fit) {
     sentence <- paste0("The model of ", names, " was linearised: each source acts by its mean slope over the data.")
     note <- note_result("linearised", sentence)
   }
-  model$shocks <- clear_covariance(model, fit$edges)
+  model$shocks <- clear_covariance(model, fit$edges, fit$data$identities)
   replace(fit, c("linear", "note"), list(model, note))
 }
 
@@ -70,11 +70,15 @@ link_slopes <- function(model, series, fitted) {
 least_variance_share <- 1e-14
 
 # The shocks' covariance without its chance correlations. Those stay that lie within a group which is joined by open
-# links, or by correlations that pass the criterion.
-clear_covariance <- function(model, edges) {
+# links, or by correlations that pass the criterion. Members of a fixed sum correlate by definition, and share nothing.
+clear_covariance <- function(model, edges, identities) {
   count <- length(model$variables)
   shocks <- unname(replace(model$shocks, !is.finite(model$shocks), 0))
   diag(shocks) <- pmax(diag(shocks), least_variance_share * model$spread^2)
+  for (names in identities) {
+    members <- stats::na.omit(match(names, model$variables))
+    shocks[members, members] <- diag(diag(shocks)[members], length(members))
+  }
   windows <- mean_windows(model)
   price <- log(windows) + 2 * log(max(choose(count, 2), 1))
   is_joined <- stats::cov2cor(shocks)^2 > -expm1(-price / windows)

@@ -151,7 +151,7 @@ check_stationary <- function(model, name) {
 }
 
 fit_spectrum <- function(fit, grid, measure, level, name) {
-  model <- fit$linear
+  model <- without_slight_growth(fit$linear, fit$data, 1 - 1 / mean_windows(fit$linear))
   count <- length(model$variables)
   results <- length(grid$first) - 1
   check_output_size(7 * count^2, results, i = "Use fewer {.arg frequencies}, or {.arg bands}.")

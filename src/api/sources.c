@@ -84,9 +84,15 @@ SEXP call_incidents(job *work, SEXP arguments) {
       read_driven_recording(work, arguments, read_linear_system(work, arguments));
   const int variables = data->raw->variables;
   incident *found = NEW(work, incident, variables);
-  find_incidents(work, data, get_reals(arguments, "recent", (R_xlen_t)data->raw->rows * variables),
-                 get_reals(arguments, "usual", ANY_LENGTH),
-                 get_length(arguments, "usual") / variables, read_error_plan(arguments), found);
+  const R_xlen_t cells = (R_xlen_t)data->raw->rows * variables;
+  find_incidents(work,
+                 &(incident_request){.data = data,
+                                     .recent = get_reals(arguments, "recent", cells),
+                                     .scale = get_reals(arguments, "scale", cells),
+                                     .beyond = get_reals(arguments, "beyond", data->raw->rows),
+                                     .usual = get_reals(arguments, "usual", ANY_LENGTH),
+                                     .usual_rows = get_length(arguments, "usual") / variables},
+                 read_error_plan(arguments), found);
   SEXP result = PROTECT(NAMED_LIST("log_p", "first", "last"));
   double *log_p = put_reals(result, "log_p", variables);
   int *first = put_ints(result, "first", variables), *last = put_ints(result, "last", variables);

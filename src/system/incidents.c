@@ -37,7 +37,7 @@ typedef struct {
 typedef struct {
   job *work;
   const recording *data;
-  const double *recent, *usual;
+  const double *recent, *scale, *beyond, *usual;
   int rows, usual_rows;
   error_plan plan;
   double *normal_score; /* by rank among `usual_rows` */
@@ -121,6 +121,20 @@ static void score_usual(const scanning *self, incident_worker *own, int variable
   accumulate(own->scores, self->usual_rows, own->usual);
 }
 
+/* Nobody knows how a smooth trend went on after the fit's data. */
+static void add_trend_error(const scanning *self, int variable, stream *random, double *change) {
+  const double *error = self->data->system->model->trend_errors;
+  if (!error) return;
+  error += (size_t)2 * variable;
+  const double slope = error[1] * next_normal(random);
+  double walk = 0, before = 0;
+  for (int t = 0; t < self->rows; t++) {
+    walk += error[0] * sqrt(fmax(self->beyond[t] - before, 0)) * next_normal(random);
+    before = self->beyond[t];
+    change[t] += walk + slope * self->beyond[t];
+  }
+}
+
 /* An error in a weight looks like a shock where its source is far out, as it is downstream of a
  * fault. Leaves each row's errors where their running sums will be. */
 static void draw_errors(const scanning *self, const incident_worker *own, int variable) {
@@ -131,7 +145,10 @@ static void draw_errors(const scanning *self, const incident_worker *own, int va
   for (size_t d = 0; d < draws && !job_stopped(self->work); d++) {
     draw_weight_errors(system, variable, self->plan.windows, &random, own->weights);
     sum_recorded(self->data, &own->reader, of, own->weights, of->count, own->change);
-    for (int t = 0; t < self->rows; t++) own->error[(t + 1) * draws + d] = or_zero(own->change[t]);
+    add_trend_error(self, variable, &random, own->change);
+    for (int t = 0; t < self->rows; t++)
+      own->error[(t + 1) * draws + d] =
+          or_zero(own->change[t] / self->scale[(size_t)variable * self->rows + t]);
   }
 }
 
@@ -294,20 +311,22 @@ static running_sums running_sums_new(job *work, int rows) {
                         NEW(work, double, rows + 1)};
 }
 
-void find_incidents(job *work, const recording *data, const double *recent, const double *usual,
-                    int usual_rows, error_plan plan, incident *out) {
+void find_incidents(job *work, const incident_request *request, error_plan plan, incident *out) {
+  const recording *data = request->data;
   const dynamic_system *system = data->system;
-  const int rows = data->raw->rows;
-  scanning self = {work,
-                   data,
-                   recent,
-                   usual,
-                   rows,
-                   usual_rows,
-                   plan,
-                   NEW(work, double, usual_rows),
-                   NEW(work, incident_worker, work->threads),
-                   out};
+  const int rows = data->raw->rows, usual_rows = request->usual_rows;
+  scanning self = {.work = work,
+                   .data = data,
+                   .recent = request->recent,
+                   .scale = request->scale,
+                   .beyond = request->beyond,
+                   .usual = request->usual,
+                   .rows = rows,
+                   .usual_rows = usual_rows,
+                   .plan = plan,
+                   .normal_score = NEW(work, double, usual_rows),
+                   .workers = NEW(work, incident_worker, work->threads),
+                   .out = out};
   for (int i = 0; i < usual_rows; i++)
     self.normal_score[i] = normal_quantile((i + 0.5) / usual_rows);
   for (int i = 0; i < work->threads; i++)

@@ -70,8 +70,16 @@ typedef struct {
   int begin, end;
 } incident;
 
-/* The shocks are [row, variable], and NaN where unknown. Those in `recent` are of `data`. */
-void find_incidents(job *work, const recording *data, const double *recent, const double *usual,
-                    int usual_rows, error_plan plan, incident *out);
+/* The shocks are [row, variable], and NaN where unknown. */
+typedef struct {
+  const recording *data;
+  const double *recent; /* of `data` */
+  const double *scale;  /* what each of those was divided by */
+  const double *beyond; /* per row: the steps since the fit's data ended, or 0 */
+  const double *usual;
+  int usual_rows;
+} incident_request;
+
+void find_incidents(job *work, const incident_request *request, error_plan plan, incident *out);
 
 #endif
