@@ -40,7 +40,7 @@ cits_bootstrap <- function(x, reps = 200, ..., block = NULL, level = 0.95) {
   plan <- plan_like(plan, fit)
   plan$settings$hidden <- length(driver_names(fit))
   plan$edges <- fit$edges
-  plan$noisy <- as.character(names(fit$model$sensor_noise))
+  plan$settings$noisy <- as.character(names(fit$model$sensor_noise))
   draws <- replicate(reps, sample.int(scheme$choices, scheme$units, replace = TRUE), simplify = FALSE)
   results <- map_jobs(draws, fit_resample, plan[names(plan) != "series"], label = "Resampling", load = scheme$load)
   names(results) <- paste("resample", seq_len(reps))

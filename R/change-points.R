@@ -1,23 +1,23 @@
 #' Date the changes in a fit's dynamics
 #'
-#' Finds when a weight, a level or a spread changed. Every candidate is scanned, edge or not: an effect that flips its
-#' sign halfway averages to nothing, and leaves no edge.
+#' Finds when a weight, a level, a trend or a spread changed. Every candidate is scanned, edge or not: an effect that
+#' flips its sign halfway averages to nothing, and leaves no edge.
 #'
-#' A change in a weight or a level is dated by least squares, given the rest of the target's equation and its other
-#' changes. Its test allows for the choice of the date and for unequal variances. A change in spread must stand out from
-#' the way that the spread wanders anyway, so clusters of volatility are no change. The steps that the fit already holds
-#' are listed too, and changes of level replace its trends and slow cycles where they explain the data better. The
-#' p-values are adjusted by Bonferroni's rule, with a third of `alpha` for each of the three kinds.
+#' A change is dated by least squares, given the rest of the target's equation and its other changes. Its test allows
+#' for the choice of the date and for unequal variances. A change in spread must stand out from the way that the spread
+#' wanders or grows anyway, so clusters of volatility are no change. The steps that the fit already holds are listed
+#' too. Steps and turns replace its smooth trend where they explain the data better, and steady growth is no change.
+#' The p-values are adjusted by Bonferroni's rule, with a quarter of `alpha` for each of the four kinds.
 #'
-#' Several trials are scanned one after another. Where their times overlap they are also scanned side by side, for a
-#' change at the same time in every trial.
+#' Trials whose times overlap are scanned side by side, for a change at the same time in every trial. They are scanned
+#' one after another where their times run on, and where they have neither times nor baselines of their own.
 #'
 #' @section Limits:
-#' A change needs 10 windows on each side. A target can have 8 changes of its weights and level, and 8 of its spread.
-#' Changes that come and go often are regimes: see [cits_regimes()]. A trend in the fit can hide a small change in
-#' level, and so can the fit's means by trial or by time in the trial. One spell of a wider spread is taken for
+#' A change needs 10 windows on each side. A target can have 8 changes of its weights, level and trend, and 8 of its
+#' spread. Changes that come and go often are regimes: see [cits_regimes()]. A trend in the fit can hide a small change
+#' in level, and so can the fit's means by trial or by time in the trial. One spell of a wider spread is taken for
 #' volatility. The scan is linear, so under a log or logit link the weights are approximate. Targets with under 48
-#' residuals, and unordered categories, are skipped.
+#' residuals, and unordered categories, are skipped. Of a target without noise, only the fit's steps are listed.
 #'
 #' @param fit (`cits_graph`) A result of [cits()].
 #' @param alpha (number) The chance of listing any change where there is none.
@@ -29,9 +29,9 @@
 #'   | Column | Holds |
 #'   |---|---|
 #'   | `time`, `conf_low`, `conf_high` | The first time after the change, and its interval; without an index, rows |
-#'   | `kind` | `"weight"`, `"level"` or `"spread"` |
-#'   | `from`, `to`, `lag` | The weight's source, target and lag. A level or a spread has only `to`. |
-#'   | `before`, `after` | The weight, the variable's mean or its shock's standard deviation, up to the next change |
+#'   | `kind` | `"weight"`, `"level"`, `"trend"` or `"spread"` |
+#'   | `from`, `to`, `lag` | The weight's source, target and lag. The other kinds have only `to`. |
+#'   | `before`, `after` | The weight, the mean, the slope per step or the shocks' standard deviation |
 #'   | `p_adjusted` | The test |
 #'   | `trial` | With several trials, which one. `NA` means all, and without an index `time` then counts their rows. |
 #' @seealso [causal_impact()] for a change at a known date, `vignette("changes")`

@@ -68,10 +68,10 @@
 #'
 #' @section Sensor noise:
 #' Noise on a slow cause makes its effects predict it, and shrinks its weights. So a linked group of up to six variables
-#' is also fitted as true values plus white noise, by a Kalman filter. Where that fits better, its edges, weights and
-#' [causal_effect()] are those between the true values, and `print()` gives each sensor's share of noise. Residuals,
-#' forecasts and draws remain those of the readings. It is offered to linear fits of all targets without covariates,
-#' required edges, drivers, glitches or seasons, and not without `"memory"` in `nuisance`.
+#' is also fitted as true values plus white noise, by a Kalman filter. Where that fits better, its edges, weights,
+#' effects and interventions are those between the true values, and `print()` gives each sensor's share of noise.
+#' Residuals and draws remain those of the readings. It is offered to linear groups without a hidden driver or a
+#' same-step edge, and not without `"memory"` in `nuisance`.
 #'
 #' @section The exhaustive search:
 #' `search = "exhaustive"` is Algorithm 2 of the paper: disjoint windows of `2 * tau + 1` steps, and the plain test,
@@ -207,7 +207,6 @@ fit_series <- function(series, plan) {
   )
   if (settings$search == "stepwise") graph$doubts <- doubtful_edges(graph$edges, found, graph$model$variables)
   graph$by_shock <- shock_edges(graph)
-  graph <- with_sensor_noise(graph, thread_count(plan$threads), plan$noisy)
   graph$doubts <- rbind(graph$doubts, limit_doubts(graph$edges, series$limits))
   graph
 }
@@ -216,6 +215,7 @@ shock_edges <- function(graph) {
   edges <- graph$edges
   if (any(graph$model$terms$kind == "shock")) {
     rows <- which(graph$model$terms$kind[edge_terms(graph$model, edges$from, edges$to, edges$lag)] == "shock")
+    rows <- rows[!edges$to[rows] %in% unlist(graph$model$sensor_groups)]
     if (length(rows)) take_rows(edges[c("from", "to", "lag")], rows)
   }
 }

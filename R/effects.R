@@ -100,6 +100,7 @@ spanned_effects <- function(fit, query, level) {
   check_growth(model, query$steps - 1, "horizon", if (query$sustained && nrow(moves) == 1) moves$column)
   if (query$ratio) check_not_negative(fit, query$outcomes$variable)
   found <- model_effects(model, fit, query, level)
+  if (length(fit$model$sensor_groups)) found <- beside_readings(found, fit, query, level)
   readings <- found[c("if_first", "if_last")]
   for (turned in model$turned) found <- span_readings(found, model_effects(turned, fit, query, level))
   differs <- colSums(matrix(found$differs, ncol = nrow(moves))) > 0
@@ -108,6 +109,18 @@ spanned_effects <- function(fit, query, level) {
   if (query$ratio) found <- map_interval(found, exp)
   if (query$ratio) readings <- lapply(readings, exp)
   without_unknowable(c(found[interval_columns], readings, list(note = note)), fit, moves$column)
+}
+
+# Behind noisy sensors, no effect is better known than in the readings' own equations. A covariate has no noise, so
+# those give its effect.
+beside_readings <- function(found, fit, query, level) {
+  plain <- model_effects(fit$model, fit, query, level)
+  is_covariate <- rep(query$moves$column > length(fit$model$variables), each = query$steps * nrow(query$outcomes))
+  margin <- (plain$conf_high - plain$conf_low) / 2
+  found$std_error <- pmax(found$std_error, plain$std_error)
+  found$conf_low <- pmin(found$conf_low, found$estimate - margin)
+  found$conf_high <- pmax(found$conf_high, found$estimate + margin)
+  Map(function(true, read) ifelse(is_covariate, read, true), found, plain)
 }
 
 check_not_negative <- function(fit, variables) {

@@ -19,7 +19,7 @@
 #' @param newdata (data frame, matrix, `ts` or `NULL`) One recording to explain in place of the fit's data, as in
 #'   [predict.cits_graph()].
 #' @param variables (character, integer or `NULL`) The variables to explain. `NULL` means the fit's `targets`, and in a
-#'   plot the first 6. The result has a row per time, variable and source, so name a few on wide data.
+#'   plot the first 6. The result has a row per time, variable and source, and at most 20 million.
 #' @param level (number or `NULL`) The coverage of intervals for the error of the weights, by the delta method. They
 #'   take the drivers' courses as known. `NULL` gives none, which is at least 16 times as fast.
 #' @param x,object (`cits_history`) A result.
@@ -98,7 +98,33 @@ history_sources <- function(fit) {
 
 # The `estimate` and its `error`, as [row, target, source].
 run_history <- function(fit, rows, targets, draws = 0L) {
-  model <- fit$linear
+  found <- model_history(fit$linear, fit, rows, targets, draws)
+  sensed <- match(unlist(fit$model$sensor_groups), fit$model$variables)
+  if (any(targets %in% sensed)) through_sensors(found, fit, rows, targets, sensed, draws) else found
+}
+
+# Behind noisy sensors, what all shocks add to the readings is shared out again by the true values' equations. What that
+# leaves goes to the start.
+through_sensors <- function(found, fit, rows, targets, sensed, draws) {
+  steps <- length(rows$time)
+  sources <- length(found$estimate) / steps / length(targets)
+  is_shock <- seq_len(sources) <= length(fit$model$variables) + has_shared_shocks(fit$linear)
+  moves <- array(model_history(fit$linear, fit, rows, sensed)$estimate, c(steps, length(sensed), sources))
+  rows$series$values[, sensed] <- rowSums(moves[, , is_shock, drop = FALSE], dims = 2) +
+    rep(fit$model$centre[sensed], each = steps)
+  true <- quietly(with_linear_model(replace(fit, "model", list(true_model(fit$model)))))$linear
+  true$shocks <- fit$linear$shocks
+  rows$groups <- rows$groups %||% if (!is.null(true$groups)) group_values(true, rows$series)
+  if (!is.null(rows$groups)) rows$groups[, sensed] <- 0
+  again <- model_history(true, fit, rows, targets, draws)
+  is_replaced <- rep(outer(targets %in% sensed, is_shock, "&"), each = steps)
+  whole <- rowSums(matrix(found$estimate, ncol = sources))
+  found <- Map(function(old, new) if (length(old)) ifelse(is_replaced, new, old), found, again)
+  parts <- matrix(found$estimate, ncol = sources)
+  replace(found, "estimate", list(c(parts[, -sources], whole - rowSums(parts[, -sources, drop = FALSE]))))
+}
+
+model_history <- function(model, fit, rows, targets, draws = 0L) {
   inputs <- covariate_names(model$covariates)
   found <- run_perturbed(
     C_history, model, rows$series,

@@ -6,6 +6,9 @@ filled_rates <- c(many = 0.05, few = 1e-3)
 # Fewer points show no pattern. A course through them is a programme, such as a ramped set point.
 fewest_points <- 20
 
+# Two deviances that differ by less are a draw, as in src/design/criterion.h.
+criterion_draw <- 5
+
 # A single plateau that ends in a jump may as well be a freeze that was lifted.
 fewest_dropouts <- 3
 
@@ -75,7 +78,7 @@ filled_rows <- function(values, runs) {
   flat <- unlikely_runs(runs, chance, is_plateau, length(values))
   found <- if (is_interpolated(values, sloped, sum(runs$is_flat & runs$length > 1))) {
     list(certain = c(run_rows(sloped), run_rows(take_rows(runs, which(is_plateau & chance < filled_rates[["many"]])))))
-  } else if (is.null(sloped) && !is.null(flat) && is_measured(held)) {
+  } else if (is.null(sloped) && !is.null(flat) && is_measurement(held)) {
     read_plateaus(values, flat, held)
   }
   if (sum(!is.na(values)) - length(found$certain) >= fewest_points) found
@@ -130,7 +133,7 @@ is_interpolated <- function(values, runs, plateaus) {
 }
 
 # A valve repeats its own moves, and a running total stands still in earnest.
-is_measured <- function(held) {
+is_measurement <- function(held) {
   moves <- diff(held$values)
   length(moves) >= fewest_points && !mostly_rises(sum(moves > 0), sum(moves < 0)) && are_varied(moves)
 }

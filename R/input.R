@@ -25,7 +25,7 @@
 #' | Months, quarters, years; `202401` or `20240131`; clock changes | Regular |
 #' | Any working week | Regular, also over an extra day or a holiday of up to two days |
 #' | Up to 24 prompts a day, at random times | Consecutive prompts; nights and skipped prompts are gaps |
-#' | Duplicate or uneven | An error, unless `step` is given |
+#' | Duplicate or uneven, or visits that thin out | An error, unless `step` is given |
 #'
 #' Columns that count up in even steps, row numbers, and whole numbers named like `year`, `month`, `day` or
 #' `beep` are not variables. Without another index, a column that counts down is an error, unless it holds
@@ -40,8 +40,8 @@
 #' 9.97e36 where they lie far outside the rest of a variable or covariate. A repeated positive code that is
 #' only 2 to 10 times as large as the rest is an error until `missing` settles it. Other extreme values are data.
 #'
-#' A constant or empty column stays in the graph as an isolated node. Infinite values and
-#' duplicate names are errors.
+#' A constant or empty column stays in the graph as an isolated node. Infinite values and duplicate names are errors.
+#' So is a table whose names a reader has shifted, because its rows end in a separator.
 #'
 #' @section Processed data:
 #' `print()` lists what these rules found.
@@ -49,10 +49,11 @@
 #' | Data | Is read as |
 #' |---|---|
 #' | Values on a straight line between measurements | Missing |
-#' | Repeats of a whole row, of a sensor that dropped out, or of a slow one that is read at even intervals | Missing |
+#' | Repeats of a whole row, or of a sensor that keeps dropping out | Missing |
+#' | A freeze, or a value that is held at even intervals, such as a weekly price | Data, with a message |
 #' | A valve, a set point and its ramps, a dry spell, or repeats that rounding explains | Data |
 #' | A counter that falls back to zero | A new segment at each reset |
-#' | A total beside its parts, exact or rounded | An isolated node, outside the model |
+#' | A total or a difference beside its parts, exact or rounded | An isolated node, outside the model |
 #' | Shares of a whole, or an average reference | Variables without same-step edges among them, or hidden drivers |
 #' | A sensor at its ceiling or floor in over a third of the rows | Data; `fit$doubts` lists the edges that bypass it |
 #'

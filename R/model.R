@@ -42,7 +42,7 @@ new_model <- function(found, series, periods = NULL) {
   model$glitches <- if (length(found$glitches)) sort(unique(found$glitches))
   model$weighs_trials <- if (isTRUE(found$weighs_trials)) TRUE
   if (!is.null(found$drivers)) model <- with_drivers(model, found, series)
-  with_groups(model, found, series, periods)
+  with_sensor_noise(with_groups(model, found, series, periods), found$sensors)
 }
 
 with_groups <- function(model, found, series, periods) {

@@ -54,8 +54,13 @@ predict.cits_graph <- function(object, newdata = NULL, horizon = 1, intervene = 
   shown <- outcomes(fit)
   found <- run_forecast(fit, start, shown, level)
   moved <- model$variables[colSums(!is.na(set$values)) > 0]
+  sensed <- unlist(model$sensor_groups)
   free <- if (length(moved)) free_pairs(fit)
-  if (!is.null(free)) found <- span_readings(found, run_forecast(fit, start, shown, level, free))
+  if (!is.null(free)) {
+    free[model$variables %in% sensed, ] <- FALSE
+    found <- span_readings(found, run_forecast(fit, start, shown, level, free))
+  }
+  if (any(moved %in% sensed)) found <- with_true_effects(found, fit, recent, set, shown)
   step <- rep(seq_len(horizon), nrow(shown))
   columns <- list(variable = rep(shown$name, each = horizon), step = step, time = start$index[step])
   structure(
@@ -64,6 +69,25 @@ predict.cits_graph <- function(object, newdata = NULL, horizon = 1, intervene = 
     note = c(recent$note, if (any(found$differs)) note_open_links(fit, moved)),
     about = paste0(100 * level, "% intervals"), history = recent_outcomes(fit, recent, shown, horizon)
   )
+}
+
+# Behind noisy sensors the readings' equations give the best forecast, and the true values' what a move adds to it.
+with_true_effects <- function(found, fit, recent, set, shown) {
+  forecast <- function(model, values) {
+    fit$model <- model
+    start <- quietly(forecast_start(fit, recent, replace(set, "values", list(values))))
+    start$low[] <- -Inf
+    start$high[] <- Inf
+    run_forecast(fit, start, shown, 0.5)$estimate
+  }
+  unmoved <- forecast(fit$model, NA * set$values)
+  is_number <- shown$level == 0
+  courses <- NA * set$values
+  courses[, shown$variable[is_number]] <- matrix(unmoved, nrow(courses))[, is_number]
+  true <- true_model(fit$model)
+  shift <- unmoved + forecast(true, set$values) - forecast(true, courses + 0 * set$values) - found$estimate
+  is_sensed <- true$variables[shown$variable] %in% unlist(fit$model$sensor_groups)
+  map_interval(found, `+`, shift * rep(is_sensed, each = nrow(courses)))
 }
 
 # The `values` and `covariates` that are set, a row per step, and NA elsewhere.

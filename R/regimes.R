@@ -2,15 +2,15 @@
 #'
 #' Fits one graph per regime, where the regimes follow a hidden Markov chain or your own labels.
 #'
-#' Any candidate's weight may switch, edge or not, and so may a variable's level. The criterion chooses which do, and
-#' how many regimes there are. A further regime must also improve the forecast of the next row's mean, so heavy tails or
-#' a changing spread alone make no new graph. Each regime's graph is then a [cits()] fit with the regime's chances as
-#' row weights, and with the trends, cycles and steps of a fit to all rows. Lagged weights that do not switch are
-#' shared: they have one estimate and one test, from all regimes.
+#' Any candidate's weight may switch, edge or not, and so may a variable's level and its spread, as in calm and
+#' turbulent spells. The criterion chooses which do, and how many regimes there are. Regimes must come in spells, so
+#' heavy tails alone make none. Each regime's graph is then a [cits()] fit with the regime's chances as row weights.
+#' Lagged weights that do not switch are shared: they have one estimate and one test, from all regimes. [update()] of a
+#' regime's graph keeps them so.
 #'
 #' @section Limits:
-#' The choice goes up to 6 regimes, and you can ask for or label 12. Up to 64 weights switch. Regimes must last: those
-#' that change every few rows look like noise, and those that differ in level alone like a long memory. Either can be
+#' The choice goes up to 6 regimes, and you can ask for or label 12. There can be 64 switches. Regimes must last: those
+#' that change every few rows look like noise, and a level that switches a little like a long memory. Either can be
 #' labelled. `tau = NULL` is settled on all rows, where effects of opposite signs cancel, so give `tau` if you expect a
 #' longer lag. The chain is fitted to linear equations, also for counts. Same-step weights, and those of a target with
 #' curves, a link or sensor noise, are estimated per regime. Tests and intervals take the chances as known, so
@@ -23,8 +23,8 @@
 #' @param ... Passed to [cits()], such as `tau`, `time` or `trial`. Each trial starts the chain anew.
 #' @return
 #' * `cits_regimes()`: a [graph_set()] with a graph per regime. Hidden regimes are numbered from the commonest on. Each
-#'   graph's `regime` has its `chance` per row, its row of the `transition` matrix, and the weights that `switch`, where
-#'   `from` is `NA` for a level. A graph's residuals cover the rows of its regime.
+#'   graph's `regime` has its `chance` per row, its row of the `transition` matrix, and what does `switch`, by its `kind`:
+#'   a weight, a level or a spread. A graph's residuals cover the rows of its regime.
 #' * `regime_probabilities()`: a matrix with a row per row of the data and a column per regime, given all the data.
 #' @seealso [change_points()] for changes that last, `vignette("changes")`
 #' @examples
@@ -180,7 +180,7 @@ print.cits_regimes <- function(x, ...) {
   switches$kind <- switches$kind %||% ifelse(is.na(switches$from), "level", "weight")
   writeLines(c(
     "", sprintf("%s: %.0f%% of the rows, in spells of %.0f", printable(names(regimes)), 100 * share, spell),
-    named_line("What switches", change_labels(switches)) %||% "No weight differs between the regimes."
+    named_line("What switches", change_labels(switches)) %||% "Nothing clearly differs between the regimes."
   ))
   invisible(x)
 }

@@ -7,12 +7,15 @@
 #' Each shock becomes a normal score, by its rank among that variable's shocks in the fit's data, and beyond them by a
 #' fitted t tail. So where spikes are usual, a spike is no alarm. Stretches of every length are then scanned for shocks
 #' that lie to one side, or are too large. The p-value allows for that search, for the error of the weights, and for
-#' shocks that cluster in normal operation. A spell more turbulent than any in the fit's data counts as abnormal.
+#' shocks that cluster in normal operation. A spell more turbulent than any in the fit's data counts as abnormal,
+#' and so does a sensor that repeats one value for far longer than it did there. Under growth, shocks may grow with the
+#' level, and the trend may go on otherwise than it was fitted.
 #'
 #' A shock that correlates with others, as across an open link, must be abnormal both by itself and given those. Hidden
 #' drivers are estimated from `newdata`, without the likeliest variable if that is abnormal. They are not tested. Nor is
-#' a shock in the first rows, or next to a missing value, so let `newdata` start before the incident. After a fit with
-#' trial baselines, `newdata` is a new trial that gets its own baseline, and most of it should be normal.
+#' a shock in the first rows, or next to a missing value, so let `newdata` start before the incident. The fit's own
+#' rows lead into those that follow them directly, or that are too few to stand alone, so one row will do. After a fit
+#' with trial baselines, `newdata` is a new trial that gets its own baseline, and most of it should be normal.
 #'
 #' @section Shares:
 #' The target's excursion is what all the shocks in `newdata` have added to it, as in [historical_decomposition()]. A
@@ -30,7 +33,7 @@
 #' @return A data frame of class `cits_causes`, with a row per variable and the likeliest first:
 #' * `variable`;
 #' * `time` and `end`: its least usual stretch, in rows of `newdata` if there is no index;
-#' * `kind`: whether the shocks there are `"high"`, `"low"` or `"erratic"`;
+#' * `kind`: whether the shocks there are `"high"`, `"low"` or `"erratic"`, or the values `"stuck"`;
 #' * `share`: of the target's excursion;
 #' * `p_value`, and `p_adjusted` by Holm's method. They are `NA` for a variable with no known shock.
 #'

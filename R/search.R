@@ -44,6 +44,7 @@ model_request <- function(series, settings, rules, targets) {
     drivers = if (!is.na(settings$hidden)) settings$hidden else if (seeks_drivers) -1L else 0L,
     learns_order = is_directed && is.null(rules$learned), sums = fixed_sums(series, targets),
     shrink = settings$shrink && settings$search == "stepwise", keeps_all = !settings$shrink,
+    is_noisy = if (!is.null(settings$noisy)) series$variables[series$usable] %in% settings$noisy,
     family = family_codes(settings$family, series), nominal = which(as.logical(series$nominal[series$usable]))
   ))
 }

@@ -47,4 +47,4 @@ read_nuisance <- function(nuisance) {
   intersect(nuisance_kinds, nuisance)
 }
 
-stored_settings <- function(settings) settings[names(settings) != "user_test"]
+stored_settings <- function(settings) settings[!names(settings) %in% c("user_test", "noisy")]

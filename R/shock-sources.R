@@ -12,7 +12,7 @@ with_linear_model <- function(fit) {
     sentence <- paste0("The model of ", names, " was linearised: each source acts by its mean slope over the data.")
     note <- note_result("linearised", sentence)
   }
-  model$shocks <- clear_covariance(model, fit$edges, fit$data$identities)
+  model$shocks <- clear_covariance(model, fit$edges, c(fit$data$identities, model$sensor_groups))
   replace(fit, c("linear", "note"), list(model, note))
 }
 
@@ -70,12 +70,13 @@ link_slopes <- function(model, series, fitted) {
 least_variance_share <- 1e-14
 
 # The shocks' covariance without its chance correlations. Those stay that lie within a group which is joined by open
-# links, or by correlations that pass the criterion. Members of a fixed sum correlate by definition, and share nothing.
-clear_covariance <- function(model, edges, identities) {
+# links, or by correlations that pass the criterion. The members of each set in `apart`
+# correlate only through a fixed sum or their sensors' noise, and share nothing.
+clear_covariance <- function(model, edges, apart) {
   count <- length(model$variables)
   shocks <- unname(replace(model$shocks, !is.finite(model$shocks), 0))
   diag(shocks) <- pmax(diag(shocks), least_variance_share * model$spread^2)
-  for (names in identities) {
+  for (names in apart) {
     members <- stats::na.omit(match(names, model$variables))
     shocks[members, members] <- diag(diag(shocks)[members], length(members))
   }

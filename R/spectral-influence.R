@@ -14,8 +14,8 @@
 #' measure depends on the variables' units.
 #'
 #' All three describe what the past adds, so a same-step link is no influence. Covariates, nuisance terms and hidden
-#' drivers are held fixed. A model that is not stationary has no spectrum, and is an error. One that the data cannot
-#' tell from such a model gives a warning.
+#' drivers are held fixed. A model that clearly grows has no spectrum, and is an error. One that barely does is damped
+#' until it is stationary. That gives a warning, as does any model that the data cannot tell from it.
 #'
 #' @inheritSection variance_decomposition Nonlinear fits
 #' @inheritSection variance_decomposition Intervals
@@ -47,10 +47,13 @@ spectral_influence <- function(fit, frequencies = NULL, bands = NULL, measure = 
   read <- function(fit, name = NULL) {
     fit <- check_model(fit)
     fit <- with_linear_model(replace(fit, "model", list(true_model(fit$model))))
-    table <- fit_spectrum(fit, frequency_grid(frequencies, bands, fit$data), measure, level, name)
-    list(table = table, note = fit$note, unit = time_unit(fit$data))
+    fit$linear <- without_slight_growth(fit$linear, fit$data, 1 - 1 / mean_windows(fit$linear))
+    persistent <- if (is_persistent(fit$linear, name)) name %||% ""
+    table <- fit_spectrum(fit, frequency_grid(frequencies, bands, fit$data), measure, level)
+    list(table = table, note = fit$note, unit = time_unit(fit$data), persistent = persistent)
   }
   found <- if (inherits(fit, "cits_graph_set")) set_spectra(fit, read) else read(fit)
+  if (length(found$persistent)) warn_persistent(setdiff(found$persistent, ""))
   about <- paste0(spectral_measures[[measure]], ", by cycles per ", found$unit, "; ", 100 * level, "% intervals")
   source_table(found$table, "cits_spectrum", note = found$note, about = about)
 }
@@ -67,7 +70,8 @@ set_spectra <- function(fit, read) {
   columns <- c(stack_tables(tables), labels)
   names(columns) <- make.unique(names(columns))
   list(
-    table = columns[order(seq_along(columns) <= ncol(tables[[1]]))], note = joined("note"), unit = joined("unit")
+    table = columns[order(seq_along(columns) <= ncol(tables[[1]]))], note = joined("note"), unit = joined("unit"),
+    persistent = joined("persistent")
   )
 }
 
@@ -133,29 +137,32 @@ frequency_grid <- function(frequencies, bands, series) {
 # About the 5% point of Dickey and Fuller's n (1 - root), for a series with a mean.
 unit_root_margin <- 14
 
-# `name` is that of a fit in a set.
-check_stationary <- function(model, name) {
-  whose <- if (is.null(name)) "The model" else paste("The model of", dQuote(name, FALSE))
+stationary_advice <- "Fit differences or growth rates."
+
+# A model that grows is an error. `name` is that of a fit in a set.
+is_persistent <- function(model, name) {
   root <- run_system(C_largest_root, model)
-  advice <- "Fit differences or growth rates."
   if (!isTRUE(root < 1)) {
-    abort("explosive", "{whose} is not stationary, so it has no spectrum: a disturbance never fades.", i = advice)
+    whose <- if (is.null(name)) "The model" else paste("The model of", dQuote(name, FALSE))
+    abort("explosive", "{whose} is not stationary, so it has no spectrum: a disturbance grows.", i = stationary_advice)
   }
-  if (mean_windows(model) * (1 - root) < unit_root_margin) {
-    warn(
-      "persistent", "{whose} may not be stationary: a disturbance fades by only {signif(100 * (1 - root), 2)}% a
-                     step. The lowest frequencies are unreliable.",
-      i = advice
-    )
-  }
+  mean_windows(model) * (1 - root) < unit_root_margin
 }
 
-fit_spectrum <- function(fit, grid, measure, level, name) {
-  model <- without_slight_growth(fit$linear, fit$data, 1 - 1 / mean_windows(fit$linear))
+warn_persistent <- function(names) {
+  whose <- if (length(names)) paste(" of", name_some(dQuote(names, FALSE))) else ""
+  warn(
+    "persistent", "The model{whose} may not be stationary: a disturbance hardly fades. The lowest frequencies are
+                   unreliable.",
+    i = stationary_advice
+  )
+}
+
+fit_spectrum <- function(fit, grid, measure, level) {
+  model <- fit$linear
   count <- length(model$variables)
   results <- length(grid$first) - 1
   check_output_size(7 * count^2, results, i = "Use fewer {.arg frequencies}, or {.arg bands}.")
-  check_stationary(model, name)
   found <- run_perturbed(
     C_spectra, model,
     frequencies = grid$points, first = grid$first, measure = match(measure, names(spectral_measures))

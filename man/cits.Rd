@@ -206,10 +206,10 @@ the first way with \code{(shock)}.
 \section{Sensor noise}{
 
 Noise on a slow cause makes its effects predict it, and shrinks its weights. So a linked group of up to six variables
-is also fitted as true values plus white noise, by a Kalman filter. Where that fits better, its edges, weights and
-\code{\link[=causal_effect]{causal_effect()}} are those between the true values, and \code{print()} gives each sensor's share of noise. Residuals,
-forecasts and draws remain those of the readings. It is offered to linear fits of all targets without covariates,
-required edges, drivers, glitches or seasons, and not without \code{"memory"} in \code{nuisance}.
+is also fitted as true values plus white noise, by a Kalman filter. Where that fits better, its edges, weights,
+effects and interventions are those between the true values, and \code{print()} gives each sensor's share of noise.
+Residuals and draws remain those of the readings. It is offered to linear groups without a hidden driver or a
+same-step edge, and not without \code{"memory"} in \code{nuisance}.
 }
 
 \section{The exhaustive search}{

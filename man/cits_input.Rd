@@ -49,7 +49,7 @@ column, ISO dates as row names, or columns that count time. Rows are sorted by i
    Months, quarters, years; \code{202401} or \code{20240131}; clock changes \tab Regular \cr
    Any working week \tab Regular, also over an extra day or a holiday of up to two days \cr
    Up to 24 prompts a day, at random times \tab Consecutive prompts; nights and skipped prompts are gaps \cr
-   Duplicate or uneven \tab An error, unless \code{step} is given \cr
+   Duplicate or uneven, or visits that thin out \tab An error, unless \code{step} is given \cr
 }
 
 
@@ -68,8 +68,8 @@ Values that SPSS data declares missing are missing. So are fill values such as -
 9.97e36 where they lie far outside the rest of a variable or covariate. A repeated positive code that is
 only 2 to 10 times as large as the rest is an error until \code{missing} settles it. Other extreme values are data.
 
-A constant or empty column stays in the graph as an isolated node. Infinite values and
-duplicate names are errors.
+A constant or empty column stays in the graph as an isolated node. Infinite values and duplicate names are errors.
+So is a table whose names a reader has shifted, because its rows end in a separator.
 }
 
 \section{Processed data}{
@@ -77,10 +77,11 @@ duplicate names are errors.
 \code{print()} lists what these rules found.\tabular{ll}{
    Data \tab Is read as \cr
    Values on a straight line between measurements \tab Missing \cr
-   Repeats of a whole row, of a sensor that dropped out, or of a slow one that is read at even intervals \tab Missing \cr
+   Repeats of a whole row, or of a sensor that keeps dropping out \tab Missing \cr
+   A freeze, or a value that is held at even intervals, such as a weekly price \tab Data, with a message \cr
    A valve, a set point and its ramps, a dry spell, or repeats that rounding explains \tab Data \cr
    A counter that falls back to zero \tab A new segment at each reset \cr
-   A total beside its parts, exact or rounded \tab An isolated node, outside the model \cr
+   A total or a difference beside its parts, exact or rounded \tab An isolated node, outside the model \cr
    Shares of a whole, or an average reference \tab Variables without same-step edges among them, or hidden drivers \cr
    A sensor at its ceiling or floor in over a third of the rows \tab Data; \code{fit$doubts} lists the edges that bypass it \cr
 }

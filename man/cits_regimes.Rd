@@ -22,8 +22,8 @@ of \code{cits_regimes()}.}
 \value{
 \itemize{
 \item \code{cits_regimes()}: a \code{\link[=graph_set]{graph_set()}} with a graph per regime. Hidden regimes are numbered from the commonest on. Each
-graph's \code{regime} has its \code{chance} per row, its row of the \code{transition} matrix, and the weights that \code{switch}, where
-\code{from} is \code{NA} for a level. A graph's residuals cover the rows of its regime.
+graph's \code{regime} has its \code{chance} per row, its row of the \code{transition} matrix, and what does \code{switch}, by its \code{kind}:
+a weight, a level or a spread. A graph's residuals cover the rows of its regime.
 \item \code{regime_probabilities()}: a matrix with a row per row of the data and a column per regime, given all the data.
 }
 }
@@ -31,16 +31,16 @@ graph's \code{regime} has its \code{chance} per row, its row of the \code{transi
 Fits one graph per regime, where the regimes follow a hidden Markov chain or your own labels.
 }
 \details{
-Any candidate's weight may switch, edge or not, and so may a variable's level. The criterion chooses which do, and
-how many regimes there are. A further regime must also improve the forecast of the next row's mean, so heavy tails or
-a changing spread alone make no new graph. Each regime's graph is then a \code{\link[=cits]{cits()}} fit with the regime's chances as
-row weights, and with the trends, cycles and steps of a fit to all rows. Lagged weights that do not switch are
-shared: they have one estimate and one test, from all regimes.
+Any candidate's weight may switch, edge or not, and so may a variable's level and its spread, as in calm and
+turbulent spells. The criterion chooses which do, and how many regimes there are. Regimes must come in spells, so
+heavy tails alone make none. Each regime's graph is then a \code{\link[=cits]{cits()}} fit with the regime's chances as row weights.
+Lagged weights that do not switch are shared: they have one estimate and one test, from all regimes. \code{\link[=update]{update()}} of a
+regime's graph keeps them so.
 }
 \section{Limits}{
 
-The choice goes up to 6 regimes, and you can ask for or label 12. Up to 64 weights switch. Regimes must last: those
-that change every few rows look like noise, and those that differ in level alone like a long memory. Either can be
+The choice goes up to 6 regimes, and you can ask for or label 12. There can be 64 switches. Regimes must last: those
+that change every few rows look like noise, and a level that switches a little like a long memory. Either can be
 labelled. \code{tau = NULL} is settled on all rows, where effects of opposite signs cancel, so give \code{tau} if you expect a
 longer lag. The chain is fitted to linear equations, also for counts. Same-step weights, and those of a target with
 curves, a link or sensor noise, are estimated per regime. Tests and intervals take the chances as known, so

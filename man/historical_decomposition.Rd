@@ -25,7 +25,7 @@ autoplot.cits_history(object, variables = NULL, ...)
 \code{\link[=predict.cits_graph]{predict.cits_graph()}}.}
 
 \item{variables}{(character, integer or \code{NULL}) The variables to explain. \code{NULL} means the fit's \code{targets}, and in a
-plot the first 6. The result has a row per time, variable and source, so name a few on wide data.}
+plot the first 6. The result has a row per time, variable and source, and at most 20 million.}
 
 \item{level}{(number or \code{NULL}) The coverage of intervals for the error of the weights, by the delta method. They
 take the drivers' courses as known. \code{NULL} gives none, which is at least 16 times as fast.}
@@ -39,8 +39,8 @@ take the drivers' courses as known. \code{NULL} gives none, which is at least 16
 \value{
 A data frame of class \code{cits_history}, with \code{time}, \code{variable}, \code{source} and \code{contribution}. Without an index,
 \code{time} counts rows. Several trials add \code{trial}, and \code{level} adds \code{std_error}, \code{conf_low} and \code{conf_high}. A model
-that explodes within the data is an error. \code{plot()} stacks the contributions under the data, both less the data's
-mean, with trials side by side. \code{tidy()} gives a plain table with broom's names.
+that explodes within the data is an error. \code{plot()} stacks the contributions under the data, both less the baseline
+and the start, with trials side by side. \code{tidy()} gives a plain table with broom's names.
 }
 \description{
 Splits every value of a variable into what each source has added to it so far, along every path of the model. The

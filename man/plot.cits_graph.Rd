@@ -5,11 +5,11 @@
 \alias{autoplot.cits_graph}
 \title{Plot a graph}
 \usage{
-\method{plot}{cits_graph}(x, type = "network", ...)
+\method{plot}{cits_graph}(x, type = NULL, ...)
 
 autoplot.cits_graph(
   object,
-  type = c("network", "unrolled", "matrix"),
+  type = NULL,
   truth = NULL,
   layout = NULL,
   groups = NULL,
@@ -21,7 +21,8 @@ autoplot.cits_graph(
 \arguments{
 \item{x, object}{(\code{cits_graph}) A graph.}
 
-\item{type}{(string) The view.}
+\item{type}{(string or \code{NULL}) The view. \code{NULL} is \code{"apart"} for a panel of up to 12 variables whose subjects have
+their own baselines, and otherwise \code{"network"}.}
 
 \item{...}{Passed from \code{plot()} to \code{autoplot()}.}
 
@@ -45,7 +46,7 @@ of up to 40 variables.}
 A ggplot. \code{plot()} draws it, and returns it invisibly.
 }
 \description{
-Three views of a graph, in colours that readers with colour blindness can tell apart.
+Four views of a graph, in colours that readers with colour blindness can tell apart.
 }
 \details{
 \itemize{
@@ -53,8 +54,9 @@ Three views of a graph, in colours that readers with colour blindness can tell a
 lags. A ring on a node is that variable's own memory: it closes at a weight of 1.
 \item \code{"unrolled"}: one column of nodes per time step, with the edges into the present. Above \code{tau = 6}, only the lags
 that have an edge get a column.
-\item \code{"matrix"}: a heat map of the rolled standardised weights, with sources as rows. The colours saturate at the
-95th percentile of the cross edges' absolute weights. It is the clearest view of a large graph.
+\item \code{"matrix"}: a heat map of the rolled standardised weights, with sources as rows. It is the clearest view of
+a large graph.
+\item \code{"apart"}: the lagged and the same-step network side by side, and for a panel that of \code{\link[=between_subjects]{between_subjects()}} too.
 }\tabular{llll}{
     \tab Network \tab Unrolled \tab Matrix \cr
    Same-step edge \tab Dashed, or lag 0 in its label \tab An arc beside the present \tab A dot \cr

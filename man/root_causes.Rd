@@ -39,7 +39,7 @@ A data frame of class \code{cits_causes}, with a row per variable and the likeli
 \itemize{
 \item \code{variable};
 \item \code{time} and \code{end}: its least usual stretch, in rows of \code{newdata} if there is no index;
-\item \code{kind}: whether the shocks there are \code{"high"}, \code{"low"} or \code{"erratic"};
+\item \code{kind}: whether the shocks there are \code{"high"}, \code{"low"} or \code{"erratic"}, or the values \code{"stuck"};
 \item \code{share}: of the target's excursion;
 \item \code{p_value}, and \code{p_adjusted} by Holm's method. They are \code{NA} for a variable with no known shock.
 }
@@ -56,12 +56,15 @@ follows its sources has ordinary shocks, however far it moves. So the origin ran
 Each shock becomes a normal score, by its rank among that variable's shocks in the fit's data, and beyond them by a
 fitted t tail. So where spikes are usual, a spike is no alarm. Stretches of every length are then scanned for shocks
 that lie to one side, or are too large. The p-value allows for that search, for the error of the weights, and for
-shocks that cluster in normal operation. A spell more turbulent than any in the fit's data counts as abnormal.
+shocks that cluster in normal operation. A spell more turbulent than any in the fit's data counts as abnormal,
+and so does a sensor that repeats one value for far longer than it did there. Under growth, shocks may grow with the
+level, and the trend may go on otherwise than it was fitted.
 
 A shock that correlates with others, as across an open link, must be abnormal both by itself and given those. Hidden
 drivers are estimated from \code{newdata}, without the likeliest variable if that is abnormal. They are not tested. Nor is
-a shock in the first rows, or next to a missing value, so let \code{newdata} start before the incident. After a fit with
-trial baselines, \code{newdata} is a new trial that gets its own baseline, and most of it should be normal.
+a shock in the first rows, or next to a missing value, so let \code{newdata} start before the incident. The fit's own
+rows lead into those that follow them directly, or that are too few to stand alone, so one row will do. After a fit
+with trial baselines, \code{newdata} is a new trial that gets its own baseline, and most of it should be normal.
 }
 
 \section{Shares}{

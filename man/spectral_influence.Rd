@@ -70,8 +70,8 @@ The other two are in their generalised forms, with each variable in units of its
 measure depends on the variables' units.
 
 All three describe what the past adds, so a same-step link is no influence. Covariates, nuisance terms and hidden
-drivers are held fixed. A model that is not stationary has no spectrum, and is an error. One that the data cannot
-tell from such a model gives a warning.
+drivers are held fixed. A model that clearly grows has no spectrum, and is an error. One that barely does is damped
+until it is stationary. That gives a warning, as does any model that the data cannot tell from it.
 }
 \section{Nonlinear fits}{
 

@@ -19,8 +19,8 @@ A fit keeps its data and its settings, so it can be repeated in any session, wit
 }
 \details{
 Whatever is not named stays as it was, the lags included: \code{tau = NULL} gives the default ones. New data is read as
-\code{\link[=cits]{cits()}} reads it, with the fit's covariates. A fit does not keep your own test function, nor the names of its time
-and trial columns, so give them again where they are needed.
+\code{\link[=cits]{cits()}} reads it, with the fit's covariates and \code{missing} codes. A fit does not keep your own test function, nor the
+names of its time and trial columns, so give them again where they are needed.
 }
 \examples{
 catchment <- read.csv(system.file("extdata", "catchment.csv", package = "cits"))

@@ -61,8 +61,8 @@ static void read_readings(const arranging *rows, SEXP readings, int targets,
     for (int i = 0; i < listed; i++) {
       scanned_equation *own = &equations[target[i]];
       own->reading[k] = (equation_reading){
-          .residual =
-              values ? read_residual(rows, values + (size_t)i * count, NULL).residual : own->residual,
+          .residual = values ? read_residual(rows, values + (size_t)i * count, NULL).residual
+                             : own->residual,
           .held = smaller(held[i], own->held.count),
           .price = price[i]};
     }
@@ -143,14 +143,13 @@ SEXP call_changes(job *work, SEXP arguments) {
   enum { FIELDS = 8 };
   const residual_scan scan = read_scan(work, arguments);
   const change_list *list = find_changes(
-      work,
-      &(change_request){.scan = &scan,
-                        .may_start = get_flags(arguments, "may_start", scan.rows),
-                        .clock = read_clock(work, arguments, &scan),
-                        .weight_tests = get_real(arguments, "weight_tests"),
-                        .target_tests = get_real(arguments, "target_tests"),
-                        .alpha = get_real(arguments, "alpha"),
-                        .date_margin = get_real(arguments, "date_margin")});
+      work, &(change_request){.scan = &scan,
+                              .may_start = get_flags(arguments, "may_start", scan.rows),
+                              .clock = read_clock(work, arguments, &scan),
+                              .weight_tests = get_real(arguments, "weight_tests"),
+                              .target_tests = get_real(arguments, "target_tests"),
+                              .alpha = get_real(arguments, "alpha"),
+                              .date_margin = get_real(arguments, "date_margin")});
   int count = 0;
   for (int j = 0; j < scan.targets; j++) count += list[j].count;
   SEXP result = Rf_allocMatrix(REALSXP, FIELDS, count);
@@ -180,11 +179,16 @@ SEXP call_regimes(job *work, SEXP arguments) {
   const residual_scan scan = read_scan(work, arguments);
   const int rows = scan.rows, asked = get_regimes(arguments);
   const regime_fit *fit = fit_regimes(
-      work, &(regime_request){.scan = &scan, .starts = get_flags(arguments, "starts", rows),
-                              .least_variance = get_reals(arguments, "least_variance", scan.targets), .is_normal = get_flags(arguments, "is_normal", scan.targets), .present = get_ints(arguments, "present", scan.targets), .regimes = asked,
-                              .label = has_field(arguments, "labels")
-                                  ? get_positions(work, arguments, "labels", rows, asked)
-                                  : NULL});
+      work,
+      &(regime_request){.scan = &scan,
+                        .starts = get_flags(arguments, "starts", rows),
+                        .least_variance = get_reals(arguments, "least_variance", scan.targets),
+                        .is_normal = get_flags(arguments, "is_normal", scan.targets),
+                        .present = get_ints(arguments, "present", scan.targets),
+                        .regimes = asked,
+                        .label = has_field(arguments, "labels")
+                                     ? get_positions(work, arguments, "labels", rows, asked)
+                                     : NULL});
   const int regimes = fit->chain.regimes;
   SEXP result = PROTECT(NAMED_LIST("chances", "transition", "target", "candidate"));
   put_columns(result, "chances", fit->chance, rows, regimes);

@@ -26,6 +26,9 @@ static fit_plan read_plan(job *work, SEXP arguments, const search_request *reque
                     .learns_order = get_flag(arguments, "learns_order"),
                     .n_sums = Rf_length(sums),
                     .sums = list,
+                    .is_noisy = has_field(arguments, "is_noisy")
+                                    ? get_flags(arguments, "is_noisy", request->variables)
+                                    : NULL,
                     .selection = read_selection(work, arguments, request->variables),
                     .estimates = read_estimate_plan(arguments, request)};
 }
@@ -42,6 +45,51 @@ static SEXP describe_drivers(const driver_fit *fit) {
   put_copy(result, "loadings", model->loading, (R_xlen_t)m * model->variables);
   put_copy(result, "noise", model->noise, model->variables);
   put_copy(result, "uncertainty", fit->states.per_shock, (R_xlen_t)m * m);
+  UNPROTECT(1);
+  return result;
+}
+
+/* In standardised units: each variable's shock and noise, and the weights of variables. */
+static SEXP describe_sensor_group(const sensor_problem *problem) {
+  const sensor_fit *fit = problem->fit;
+  const sensor_group *group = &problem->group;
+  SEXP result = PROTECT(
+      NAMED_LIST("variables", "shocks", "noise", "from", "to", "lag", "estimate", "covariance"));
+  put_positions(result, "variables", group->variable, group->count);
+  double shocks[MOST_SENSORS] = {0}, noise[MOST_SENSORS] = {0}, estimate[MOST_FREE];
+  int place[MOST_FREE], from[MOST_FREE], to[MOST_FREE], lag[MOST_FREE], count = 0;
+  for (int k = 0; k < fit->count; k++) {
+    const sensor_parameter next = fit->free[k];
+    if (next.kind == SHOCK_COVARIANCE || next.kind == NOISE_VARIANCE) {
+      (next.kind == NOISE_VARIANCE ? noise : shocks)[next.to] = next.value;
+      continue;
+    }
+    const node source = next.kind == INPUT_WEIGHT ? problem->source[next.from]
+                                                  : (node){group->variable[next.from], next.lag};
+    if (source.column < 0) continue;
+    from[count] = source.column;
+    to[count] = group->variable[next.to];
+    lag[count] = source.lag;
+    estimate[count] = next.value;
+    place[count++] = k;
+  }
+  put_copy(result, "shocks", shocks, group->count);
+  put_copy(result, "noise", noise, group->count);
+  put_positions(result, "from", from, count);
+  put_positions(result, "to", to, count);
+  memcpy(put_ints(result, "lag", count), lag, count * sizeof(int));
+  put_copy(result, "estimate", estimate, count);
+  double *covariance = put_matrix(result, "covariance", count, count);
+  for (int i = 0; i < count * count; i++)
+    covariance[i] = fit->covariance[place[i / count] * fit->count + place[i % count]];
+  UNPROTECT(1);
+  return result;
+}
+
+static SEXP describe_sensors(noisy_groups found) {
+  SEXP result = PROTECT(Rf_allocVector(VECSXP, found.count));
+  for (int g = 0; g < found.count; g++)
+    SET_VECTOR_ELT(result, g, describe_sensor_group(found.group[g]));
   UNPROTECT(1);
   return result;
 }
@@ -81,7 +129,7 @@ static void put_glitches(job *work, SEXP result, const prepared_series *prepared
 SEXP call_stepwise(job *work, SEXP arguments) {
   SEXP result = PROTECT(NAMED_LIST(SEARCH_FIELDS, "delays", "learned_place", "place", "members",
                                    "linked", "rivals", "period", "panel", "counted", "drivers",
-                                   "weights", "glitches", "weighs_trials"));
+                                   "weights", "glitches", "weighs_trials", "sensors"));
   search_request request = read_request(work, arguments, result);
   request.pair_p = put_matrix(result, "pair_p", request.variables, request.variables);
   for (int pair = 0; pair < request.variables * request.variables; pair++)
@@ -97,6 +145,7 @@ SEXP call_stepwise(job *work, SEXP arguments) {
     put_conditions(result, &fit.conditions);
     put_field(result, "model", write_model(fit.search, &fit.estimates));
     if (fit.drivers) put_field(result, "drivers", describe_drivers(fit.drivers));
+    put_field(result, "sensors", describe_sensors(fit.sensors));
     put_row_weights(result, fit.search);
     put_glitches(work, result, prepared);
     put_field(result, "period", Rf_ScalarInteger(prepared->found.period));

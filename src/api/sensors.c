@@ -1,25 +1,32 @@
 #include "latent/sensors.h"
 #include "calls.h"
 
+/* The filter alone, for the tests. It has one input. */
 SEXP call_score_sensors(job *work, SEXP arguments) {
   SEXP values = get_field(arguments, "values", REALSXP, ANY_LENGTH);
-  const int rows = Rf_nrows(values), count = get_length(arguments, "free");
-  const sensor_readings data = {REAL_RO(values),
-                                get_ints(arguments, "age", rows),
-                                get_flags(arguments, "counts", rows),
-                                rows,
-                                Rf_ncols(values),
-                                get_int(arguments, "lags")};
-  if (data.lags < 1 || data.variables > MAX_SENSOR_STATE / data.lags)
-    Rf_error("cits internal error: no such state");
-  const int size = sensor_parameters(&data);
-  const double *parameters = get_reals(arguments, "parameters", size);
-  const int *free = get_positions(work, arguments, "free", count, size);
+  const int rows = Rf_nrows(values), variables = Rf_ncols(values),
+            count = get_length(arguments, "kind");
+  const double *input = get_reals(arguments, "input", rows),
+               *value = get_reals(arguments, "value", count);
+  const sensor_readings data = {.values = REAL_RO(values),
+                                .age = get_ints(arguments, "age", rows),
+                                .counts = get_flags(arguments, "counts", rows),
+                                .rows = rows,
+                                .variables = variables,
+                                .inputs = {&input, 1}};
+  const int *kind = get_positions(work, arguments, "kind", count, NOISE_VARIANCE + 1),
+            *from = get_positions(work, arguments, "from", count, variables),
+            *to = get_positions(work, arguments, "to", count, variables),
+            *lag = get_ints(arguments, "lag", count);
+  sensor_parameter *list = NEW(work, sensor_parameter, count);
+  for (int k = 0; k < count; k++)
+    list[k] = (sensor_parameter){(sensor_kind)kind[k], from[k], to[k], lag[k], value[k]};
   SEXP result = PROTECT(NAMED_LIST("deviance", "score", "information"));
   double *score = put_reals(result, "score", count),
          *information = put_matrix(result, "information", count, count);
-  put_field(result, "deviance",
-            Rf_ScalarReal(score_sensors(work, &data, parameters, free, count, score, information)));
+  const double deviance =
+      score_sensors(sensor_scorer_new(work, &data, count), list, count, score, information);
+  put_field(result, "deviance", Rf_ScalarReal(deviance));
   UNPROTECT(1);
   return result;
 }

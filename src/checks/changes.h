@@ -1,4 +1,5 @@
-/* Dates the changes in a target's weights, level, trend and spread. docs/answers.md gives the tests. */
+/* Dates the changes in a target's weights, level, trend and spread. docs/answers.md gives the
+ * tests. */
 #ifndef CITS_CHANGES_H
 #define CITS_CHANGES_H
 
@@ -23,7 +24,7 @@ typedef struct {
 typedef struct {
   const residual_scan *scan;
   const int *may_start;              /* per row: whether a change can fall just before it */
-  const double *clock; /* each row's time, from 0 to 1; NULL where it starts again */
+  const double *clock;               /* each row's time, from 0 to 1; NULL where it starts again */
   double weight_tests, target_tests; /* Bonferroni's factors: of a weight; of the other kinds */
   double alpha;
   double date_margin; /* in deviance: the dates within it of the best form the interval */

@@ -12,7 +12,8 @@ static const double LEAST_NEW_SHARE = 1e3 * COLLINEAR_SHARE;
 dating dating_new(job *work, const change_request *request) {
   const residual_scan *scan = request->scan;
   const int widest = most_held(scan) + 2 * MOST_CHANGES + 4;
-  const dating own = {.work = work, .request = request,
+  const dating own = {.work = work,
+                      .request = request,
                       .basis = NEW(work, double *, widest),
                       .residual = NEW(work, double, scan->length),
                       .gain = NEW(work, double, scan->length),
@@ -183,17 +184,16 @@ change date_candidate(dating *own, const change_list *list, int skipped, int can
   found.after = kernels.dot(own->column, own->residual, scan->length) / squares;
   /* A few large products can carry a weight's score, so they stay in its sandwich variance. */
   if (!is_weight) subtract(own->residual, found.after, own->column, scan->length);
-  const double left = kernels.dot(own->residual, own->residual, scan->length) -
-                      (is_weight ? gain : 0);
+  const double left =
+      kernels.dot(own->residual, own->residual, scan->length) - (is_weight ? gain : 0);
   kernels.multiply(own->column, own->residual, scan->length, own->column);
   const double noise =
       fmax(fmax(left / freedom, kernels.dot(own->column, own->column, scan->length) / squares),
            COLLINEAR_SHARE * gain);
   *score = t_as_normal(gain / noise, freedom);
   if (!is_weight && own->reading != WITHOUT_TREND) *score /= drift_ratio(own->equation);
-  found.p_value =
-      best_date_tail(*score, own->equation->windows) *
-      (is_weight ? own->request->weight_tests : own->request->target_tests);
+  found.p_value = best_date_tail(*score, own->equation->windows) *
+                  (is_weight ? own->request->weight_tests : own->request->target_tests);
   set_date_interval(&found, own->gain, 0, scan->rows, own->request->date_margin * noise);
   return found;
 }

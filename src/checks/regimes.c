@@ -62,8 +62,8 @@ static void add_forecast_scores(const switching *self, const regime_fit *rival, 
   }
   for (int t = 0; t < self->scan->rows; t++)
     if (given->root[t] > 0)
-      score[t] += (of_spread ? 1 : unit) * (own[t] - other[t] - mean_change) *
-                  (error[t] - mean_error);
+      score[t] +=
+          (of_spread ? 1 : unit) * (own[t] - other[t] - mean_change) * (error[t] - mean_error);
 }
 
 /* Regimes can mimic heavy or skewed tails, and raise the likelihood by that alone. Only spells make
@@ -99,8 +99,7 @@ static regime_fit *regime_fit_new(const switching *self) {
   for (int k = 0; k < self->most_regimes; k++)
     fit->chance[k] = NEW(self->work, double, self->scan->length);
   fit->forecast = NEW(self->work, double, (size_t)self->scan->targets * self->scan->length);
-  fit->spread_forecast =
-      NEW(self->work, double, (size_t)self->scan->targets * self->scan->length);
+  fit->spread_forecast = NEW(self->work, double, (size_t)self->scan->targets * self->scan->length);
   return fit;
 }
 
@@ -116,7 +115,8 @@ static double candidate_cells(const switching *self) {
   return (double)self->scan->targets * self->scan->candidates.count;
 }
 
-/* A long memory forecasts a switching level nearly as well, so it is enough that its spells last. */
+/* A long memory forecasts a switching level nearly as well, so it is enough that its spells last.
+ */
 static bool has_lasting_levels(const switching *self) {
   const markov_chain *chain = &self->fit->chain;
   bool has_level = false;
@@ -130,7 +130,8 @@ static bool pays(const switching *self, const regime_fit *fewer) {
   const double price = choice_price(self->scan->rows, candidate_cells(self));
   return beats(criterion_of(self->fit), criterion_of(fewer)) &&
          (forecast_gain(self, fewer, false) > price ||
-          (has_returns(self) && (forecast_gain(self, fewer, true) > price || has_lasting_levels(self))));
+          (has_returns(self) &&
+           (forecast_gain(self, fewer, true) > price || has_lasting_levels(self))));
 }
 
 static const regime_fit *add_regimes(switching *self) {

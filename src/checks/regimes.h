@@ -1,4 +1,5 @@
-/* Weights, levels and spreads that switch with a hidden Markov chain. docs/answers.md gives the model and the search.
+/* Weights, levels and spreads that switch with a hidden Markov chain. docs/answers.md gives the
+ * model and the search.
  */
 #ifndef CITS_REGIMES_H
 #define CITS_REGIMES_H
@@ -18,8 +19,8 @@ typedef struct {
   double *chance[MOST_REGIMES];
   switching_weight switches[MOST_SWITCHES];
   int n_switches;
-  double deviance;  /* less that of the same equations without regimes */
-  double price;     /* of its parameters, by the criterion */
+  double deviance; /* less that of the same equations without regimes */
+  double price;    /* of its parameters, by the criterion */
   /* [row, target], from the earlier rows alone: of the residual, and of its log variance. */
   double *forecast, *spread_forecast;
 } regime_fit;

@@ -65,8 +65,7 @@ static const double *centred_scores(const switching *self, switching_weight by, 
                *error = own->has_errors ? own->error[regime] : given->residual;
   double *out = self->spare_error, sum = 0, rows = 0;
   for (int t = 0; t < self->scan->rows; t++) {
-    out[t] = by.candidate == LEVEL_CANDIDATE ? value[t]
-                                             : sqrt(fabs(error[t]));
+    out[t] = by.candidate == LEVEL_CANDIDATE ? value[t] : sqrt(fabs(error[t]));
     sum += (given->root[t] > 0) * chance[t] * out[t];
     rows += (given->root[t] > 0) * chance[t];
   }

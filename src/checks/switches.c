@@ -14,7 +14,8 @@ double switch_price(const switching *self) {
 static double spread_evidence(const switching *self, int target) {
   switching_equation *own = &self->equation[target];
   const switching_equation kept = *own;
-  const double gain = solve_regime_spreads(self, target, self->fit->chain.regimes, self->fit->chance);
+  const double gain =
+      solve_regime_spreads(self, target, self->fit->chain.regimes, self->fit->chance);
   *own = kept;
   return gain;
 }

@@ -43,8 +43,7 @@ static void lay_out(const switching *self, int target, const equation_reading *r
 
 void lay_out_switches(const switching *self, int target) {
   const scanned_equation *given = &self->scan->equation[target];
-  lay_out(self, target,
-          &given->reading[is_read_bare(self, target) ? WITHOUT_TREND : AS_SHRUNK],
+  lay_out(self, target, &given->reading[is_read_bare(self, target) ? WITHOUT_TREND : AS_SHRUNK],
           self->fit->n_switches);
 }
 
@@ -305,8 +304,8 @@ void allocate_switching(switching *self) {
   self->equation = NEW(work, switching_equation, scan->targets);
   self->vector = NEW(work, double *, scan->targets);
   for (int j = 0; j < scan->targets; j++) {
-    self->equation[j] =
-        (switching_equation){.column = NEW(work, const double *, widest), .plain_deviance = NAN, .bare_deviance = NAN};
+    self->equation[j] = (switching_equation){
+        .column = NEW(work, const double *, widest), .plain_deviance = NAN, .bare_deviance = NAN};
     self->vector[j] = NEW(work, double, scan->length);
     forget_estimates(self, j);
   }

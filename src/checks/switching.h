@@ -30,7 +30,9 @@ typedef struct {
   double **vector, **squared;     /* per target; per candidate */
 } switching;
 
-static inline bool is_active(const switching_equation *own) { return own->size > own->shared || own->has_spreads; }
+static inline bool is_active(const switching_equation *own) {
+  return own->size > own->shared || own->has_spreads;
+}
 
 static inline bool is_switch(const regime_fit *fit, int target, int candidate) {
   for (int s = 0; s < fit->n_switches; s++)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "linalg/gram.h"
+#include "linalg/vectors.h"
 
 /* The step of the finite differences, and a change in the covariance that is far below it. */
 static const double NUDGE = 1e-6, SETTLED = 1e-12;
@@ -20,24 +21,38 @@ typedef struct {
   double noise[MAX_SENSOR_STATE], mean[MAX_SENSOR_STATE], variance[MAX_SENSOR_STATE];
 } sensor_filter;
 
-static void read_parameters(const sensor_readings *data, const double *parameters, int nudged,
-                            sensor_filter *self) {
+/* `drive` gets what the inputs add to each variable, by columns. */
+static void read_parameters(const sensor_readings *data, const sensor_parameter *list, int count,
+                            int nudged, sensor_filter *self, double *drive) {
   const int p = self->variables = self->size = data->variables;
-  for (int to = 0, at = 0; to < p; to++)
-    for (int layer = 0; layer <= data->lags + 1; layer++)
-      for (int from = 0; from < p; from++, at++) {
-        const double value = parameters[at] + (at == nudged ? NUDGE : 0);
-        if (layer == 0) {
-          if (from <= to) self->shocks[from][to] = self->shocks[to][from] = value;
-        } else if (layer <= data->lags) {
-          if (value == 0) continue;
-          self->source[to][self->weights[to]] = (layer - 1) * p + from;
-          self->weight[to][self->weights[to]++] = value;
-          self->size = larger(self->size, layer * p);
-        } else if (from == to) {
-          self->noise[to] = value;
-        }
-      }
+  memset(drive, 0, (size_t)p * data->rows * sizeof(double));
+  for (int k = 0; k < count; k++) {
+    const int from = list[k].from, to = list[k].to;
+    const double value = list[k].value + (k == nudged ? NUDGE : 0);
+    if (value == 0) continue;
+    switch (list[k].kind) {
+    case SHOCK_COVARIANCE:
+      self->shocks[from][to] = self->shocks[to][from] = value;
+      break;
+    case LAGGED_WEIGHT:
+      self->source[to][self->weights[to]] = (list[k].lag - 1) * p + from;
+      self->weight[to][self->weights[to]++] = value;
+      self->size = larger(self->size, list[k].lag * p);
+      break;
+    case INPUT_WEIGHT:
+      for (int t = 0; t < data->rows; t++)
+        drive[(size_t)to * data->rows + t] += value * data->inputs.column[from][t];
+      break;
+    case READING_WEIGHT:
+      for (int t = 0; t < data->rows; t++)
+        drive[(size_t)to * data->rows + t] +=
+            value * data->filled[(size_t)from * data->rows + t -
+                                 larger(smaller(list[k].lag, data->age[t]), 0)];
+      break;
+    case NOISE_VARIANCE:
+      self->noise[to] = value;
+    }
+  }
 }
 
 static void restart(sensor_filter *self) {
@@ -94,8 +109,8 @@ static bool is_complete(const sensor_readings *data, int t) {
 }
 
 /* Writes each reading's innovation and its variance, where it counts. */
-static void run_filter(const sensor_readings *data, sensor_filter *self, double *innovation,
-                       double *variance) {
+static void run_filter(const sensor_readings *data, sensor_filter *self, const double *drive,
+                       double *innovation, double *variance) {
   bool is_steady = false;
   for (int t = 0; t < data->rows; t++) {
     const bool is_ordinary = t > 0 && data->age[t] > 0 && is_complete(data, t);
@@ -104,6 +119,7 @@ static void run_filter(const sensor_readings *data, sensor_filter *self, double 
       restart(self);
     } else {
       advance(self, self->mean);
+      for (int j = 0; j < data->variables; j++) self->mean[j] += drive[(size_t)j * data->rows + t];
       if (!is_steady) advance_covariance(self);
     }
     double change = 0;
@@ -122,60 +138,82 @@ static void run_filter(const sensor_readings *data, sensor_filter *self, double 
 }
 
 /* Each vector has the cells' innovations, then their variances. */
-typedef struct {
+struct sensor_scorer {
+  job *work;
   const sensor_readings *data;
-  const double *parameters;
-  const int *free;
-  int cells;
-  sensor_filter *filter; /* per worker */
-  double *base, *scale, **slope;
-} sensor_work;
+  const sensor_parameter *list;
+  int count, cells;
+  sensor_filter *filter; /* per worker, as is `drive` */
+  double **drive;
+  double *base, *scale, *residual, **slope;
+};
 
-static void filter_into(const sensor_work *self, int nudged, int worker, double *out) {
+sensor_scorer *sensor_scorer_new(job *work, const sensor_readings *data, int most) {
+  const int cells = padded(data->rows * data->variables);
+  sensor_scorer *self = NEW(work, sensor_scorer, 1);
+  *self = (sensor_scorer){.work = work,
+                          .data = data,
+                          .cells = cells,
+                          .filter = NEW(work, sensor_filter, work->threads),
+                          .drive = vectors_new(work, 0, cells, work->threads),
+                          .base = NEW(work, double, 2 * cells),
+                          .scale = NEW(work, double, 2 * cells),
+                          .residual = NEW(work, double, 2 * cells),
+                          .slope = NEW(work, double *, most)};
+  return self;
+}
+
+static void filter_into(const sensor_scorer *self, int nudged, int worker, double *out) {
   sensor_filter *filter = memset(&self->filter[worker], 0, sizeof(sensor_filter));
-  read_parameters(self->data, self->parameters, nudged, filter);
-  run_filter(self->data, filter, out, out + self->cells);
+  read_parameters(self->data, self->list, self->count, nudged, filter, self->drive[worker]);
+  run_filter(self->data, filter, self->drive[worker], out, out + self->cells);
+}
+
+/* On its scales the information is the slopes' cross-products, and the score their products with
+ * the residuals. */
+double sensor_deviance(sensor_scorer *self, const sensor_parameter *list, int count) {
+  const int cells = self->cells;
+  self->list = list;
+  self->count = count;
+  filter_into(self, -1, 0, self->base);
+  double deviance = 0, last = 1, root = 1, log_variance = 0;
+  for (int i = 0; i < cells; i++) {
+    const double variance = self->base[cells + i];
+    if (variance == 0) continue;
+    if (variance != last) {
+      root = sqrt(last = variance);
+      log_variance = log(variance);
+    }
+    const double standard = self->base[i] / root;
+    deviance += log_variance + standard * standard;
+    self->residual[i] = -standard;
+    self->residual[cells + i] = (standard * standard - 1) * sqrt(0.5);
+    self->scale[i] = 1 / (NUDGE * root);
+    self->scale[cells + i] = sqrt(0.5) / (NUDGE * variance);
+  }
+  return deviance;
 }
 
 static void slope_task(void *context, int task, int worker) {
-  const sensor_work *self = context;
+  const sensor_scorer *self = context;
   double *slope = self->slope[task];
-  filter_into(self, self->free[task], worker, slope);
-  for (int i = 0; i < 2 * self->cells; i++) slope[i] = (slope[i] - self->base[i]) * self->scale[i];
+  filter_into(self, task, worker, slope);
+  kernels.combine((columns){(const double *[]){slope, self->base}, 2}, (const double[]){1, -1},
+                  self->scale, 2 * self->cells, slope);
 }
 
-double score_sensors(job *work, const sensor_readings *data, const double *parameters,
-                     const int *free, int count, double *score, double *information) {
-  const int cells = padded(data->rows * data->variables), length = 2 * cells;
-  sensor_work self = {data,
-                      parameters,
-                      free,
-                      cells,
-                      NEW(work, sensor_filter, work->threads),
-                      NEW(work, double, length),
-                      NEW(work, double, length),
-                      NEW(work, double *, count)};
-  filter_into(&self, -1, 0, self.base);
-  /* On these scales the information is the slopes' cross-products, and the score their products
-   * with the residuals. */
-  double *residual = NEW(work, double, length), deviance = 0;
-  for (int i = 0; i < cells; i++) {
-    const double variance = self.base[cells + i];
-    if (variance == 0) continue;
-    const double root = sqrt(variance), standard = self.base[i] / root;
-    deviance += log(variance) + standard * standard;
-    residual[i] = -standard;
-    residual[cells + i] = (standard * standard - 1) * sqrt(0.5);
-    self.scale[i] = 1 / (NUDGE * root);
-    self.scale[cells + i] = sqrt(0.5) / (NUDGE * variance);
-  }
-  if (count == 0) return deviance;
-  for (int k = 0; k < count; k++) self.slope[k] = NEW(work, double, length);
-  job_run(work, "Sensor noise", count, 4.0 * count * cells * data->variables * data->lags,
-          slope_task, &self);
-  for (int k = 0; k < count; k++) score[k] = kernels.dot(self.slope[k], residual, length);
-  const columns slopes = {(const double *const *)self.slope, count};
-  gram_run(work, "Sensor noise",
+double score_sensors(sensor_scorer *self, const sensor_parameter *list, int count, double *score,
+                     double *information) {
+  const double deviance = sensor_deviance(self, list, count);
+  const int length = 2 * self->cells;
+  for (int k = 0; k < count; k++)
+    if (!self->slope[k]) self->slope[k] = NEW(self->work, double, length);
+  job_run(self->work, "Sensor noise", count, 20.0 * count * self->cells * self->data->variables,
+          slope_task, self);
+  for (int k = 0; k < count; k++) score[k] = kernels.dot(self->slope[k], self->residual, length);
+  const columns slopes = {(const double *const *)self->slope, count};
+  memset(information, 0, (size_t)count * count * sizeof(double));
+  gram_run(self->work, "Sensor noise",
            (product){slopes, slopes, .end = length, .lower_only = true, .out = information,
                      .stride = count});
   return deviance;

@@ -192,6 +192,14 @@ fit_result fit_stepwise(job *work, const search_request *request, const fit_plan
   for (int i = 0; i < plan->n_sums; i++)
     test_net_of_sum(work, request, plan->sums[i].member, plan->sums[i].count);
   out.conditions = list_conditions(work, search, by_test);
+  /* A hidden driver is a rival reading of the same signs. */
+  if (request->test->is_linear && !out.drivers && !counted && plan->estimates.shrinks &&
+      prepared->allowed.memory && isnan(plan->selection.threshold))
+    out.sensors = test_through_sensors(search, plan->is_noisy);
   out.estimates = estimate_selected(search, &plan->selection, &plan->estimates);
+  if (out.sensors.count > 0) {
+    const candidate_table tests = table_of(request);
+    estimate_through_sensors(search, &out.sensors, select_cells(work, &tests, &plan->selection));
+  }
   return out;
 }

@@ -7,6 +7,7 @@
 #include "search/directions.h"
 #include "search/hidden.h"
 #include "search/selection.h"
+#include "sensor_noise.h"
 
 enum { MAX_LONG_DELAYS = 8 };
 
@@ -22,6 +23,7 @@ typedef struct {
   bool learns_order;
   int n_sums;
   const fixed_sum *sums; /* of variables that an identity ties together */
+  const int *is_noisy;   /* NULL, or per variable whether a resample's fit had sensor noise */
   selection_rule selection;
   estimate_plan estimates;
 } fit_plan;
@@ -36,6 +38,7 @@ typedef struct {
   bool is_counted;
   condition_lists conditions;
   model_estimate estimates;
+  noisy_groups sensors;
 } fit_result;
 
 fit_result fit_stepwise(job *work, const search_request *request, const fit_plan *plan);

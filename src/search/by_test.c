@@ -107,8 +107,8 @@ static void fill_controls(const test_search *self, int worker, int target) {
   equation_worker *own = start_equation(linear->workers, worker, target, false);
   mine->controls[0] = intercept_control(self->task.data);
   *given = (condition){.depth = self->request->tau, .controls = mine->controls, .n_controls = 1};
-  if (own->model->has_spread || own->model->n_spells > 0 || linear->prepared->trust[target] || linear->weighs_trials ||
-      self->request->raw->chance)
+  if (own->model->has_spread || own->model->n_spells > 0 || linear->prepared->trust[target] ||
+      linear->weighs_trials || self->request->raw->chance)
     given->weight = mine->vector[0];
   if (has_blocks(&own->fit) || linear->drivers || source->first_lag > self->request->tau) {
     double *sum = own->vector[0],

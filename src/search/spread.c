@@ -30,7 +30,7 @@ enum { SCORING_STEPS = 3, LEARNING_ROUNDS = 4 };
 
 typedef struct {
   const model_search *owner;
-  double **size; /* per variable and place: its shock's, with any turbulence taken out */
+  double **size;         /* per variable and place: its shock's, with any turbulence taken out */
   double *unit;          /* per variable: 1 over its shocks' mean size; 0 if it has no spread */
   double *total, *heard; /* per place: the variables' sizes, and how many have one */
 } spreading;
@@ -110,7 +110,8 @@ static void fill_sizes(const spreading *self, const equation_worker *own, const 
   const target_model *model = own->model;
   const int length = own->fit.length;
   for (int at = 0; at < length; at++) {
-    const double size = self->size[own->target][at] * self->unit[own->target] * model->precision[at];
+    const double size =
+        self->size[own->target][at] * self->unit[own->target] * model->precision[at];
     out[at] = mask[at] * ((size < LARGEST_SIZE ? size : LARGEST_SIZE) - 1);
   }
   add_scaled(mask, -kernels.dot(out, mask, length) / kernels.dot(mask, mask, length), length, out);

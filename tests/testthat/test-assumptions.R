@@ -21,6 +21,7 @@ test_that("each broken assumption is named", {
   expect_identical(failing(cbind(x, e = c(ar_series(750, 0.6), ar_series(750, 0.1)))), "stationarity")
   set.seed(2)
   expect_identical(failing(cbind(x, e = cumsum(rnorm(1500)))), "stationarity")
+  expect_identical(failing(apply(matrix(rnorm(750), 250), 2, cumsum), 1), "stationarity")
   widening <- cbind(x, e = rep(1:2, each = 750) * rnorm(1500))
   expect_identical(failing(widening, nuisance = "none"), "stationarity")
   expect_length(failing(widening), 0)

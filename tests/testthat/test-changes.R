@@ -37,6 +37,38 @@ test_that("steps are found where a trend and a slow cycle stand in for them", {
   expect_lt(min(abs(found$time[found$to == "front"] - (1983 + 1 / 12))), 0.2)
 })
 
+test_that("a trend that turns is dated and sized as least squares does it", {
+  set.seed(1)
+  t <- 1:200
+  y <- 50 - 0.2 * t + 0.5 * pmax(t - 120, 0) + rnorm(200)
+  found <- change_points(cits(data.frame(y)))
+  expect_identical(found$kind, "trend")
+  bent_at <- function(row) lm(y ~ t + pmax(t - row, 0))
+  expect_lte(abs(found$time - (11:190)[which.min(vapply(11:190, function(row) deviance(bent_at(row)), 0))]), 1)
+  expect_equal(c(found$before, found$after), unname(cumsum(coef(bent_at(found$time))[-1])))
+})
+
+test_that("steps without noise are dated exactly", {
+  found <- change_points(quietly(cits(data.frame(y = rep(c(5, 11, 7), c(60, 47, 30))))))
+  expect_equal(as.list(found[c("time", "before", "after")]), list(time = c(61, 108), before = c(5, 11), after = c(11, 7)))
+})
+
+test_that("steady growth and random walks are no changes", {
+  set.seed(3)
+  makers <- list(
+    function() exp(1:600 / 200) * (10 + rnorm(600)), function() cumsum(0.2 + rnorm(300)),
+    function() (1:300 / 30)^2 + rnorm(300)
+  )
+  expect_lte(sum(vapply(rep(makers, 10), function(make) nrow(change_points(cits(data.frame(y = make())))) > 0, NA)), 4)
+})
+
+test_that("a panel's changes do not depend on the order of its subjects", {
+  x <- cbind(id = rep(1:20, each = 60), wave = 1:60, varying(rep(c(0.1, 0.6), each = 600) * rep(c(1, -1), each = 30)))
+  changes <- function(x) as.data.frame(change_points(quietly(cits(x, 1, trial = "id", time = "wave"))))
+  expect_equal(changes(x)$time, 31)
+  expect_equal(changes(x[order(sample(20)[x$id]), ]), changes(x), tolerance = 1e-4)
+})
+
 test_that("heavy tails, trends and sparse counts are no changes", {
   set.seed(2)
   makers <- list(function() rt(1200, 3), function() rnorm(1200) + 1:400 / 150, function() rpois(1200, 0.1))

@@ -82,3 +82,11 @@ test_that("intervals are those of the delta method", {
   expect_true(all(c("estimate", "conf.low") %in% names(tidy(found))))
   expect_cits_error(historical_decomposition(complete_fit(x, 1), level = 2), "argument")
 })
+
+test_that("the plot leaves out the baseline, and a huge table is refused", {
+  history <- historical_decomposition(quiet_cits(tangled_series() + 1:600, 2), variables = "a")
+  bars <- ggplot2::autoplot(history)$data
+  expect_equal(sum(bars$value), sum(history$contribution[!history$source %in% c("(baseline)", "(start)")]))
+  wide <- quiet_cits(matrix(rnorm(2100 * 100), 2100), 1, "fisher_z")
+  expect_cits_error(historical_decomposition(wide), "limit")
+})

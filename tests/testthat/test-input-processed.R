@@ -16,19 +16,38 @@ masked_rows <- function(values, ...) {
 test_that("interpolated and carried values are missing", {
   set.seed(1)
   values <- 20 + slow(rnorm(601), 0.95)
-  gaps <- list(setdiff(1:601, seq(1, 601, 6)), which(1:601 %% 7 %in% 3:4), 200:249, c(50:54, 400:403))
-  mistakes <- function(found, gap) length(c(setdiff(found, gap), setdiff(gap, found)))
-  for (gap in gaps) {
-    for (method in c("linear", "constant")) {
-      filled <- stats::approx(seq_along(values)[-gap], values[-gap], seq_along(values), method)$y
-      # A measured value may fall on the line too.
-      expect_lte(mistakes(masked_rows(filled), gap), 2)
-      expect_lte(mistakes(masked_rows(round(filled, 4)), gap), 2)
-    }
+  gaps <- list(
+    which(1:601 %% 7 %in% 3:4), c(outer(0:9, seq(40, 560, 40), "+")), setdiff(1:601, seq(1, 601, 6)), 200:249,
+    c(50:54, 400:403)
+  )
+  fill <- function(gap, method) stats::approx(seq_along(values)[-gap], values[-gap], seq_along(values), method)$y
+  # A measured value may fall on the line too.
+  expect_masked <- function(filled, gap) {
+    expect_lte(sum(xor(1:601 %in% masked_rows(filled), 1:601 %in% gap)), 2)
   }
+  for (digits in c(15, 4)) {
+    for (gap in gaps) expect_masked(round(fill(gap, "linear"), digits), gap)
+    for (gap in gaps[1:2]) expect_masked(round(fill(gap, "constant"), digits), gap)
+  }
+  filled <- fill(gaps[[5]], "linear")
   expect_length(masked_rows(filled, missing = NA), 0)
   expect_message(fit <- cits(data.frame(filled, other = rnorm(601)), 1), class = "cits_message_missing")
   expect_output(print(fit), "9 values of filled, interpolated or carried forward")
+})
+
+test_that("a weekly price and a freeze stay data, and a freeze is no window of its own equation", {
+  set.seed(1)
+  price <- rep(round(5 + 0.3 * slow(rnorm(144)), 2), each = 7)
+  x <- data.frame(price, sales = rnorm(1008) - 2 * c(5, price[-1008]))
+  expect_message(fit <- cits(x), "Kept as data: 86[0-9] repeated values of price", class = "cits_message_held")
+  expect_equal(coef(fit)["price", "sales", 1], -2, tolerance = 0.1)
+
+  x <- pair_among(400)
+  x$b[201:300] <- x$b[200]
+  fit <- quietly(cits(x, 1))
+  expect_false(anyNA(fit$data$values))
+  free <- lm(b ~ shifted(a) + shifted(b), x, subset = -(201:301))
+  expect_equal(coef(fit)["a", "b", 1], coef(free)[[2]], tolerance = 0.03)
 })
 
 test_that("copied weekends are missing even in coarse data", {
@@ -73,6 +92,59 @@ test_that("a total leaves the graph as it is without it", {
   expect_output(print(fit), "total is a linear function of a, b, and c")
   expect_null(read_series(transform(x, total = a + b + rnorm(400, sd = 0.05)))$totals)
   expect_null(read_series(round(x + 1e3 * sin(1:400 / 50), 2))$totals)
+})
+
+test_that("a difference leaves the model, and its parts keep their edges", {
+  x <- pair_among(500)
+  fit <- quietly(cits(transform(x, margin = a - c), 1))
+  expect_identical(fit$data$totals, "margin")
+  expect_equal(as.data.frame(fit), as.data.frame(cits(x, 1)))
+})
+
+test_that("a fixed sum is no regime and no shared shock, and hides no root cause", {
+  x <- pair_among(500, 5)
+  x$d[450:460] <- x$d[450:460] + 6
+  x <- x - rowMeans(x)
+  fit <- quietly(cits(x[1:400, ]))
+  expect_length(quietly(cits_regimes(x[1:400, ], tau = 1)), 1)
+  expect_false("(shared)" %in% variance_decomposition(fit)$from)
+  causes <- quietly(root_causes(fit, x[401:500, ]))
+  expect_identical(causes$variable[1], "d")
+  expect_lt(causes$p_adjusted[1], 0.01)
+})
+
+test_that("rows that end in a separator are refused", {
+  lines <- c("day,a,b,c", paste0(as.Date("2020-01-01") + 1:100, ",", do.call(paste, c(pair_among(100), sep = ",")), ","))
+  expect_error(cits(read.csv(text = lines)), "end in a comma", class = "cits_error_names")
+  expect_identical(quietly(cits(read.csv(text = c("day,a,b,c,", lines[-1]))))$variables[1:3], c("a", "b", "c"))
+})
+
+test_that("visits that thin out need a step, and random gaps do not", {
+  x <- cbind(id = rep(1:40, each = 6), month = c(0, 1, 3, 6, 9, 12), pair_among(240))
+  expect_error(cits(x, time = "month", trial = "id"), "row 4 follows after 3 times.*step", class = "cits_error_time")
+  expect_identical(sum(read_series(x, time = "month", trial = "id", step = 3)$age > 0), 160L)
+  time <- sort(sample(600, 240))
+  expect_identical(sum(read_series(x[3:5], time = time)$age > 0), sum(diff(time) == 1))
+})
+
+test_that("new data is read with the fit's missing codes", {
+  x <- pair_among(300)
+  fit <- quietly(cits(transform(x, a = replace(a, 9, 7)), 1, missing = 7))
+  coded <- transform(x, a = replace(a, 300, 7))
+  expect_equal(quietly(predict(fit, coded)), predict(fit, transform(x, a = replace(a, 300, NA))))
+  expect_true(is.na(quietly(update(fit, x = coded))$data$values[300, 1]))
+})
+
+test_that("a short turbulent spell makes no edge, and leaves the true one its weight", {
+  found <- vapply(1:20, function(seed) {
+    set.seed(seed)
+    shocks <- matrix(rnorm(1800) * (1 + 19 * 1:600 %in% 100:107), 600)
+    a <- slow(shocks[, 1], 0.5)
+    fit <- cits(cbind(a, b = slow(0.4 * c(0, a[-600]) + shocks[, 2], 0.5), c = slow(shocks[, 3], 0.5)))
+    c(sum(fit$edges$from != fit$edges$to & fit$edges$lag > 0), coef(fit)["a", "b", 1])
+  }, numeric(2))
+  expect_lte(sum(found[1, ] != 1), 3)
+  expect_equal(mean(found[2, ]), 0.4, tolerance = 0.1)
 })
 
 test_that("a fixed sum is no edge, nor is what an edge takes from the other members", {

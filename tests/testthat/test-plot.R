@@ -168,3 +168,13 @@ test_that("an edge whose running sum changes sign has neither sign's colour, and
   expect_equal(unlist(layers_of(graph, "matrix")[[2]][c("x", "xend")]), c(x = 1.525, xend = 2.475))
   expect_identical(layers_of(weighted_graph(1:2, 2:1, c(1, 1), c(-1e-5, 1)), "matrix")[[1]]$fill[1], "#F5CFB0")
 })
+
+test_that("a panel's networks are drawn apart, and a heat map's colours reach its largest weight", {
+  x <- chain_series(600) + rep(rnorm(120, sd = 3), each = 20)
+  fit <- quiet_cits(x, 2, trial = rep(1:30, each = 20))
+  expect_length(ggplot2::autoplot(fit)$layers, 4)
+  expect_silent(plot(fit))
+  expect_length(ggplot2::autoplot(cits(chain_series(), 2), "apart")$layers, 3)
+  map <- ggplot2::autoplot(fit, "matrix")
+  expect_equal(map$scales$get_scales("fill")$limits, c(-1, 1) * max(abs(map$data$standardised)))
+})

@@ -59,11 +59,28 @@ test_that("the criterion counts the regimes, and a number overrides it", {
   expect_length(cits_regimes(case$x, tau = 1), 3)
   expect_length(cits_regimes(case$x, 2, tau = 1), 2)
   set.seed(3)
-  spread <- rep(c(1, 4), each = 100, length.out = 1000)
-  for (noise in list(rt(3000, 3), rnorm(3000) * spread, rnorm(3000) * c(spread, rep(1, 2000)), rpois(3000, 0.2))) {
+  for (noise in list(rt(3000, 3), rexp(3000)^2, rnorm(3000) + 2 * rnorm(1000), rpois(3000, 0.2))) {
     found <- cits_regimes(matrix(noise, 1000), tau = 1)
     expect_identical(regime_probabilities(found), cbind(`regime 1` = rep(1, 1000)))
   }
+})
+
+test_that("spells of a wider spread, or of another level, are regimes", {
+  regime <- switching(1:2, 1000)$regime
+  noise <- matrix(rnorm(2000), 1000)
+  for (case in list(list(noise * c(1, 3)[regime], "spread"), list(noise + c(0, 3)[regime], "level"))) {
+    found <- cits_regimes(case[[1]])
+    expect_length(found, 2)
+    expect_gt(agreement(found, regime), 0.95)
+    expect_identical(unique(found[[1]]$regime$switch$kind), case[[2]])
+  }
+})
+
+test_that("a regime's graph keeps its shared weights when it is fitted again", {
+  found <- cits_regimes(switching(c(0.8, -0.8))$x, tau = 1)
+  expect_equal(update(found[[2]])$edges, found[[2]]$edges)
+  again <- lapply(found, update, alpha = 0.01)
+  expect_identical(coef(again[[1]])["b", "c", 1], coef(again[[2]])["b", "c", 1])
 })
 
 test_that("labels serve as regimes, even where they change at every row", {

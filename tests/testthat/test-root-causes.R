@@ -81,3 +81,34 @@ test_that("gaps and long delays hide only the shocks that need them", {
   expect_cits_error(root_causes(fit), "argument")
   expect_cits_error(root_causes(fit, recent, 1:2), "argument")
 })
+
+test_that("a stuck sensor ranks first, and a usual dry spell is none", {
+  set.seed(1)
+  found <- root_causes(quiet_cits(plant(400), 1), transform(plant(100), d = replace(d, 50:69, 0.05)))
+  expect_equal(as.list(found[1, c("variable", "time", "end", "kind")]), list(variable = "d", time = 50, end = 69, kind = "stuck"))
+  rainy <- function(n) transform(plant(n), d = pmax(ar_series(n, 0.9), 0))
+  expect_false("stuck" %in% root_causes(quiet_cits(rainy(1000), 1), rainy(100))$kind)
+})
+
+test_that("one new row is judged as it is after the fit's own", {
+  set.seed(2)
+  x <- cbind(day = as.Date("2020-01-01") + 1:401, plant(401, 8, 2))
+  fit <- quiet_cits(x[1:400, ], 1)
+  found <- root_causes(fit, x[401, ])
+  expect_identical(list(found$variable[1], found$time[1]), list("b", x$day[401]))
+  expect_lt(found$p_adjusted[1], 0.01)
+  expect_equal(quietly(root_causes(fit, x[401, -1]))$p_value, found$p_value)
+})
+
+test_that("steady growth is no alarm, and hides none", {
+  found <- vapply(1:12, function(seed) {
+    set.seed(seed)
+    x <- as.data.frame(exp(1:500 / 100) * (30 + matrix(rnorm(1500), 500)))
+    x$day <- as.Date("2020-01-01") + 1:500
+    fit <- quiet_cits(x[1:400, ])
+    faulty <- transform(x, V2 = V2 * (1 + 0.25 * 1:500 %in% 420:425))
+    c(min(root_causes(fit, x[401:500, ])$p_adjusted) < 0.05, root_causes(fit, faulty[401:500, ])$variable[1] == "V2")
+  }, logical(2))
+  expect_lte(sum(found[1, ]), 2)
+  expect_gte(sum(found[2, ]), 11)
+})

@@ -79,8 +79,13 @@ test_that("a model that is not stationary is refused, and one that may not be is
     fit$model$terms$estimate <- ifelse(terms$kind == "measured" & terms$index == terms$target, root, 0)
     fit
   }
-  for (root in c(1, -1, 1.001, 1e20)) expect_cits_error(spectral_influence(with_memory_of(root)), "explosive")
-  expect_warning(spectral_influence(with_memory_of(0.99)), "only 1%", class = "cits_warning_persistent")
+  for (root in c(1, -1, 1.001)) {
+    expect_warning(spectral_influence(with_memory_of(root)), class = "cits_warning_persistent")
+  }
+  both <- graph_set(one = with_memory_of(1.001), other = with_memory_of(0.99), calm = fit)
+  expect_length(capture_warnings(spectral_influence(both)), 1)
+  for (root in c(1.1, 1e20)) expect_cits_error(spectral_influence(with_memory_of(root)), "explosive")
+  expect_warning(spectral_influence(with_memory_of(0.99)), "may not be stationary", class = "cits_warning_persistent")
   expect_cits_error(spectral_influence(graph_set(calm = fit, wild = with_memory_of(2))), "explosive", "wild")
   expect_silent(spectral_influence(with_memory_of(0.9)))
   expect_cits_error(spectral_influence(fit, -1), "argument")
