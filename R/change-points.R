@@ -93,7 +93,8 @@ scan_changes <- function(fit, scan, alpha, level, threads, has_steps = TRUE) {
   tables <- lapply(lines, function(line) {
     clock <- if (!is.null(line$steps)) list(steps = (line$steps - line$steps[1]) / diff(range(line$steps)))
     found <- if (line$is_scanned && length(scan$targets)) {
-      run_core(C_changes, arguments = c(request, line[names(line) %in% c("order", "may_start")], clock), threads = threads)
+      layout <- c(line[names(line) %in% c("order", "may_start")], clock)
+      run_core(C_changes, arguments = c(request, layout), threads = threads)
     }
     steps <- step_changes(fit, targets[has_steps && is.null(line$order)], scan$exact, tests, alpha)
     found <- cbind(found, steps)

@@ -71,7 +71,8 @@ most_history_rows <- 2e7
 # known, and the `fitted` values. The first `leading` rows are the fit's.
 explained_rows <- function(fit, newdata, may_continue = FALSE) {
   model <- fit$model
-  series <- if (is.null(newdata)) fit$data else with_ages(read_newdata(newdata, fit, min(model$depth) + 1, may_continue))
+  series <- fit$data
+  if (!is.null(newdata)) series <- with_ages(read_newdata(newdata, fit, min(model$depth) + 1, may_continue))
   rows <- list(
     series = series, time = series$index %||% series$source_row %||% seq_along(series$time),
     beyond = pmax(series$time - max(fit$data$time), 0), leading = series$leading %||% 0,

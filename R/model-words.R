@@ -25,7 +25,9 @@ notable_groups <- function(model) {
   matrix(spreads > notable_share * noise, length(noise))
 }
 
-has_baselines <- function(model) "trial" %in% names(model$groups) && any(notable_groups(model)[, names(model$groups) == "trial"])
+has_baselines <- function(model) {
+  "trial" %in% names(model$groups) && any(notable_groups(model)[, names(model$groups) == "trial"])
+}
 
 # Each target's terms other than its intercept and the candidates, in words. A block is always there, so it is named
 # only where it stands out.

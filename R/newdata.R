@@ -61,7 +61,8 @@ read_newdata <- function(newdata, fit, depth, may_continue = FALSE) {
   frame <- newdata_frame(newdata, fit)
   columns <- frame$columns
   rows <- nrow(frame$values)
-  index <- newdata_index(frame, c(fit$variables, fit$model$covariates, covariate_names(fit$model$covariates)), series$index)
+  covariates <- fit$model$covariates
+  index <- newdata_index(frame, c(fit$variables, covariates, covariate_names(covariates)), series$index)
   sorted <- order(index %||% seq_len(rows))
   recent <- code_newdata(lapply(columns, `[`, sorted), fit, rows)
   recent$index <- index[sorted]

@@ -21,7 +21,9 @@ plot_apart <- function(graph, ...) {
   layers <- graph_layers(graph)
   # Drivers are drawn once, and a panel may be too gappy for its baselines.
   layers$lagged$model$drivers <- NULL
-  if (has_subjects(graph)) layers$`between subjects` <- tryCatch(between_subjects(graph), cits_error = function(error) NULL)
+  if (has_subjects(graph)) {
+    layers$`between subjects` <- tryCatch(between_subjects(graph), cits_error = function(error) NULL)
+  }
   placed <- Map(function(layer, title, place) {
     network <- autoplot.cits_graph(layer, "network", ...) + ggplot2::labs(title = title) +
       ggplot2::theme(

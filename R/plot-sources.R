@@ -43,7 +43,8 @@ autoplot.cits_history <- function(object, variables = NULL, ...) { # nolint: obj
   shown <- rows_to_plot(object, c("time", "variable", "source", "contribution"))
   # In levels these two would swamp the shocks. subset() drops the attribute.
   is_expected <- shown$source %in% (attr(object, "expected") %||% c("(baseline)", "(start)"))
-  if (!all(is_expected)) shown <- shown[!is_expected, ]
+  beyond <- if (any(is_expected) && !all(is_expected)) ", beyond the baseline and the start"
+  if (!is.null(beyond)) shown <- shown[!is_expected, ]
   shown <- in_variable_panels(shown, shown$variable, variables, 6)
   x <- as.double(shown$time)
   has_trials <- length(unique(shown$trial)) > 1
@@ -60,7 +61,7 @@ autoplot.cits_history <- function(object, variables = NULL, ...) { # nolint: obj
     (if (anyDuplicated(line$panel)) ggplot2::geom_line else ggplot2::geom_point)(data = on_axis(line), na.rm = TRUE) +
     ggplot2::facet_wrap(~panel, scales = "free_y", ncol = if (nlevels(shown$panel) > 3) 2 else 1) +
     ggplot2::scale_fill_manual(values = unname(colours)) +
-    ggplot2::labs(x = if (has_trials) "rows, trial by trial", y = paste0("contribution", if (any(is_expected) && !all(is_expected)) ", beyond the baseline and the start")) +
+    ggplot2::labs(x = if (has_trials) "rows, trial by trial", y = paste0("contribution", beyond)) +
     result_style(object, attr(shown, "left_out"))
 }
 
@@ -94,7 +95,8 @@ autoplot.cits_spectrum <- function(object, pairs = 16, ...) { # nolint: object_n
     list(ggplot2::geom_ribbon(limits, alpha = 0.2 / sqrt(nlevels(drawn$fit)), colour = NA), ggplot2::geom_line())
   }
   # Near a unit root, the lowest frequencies and their intervals would flatten all else.
-  heights <- c(drawn$estimate, pmin(drawn$conf_high, max(1.5 * drawn$estimate, stats::quantile(drawn$conf_high, 0.9))), 1e-6)
+  usual <- max(1.5 * drawn$estimate, stats::quantile(drawn$conf_high, 0.9, na.rm = TRUE), na.rm = TRUE)
+  heights <- c(drawn$estimate, pmin(drawn$conf_high, usual), 1e-6)
   top <- max(heights[is.finite(heights)])
   ggplot2::ggplot(drawn, ggplot2::aes(.data$x, .data$estimate, colour = .data$fit, fill = .data$fit)) +
     layers +

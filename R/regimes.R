@@ -23,7 +23,7 @@
 #' @param ... Passed to [cits()], such as `tau`, `time` or `trial`. Each trial starts the chain anew.
 #' @return
 #' * `cits_regimes()`: a [graph_set()] with a graph per regime. Hidden regimes are numbered from the commonest on. Each
-#'   graph's `regime` has its `chance` per row, its row of the `transition` matrix, and what does `switch`, by its `kind`:
+#'   graph's `regime` has its `chance` per row, its row of the `transition` matrix, and the `kind` of each `switch`:
 #'   a weight, a level or a spread. A graph's residuals cover the rows of its regime.
 #' * `regime_probabilities()`: a matrix with a row per row of the data and a column per regime, given all the data.
 #' @seealso [change_points()] for changes that last, `vignette("changes")`
@@ -88,11 +88,12 @@ find_regimes <- function(pooled, count, labels, threads) {
   least <- ifelse(is_normal, 1e-8 * noise, pmin(noise, 1 / 4))
   found <- run_core(C_regimes, threads = threads, arguments = c(scan, list(
     starts = c(TRUE, diff(pooled$data$trial) != 0), least_variance = least, is_normal = is_normal,
-    present = match(scan$targets, scan$from),    regimes = count %||% 0L, labels = if (!is.null(labels)) as.integer(labels)
+    present = match(scan$targets, scan$from), regimes = count %||% 0L, labels = if (!is.null(labels)) as.integer(labels)
   )))
   sorted <- if (is.null(labels)) order(-colSums(found$chances)) else seq_len(count)
   names <- levels(labels) %||% paste("regime", seq_along(sorted))
-  switches <- list2DF(c(scanned_ends(scan, model, found$target, found$candidate), list(kind = change_kind(found$candidate))))
+  switches <- list2DF(scanned_ends(scan, model, found$target, found$candidate))
+  switches$kind <- change_kind(found$candidate)
   list(
     chances = `colnames<-`(found$chances[, sorted, drop = FALSE], names),
     transition = `dimnames<-`(found$transition[sorted, sorted, drop = FALSE], list(names, names)),
@@ -108,7 +109,8 @@ without_shared_shocks <- function(scan, fit) {
   }
   whole <- scan$residuals
   scan$residuals <- beyond_open_links(model_residuals(fit), fit$model, fit$edges)[, scan$targets, drop = FALSE]
-  gain <- colSums(!is.na(scan$residuals)) * log(colMeans(whole^2, na.rm = TRUE) / colMeans(scan$residuals^2, na.rm = TRUE))
+  ratio <- colMeans(whole^2, na.rm = TRUE) / colMeans(scan$residuals^2, na.rm = TRUE)
+  gain <- colSums(!is.na(scan$residuals)) * log(ratio)
   bare <- scan$readings$without_trend
   scan$readings$without_trend$price <- bare$price - gain[bare$targets]
   scan

@@ -51,8 +51,8 @@ residual_scan <- function(fit, targets, lags, rules = NULL, for_regimes = FALSE)
 # The terms that a scan estimates again.
 is_held <- function(terms) terms$kind %in% c("intercept", "measured", clock_kinds)
 
-# Per term: 3 for a slow one that steps could replace, 2 for the rest of the trend and the long memory, and 1 for others.
-# A level that comes and goes also passes for steps, and for a curve.
+# Per term: 3 for a slow one that steps could replace, 2 for the rest of the trend and the long memory, and 1 for
+# others. A level that comes and goes also passes for steps, and for a curve.
 trend_tiers <- function(model, series, for_regimes) {
   terms <- model$terms
   is_slow <- terms$kind == "wander" & terms$index > 2 |

@@ -71,7 +71,8 @@ root_causes <- function(fit, newdata, target = NULL) {
     again <- abnormal_stretches(model, rows, shocks)
     found <- Map(function(first, second) replace(second, suspect, first[suspect]), found, again)
   }
-  found <- with_stuck_sensors(found, fit$data$values, replace(rows$series$values, row(shocks$recent) <= rows$leading, NA))
+  values <- replace(rows$series$values, row(shocks$recent) <= rows$leading, NA)
+  found <- with_stuck_sensors(found, fit$data$values, values)
   ranked <- order(found$log_p)
   since <- seq(found$first[ranked[1]], length(rows$time))
   target <- target %||% furthest_variable(fit, rows$series$values[since, , drop = FALSE])
@@ -116,8 +117,8 @@ needed_depth <- function(model) {
   ifelse(seq_len(count) %in% terms$target[terms$kind == "shock"], model$depth, pmin(pmax(needed, 1L), model$depth))
 }
 
-# The `usual` and the `recent` shocks, the latter in units of their `scale`. Any drivers are estimated in the same way for
-# both. Rows of the fit that only lead into `newdata` are not tested.
+# The `usual` and the `recent` shocks, the latter in units of their `scale`. Any drivers are estimated in the same way
+# for both. Rows of the fit that only lead into `newdata` are not tested.
 compared_shocks <- function(fit, rows) {
   fitted <- model_values(fit$model, fit$data, NULL)
   usual <- fit$data$values - fitted
@@ -145,7 +146,8 @@ spread_by_level <- function(shocks, level) {
   sizes <- log(abs(shocks[is_known]))
   variance <- stats::var(sizes) / stats::var(logs) / length(logs)
   power <- stats::cov(logs, sizes) / stats::var(logs)
-  if (isTRUE(power > sqrt(variance))) function(level) (pmax(level, lowest) / exp(mean(logs)))^min(power - variance / power, 1)
+  shrunk <- min(power - variance / power, 1)
+  if (isTRUE(power > sqrt(variance))) function(level) (pmax(level, lowest) / exp(mean(logs)))^shrunk
 }
 
 # A sensor that repeats one value may have small shocks. The chance of one more repeat is such that the longest of the

@@ -35,7 +35,8 @@ with_sensor_equations <- function(model, group) {
   }
   model$terms <- stack_tables(equations)
   if (!is.null(model$weak)) {
-    is_replaced <- rep(seq_along(model$variables) %in% members, each = length(model$variables) * length(model$weak$lags))
+    count <- length(model$variables)
+    is_replaced <- rep(seq_len(count) %in% members, each = count * length(model$weak$lags))
     model$weak$estimate[is_replaced] <- model$weak$std_error[is_replaced] <- 0
   }
   model$shocks[members, ] <- model$shocks[, members] <- 0

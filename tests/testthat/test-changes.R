@@ -50,7 +50,7 @@ test_that("a trend that turns is dated and sized as least squares does it", {
 
 test_that("steps without noise are dated exactly", {
   found <- change_points(quietly(cits(data.frame(y = rep(c(5, 11, 7), c(60, 47, 30))))))
-  expect_equal(as.list(found[c("time", "before", "after")]), list(time = c(61, 108), before = c(5, 11), after = c(11, 7)))
+  expect_equal(c(found$time, found$before, found$after), c(61, 108, 5, 11, 11, 7))
 })
 
 test_that("steady growth and random walks are no changes", {

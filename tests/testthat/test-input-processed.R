@@ -114,7 +114,7 @@ test_that("a fixed sum is no regime and no shared shock, and hides no root cause
 })
 
 test_that("rows that end in a separator are refused", {
-  lines <- c("day,a,b,c", paste0(as.Date("2020-01-01") + 1:100, ",", do.call(paste, c(pair_among(100), sep = ",")), ","))
+  lines <- c("day,a,b,c", do.call(paste, c(list(as.Date("2020-01-01") + 1:100), pair_among(100), "", sep = ",")))
   expect_error(cits(read.csv(text = lines)), "end in a comma", class = "cits_error_names")
   expect_identical(quietly(cits(read.csv(text = c("day,a,b,c,", lines[-1]))))$variables[1:3], c("a", "b", "c"))
 })

@@ -85,7 +85,7 @@ test_that("gaps and long delays hide only the shocks that need them", {
 test_that("a stuck sensor ranks first, and a usual dry spell is none", {
   set.seed(1)
   found <- root_causes(quiet_cits(plant(400), 1), transform(plant(100), d = replace(d, 50:69, 0.05)))
-  expect_equal(as.list(found[1, c("variable", "time", "end", "kind")]), list(variable = "d", time = 50, end = 69, kind = "stuck"))
+  expect_identical(with(found[1, ], paste(variable, kind, time, end)), "d stuck 50 69")
   rainy <- function(n) transform(plant(n), d = pmax(ar_series(n, 0.9), 0))
   expect_false("stuck" %in% root_causes(quiet_cits(rainy(1000), 1), rainy(100))$kind)
 })
