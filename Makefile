@@ -46,8 +46,7 @@ lint-c:
 	grep -H '^#include "[a-z]*/' $(C_FILES) $(C_HEADERS) | sed -E 's|src/([a-z.]+).*"([a-z]+)/.*|\1 \2|' | tsort > /dev/null
 	cd src && grep -H '^#include "[a-z_]*[.]h' */*.h | sed -E 's|([a-z]+/)([a-z_.0-9]+):.*"(.*)"|\1\2 \1\3|' | tsort > /dev/null
 	clang-format --dry-run --Werror $(C_FILES) $(C_HEADERS)
-	for file in $(C_FILES); do for threads in -fopenmp -fno-openmp; do \
-	  gcc $(STRICT) $$threads $(C_FLAGS) -c $$file -o /dev/null || exit 1; done; done
+	echo $(C_FILES) | xargs -n 1 -P 2 gcc $(STRICT) $(C_FLAGS) -o /dev/null -c
 	echo $(C_FILES) | xargs -n 4 -P 2 sh -c 'clang-tidy --quiet "$$@" -- $(STRICT) $(C_FLAGS)' tidy
 
 check: | $(LIBRARY)

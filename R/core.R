@@ -36,12 +36,11 @@ thread_limits <- function() {
   openmp <- Sys.getenv(c("OMP_NUM_THREADS", "OMP_THREAD_LIMIT"), names = FALSE)
   key <- list(Sys.getpid(), checking, openmp, getOption("mc.cores"))
   if (!identical(machine$key, key)) {
-    # OpenMP's thread pool does not survive a fork.
-    machine$most <- if (parallelly::isForkedChild()) 1L else 256L
-    if (!checking %in% c("", "false")) machine$most <- min(machine$most, 2L)
-    # OMP_NUM_THREADS may list a count for each level of nesting.
+    machine$most <- if (checking %in% c("", "false")) 256L else 2L
+    # Schedulers limit every library by OpenMP's variables, which may list a count for each level of nesting.
     asked <- strtoi(trimws(sub(",.*", "", openmp)), 10)
-    machine$default <- min(parallelly::availableCores(), asked[which(asked > 0)])
+    # A forked child has siblings.
+    machine$default <- min(parallelly::availableCores(), asked[which(asked > 0)], if (parallelly::isForkedChild()) 1L)
     machine$key <- key
   }
   machine

@@ -25,7 +25,7 @@ static void hold_jump(void *data, Rboolean is_jumping) {
   if (is_jumping) longjmp(((host_state *)data)->escape, 1);
 }
 
-/* R must not jump out of a parallel region, so a jump waits here until the threads have ended. */
+/* R must not jump while other threads work, so a jump waits here until they have stopped. */
 static bool poll_r(void *data, const char *stage, double fraction) {
   host_state *state = data;
   state->stage = stage;
@@ -58,8 +58,8 @@ SEXP with_job(SEXP (*body)(job *work, SEXP arguments), SEXP arguments, SEXP cont
                       .progress = get_field(control, "progress", CLOSXP, 1),
                       .refuse = get_field(control, "refuse", CLOSXP, 1),
                       .token = PROTECT(R_MakeUnwindCont())};
-  state.work = job_start((job_host){poll_r, resume_jump, out_of_memory, &state},
-                         get_int(control, "threads"));
+  job_start(&state.work, (job_host){poll_r, resume_jump, out_of_memory, &state},
+            get_int(control, "threads"));
   SEXP result = R_ExecWithCleanup(run_body, &state, release, &state);
   UNPROTECT(1);
   return result;

@@ -3,6 +3,7 @@
 
 #include "ci_test.h"
 #include "design/regression.h"
+#include "linalg/dense.h"
 
 enum { BLOCK = 48 };
 
@@ -71,38 +72,19 @@ static void centred_gram(const exact_worker *self, double *matrix) {
     for (int j = 0; j < rows; j++) matrix[i * self->stride + j] += overall - mean[i] - mean[j];
 }
 
-/* left right', for a right factor that is full or else upper triangular. In that case only the
- * upper triangle of the result is complete. */
-static void multiply(exact_worker *self, const double *left, const double *right,
-                     bool is_triangular, double *out) {
+/* left right'. */
+static void multiply(exact_worker *self, const double *left, const double *right, double *out) {
   for (int i = 0; i < self->rows; i++) {
     self->views[0][i] = left + i * self->stride;
     self->views[1][i] = right + i * self->stride;
   }
   memset(out, 0, (size_t)self->rows * self->stride * sizeof(double));
-  for (int j = 0; j < self->rows && !job_stopped(self->task->work); j += BLOCK) {
-    const int width = smaller(BLOCK, self->rows - j);
-    kernels.cross_products(&(product){.a = {self->views[0], is_triangular ? j + width : self->rows},
-                                      .b = {self->views[1] + j, width},
-                                      .begin = is_triangular ? j : 0,
+  for (int j = 0; j < self->rows && !job_stopped(self->task->work); j += BLOCK)
+    kernels.cross_products(&(product){.a = {self->views[0], self->rows},
+                                      .b = {self->views[1] + j, smaller(BLOCK, self->rows - j)},
                                       .end = self->stride,
                                       .out = out + j,
                                       .stride = self->stride});
-  }
-}
-
-/* Leaves the inverse of a positive definite matrix in its upper triangle. Uses up `product`. */
-static bool invert(exact_worker *self, double *matrix) {
-  const triangle factor = {matrix, self->stride};
-  for (int i = 0; i < self->rows; i++) {
-    cholesky_row(factor, i);
-    if (!(triangle_row(factor, i)[i] > 0) || job_stopped(self->task->work)) return false;
-  }
-  memset(self->product, 0, (size_t)self->rows * self->stride * sizeof(double));
-  for (int i = 0; i < self->rows && !job_stopped(self->task->work); i++)
-    cholesky_inverse_column(factor, self->rows, i, self->product + i * self->stride);
-  multiply(self, self->product, self->product, true, matrix);
-  return !job_stopped(self->task->work);
 }
 
 /* Turns distances into ridge (G + ridge I)^-1, which is I - R. If `complement`, into R. */
@@ -110,7 +92,7 @@ static bool regularised_operator(exact_worker *self, double *matrix, bool comple
   const int rows = self->rows, stride = self->stride;
   centred_gram(self, matrix);
   for (int i = 0; i < rows; i++) matrix[i * stride + i] += self->ridge;
-  if (!invert(self, matrix)) return false;
+  if (!invert_upper((triangle){matrix, stride}, rows)) return false;
   for (int i = 0; i < rows; i++)
     for (int j = i; j < rows; j++) {
       const double entry = self->ridge * matrix[i * stride + j];
@@ -147,8 +129,8 @@ static evidence test(void *worker, int candidate) {
   const double *source = self->source_part, *target = self->target_part;
   if (conditions > 0) {
     if (!regularised_operator(self, self->distance, false)) return UNTESTABLE;
-    multiply(self, self->source_part, self->distance, false, self->product);
-    multiply(self, self->distance, self->target_part, false, self->source_part);
+    multiply(self, self->source_part, self->distance, self->product);
+    multiply(self, self->distance, self->target_part, self->source_part);
     source = self->product;
     target = self->source_part;
   }

@@ -67,6 +67,7 @@ static void update_forecast(g2_worker *self, const condition *given) {
   for (int i = 0; i < given->n_controls; i++) regression_add(&self->fit, given->controls[i].view);
   linear_forecast(&self->fit, &self->narrowed, given->target, self->scratch);
   rank_rows(&self->order, self->scratch, NULL, data->raw.rows);
+  join_near_ties(&self->order, self->scratch);
   self->forecast.levels = ranking_codes(&self->order, QUANTILE_BINS, self->forecast.code);
 }
 

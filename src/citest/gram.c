@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "linalg/distributions.h"
-#include "linalg/small.h"
 
 gram_model *gram_new(job *work, int most_columns, int offers, int members) {
   gram_model *self = NEW(work, gram_model, 1);

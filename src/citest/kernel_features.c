@@ -85,6 +85,7 @@ static void feature_task(void *context, int task, int worker) {
   const bool is_discrete = has_few_values(data->raw.column[task], data->raw.rows, DISCRETE_VALUES);
   rank_rows(&own->order, is_discrete ? data->raw.column[task] : data->column[task].values,
             own->windows.mask, data->raw.rows);
+  if (!is_discrete) join_near_ties(&own->order, data->column[task].values);
   const double values = fill_features(self, &own->order, set);
   orthonormalise(own, data, data->column[task].values,
                  (int)fmax(1, fmin(MAX_FEATURES, values - 0.5)), set);

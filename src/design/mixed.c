@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "linalg/small.h"
 #include "linalg/vectors.h"
 
 /* A column whose prior allows it fewer degrees of freedom than this stays out of the solution. */

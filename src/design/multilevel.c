@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "criterion.h"
-#include "linalg/definite.h"
+#include "linalg/dense.h"
 #include "linalg/distributions.h"
 #include "terms.h"
 
@@ -66,7 +66,7 @@ typedef struct {
   bool is_coupled; /* the starts depend on the baselines */
   bool is_free;    /* the baselines' correlations have no prior */
   int unknowns;    /* a column has one, or one for its mean and another for its values */
-  triangle factor;
+  dense_room room;
   double *covariance, *covariance_sum, *row, *loading, *score, *shift;
 } multilevel;
 
@@ -287,7 +287,7 @@ static double pattern_covariance(const multilevel *self, const pattern *of) {
     for (int which = 0; which < PARTS; which++)
       self->covariance[k] += of->shape->rows[which] * self->part[which].precision[k];
   }
-  return invert_definite(self->covariance, self->unknowns, self->factor);
+  return invert_definite(self->covariance, self->unknowns, self->room);
 }
 
 /* Leaves the posterior mean in `shift`, and returns what it takes off the deviance. */
@@ -383,14 +383,26 @@ static double fit_by_em(multilevel *self, int lags, bool is_coupled) {
   return deviance;
 }
 
+/* Replaces `level` with the root of level total^-1, which turns a variance of `total` into that of
+ * `level`. `total` is used up, and `spare` holds two more. */
+static void scale_between(double *level, double *total, int count, dense_room room, double *spare) {
+  double *whitening = spare + (size_t)count * count;
+  definite_power(total, count, -0.5, room, whitening);
+  multiply_matrices(total, whitening, count, AS_GIVEN, spare);
+  multiply_matrices(whitening, level, count, AS_GIVEN, total);
+  multiply_matrices(total, whitening, count, AS_GIVEN, level);
+  definite_power(level, count, 0.5, room, level);
+  multiply_matrices(spare, level, count, AS_GIVEN, total);
+  multiply_matrices(total, whitening, count, AS_GIVEN, level);
+}
+
 /* What the changes within a trial say of its level and of its baseline, apart, is a posterior with
  * two unknowns a column. Their sum is recorded. Its surprise, scaled from its own variance down to
  * the level's, is what the level adds to its expectation. */
 static void write_levels(multilevel *self, double *levels) {
   const int count = self->of.count, both = self->unknowns = 2 * count;
   const size_t cells = (size_t)count * count;
-  double *level = NEW(self->work, double, 4 * cells), *total = level + cells,
-         *precision = total + cells, *room = precision + cells;
+  double *level = NEW(self->work, double, 4 * cells), *total = level + cells;
   maximise(self, BASELINES);
   for (const pattern *next = self->pattern; next < self->pattern + self->patterns; next++) {
     pattern_covariance(self, next);
@@ -401,14 +413,12 @@ static void write_levels(multilevel *self, double *levels) {
         level[j * count + k] = upper[0];
         total[j * count + k] = upper[0] - upper[count] - lower[0] + lower[count];
       }
-    invert_definite(memcpy(precision, total, cells * sizeof(double)), count, self->factor);
-    geometric_mean(level, total, count, self->factor, room);
+    scale_between(level, total, count, self->room, total + cells);
     for (const trial_shape *shape = next->shape; shape < next->shape + next->trials; shape++) {
       double *out = levels + (size_t)shape->trial * count;
       posterior_mean(self, sums_of(self, shape));
       for (int j = 0; j < count; j++) self->score[j] = self->shift[j] - self->shift[count + j];
-      multiply_vector(precision, self->score, count, self->loading);
-      multiply_vector(level, self->loading, count, out);
+      multiply_vector(level, self->score, count, out);
       for (int j = 0; j < count; j++) out[j] -= self->shift[j];
     }
   }
@@ -421,7 +431,7 @@ static multilevel multilevel_new(job *work, const sample *windows, modelled_colu
                      of,
                      .line = series_vector(work, windows->data),
                      .lags = of.lags,
-                     .factor = triangle_new(work, 2 * both),
+                     .room = dense_room_new(work, both),
                      .covariance = NEW(work, double, (size_t)both *both),
                      .covariance_sum = NEW(work, double, (size_t)of.count *of.count),
                      .loading = NEW(work, double, both),

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "linalg/small.h"
+#include "linalg/dense.h"
 #include "openings.h"
 
 enum { MAX_ROUNDS = 60, LEAST_ROUNDS = 8, INSTANT_ROUNDS = 8 };
@@ -118,20 +118,17 @@ static void update_dynamics(driver_fit *self) {
   block_of(moments, k, m, 1, 1, before);
   block_of(moments, k, m, 0, 1, across);
   block_of(moments, k, m, 0, 0, noise);
-  small_invert(before, k, inverse);
-  small_product(across, inverse, k, slope);
-  for (int a = 0; a < k; a++)
-    for (int b = 0; b < k; b++) noise[a * k + b] -= small_dot(slope + a * k, across + b * k, k);
-  small_factor(noise, k, root, inverse);
-  small_product(inverse, slope, k, part);
-  small_product(part, root, k, model->transition);
-  small_product(inverse, before, k, part);
-  small_transpose(part, k);
-  small_product(inverse, part, k, model->prior);
-  small_transpose(root, k);
+  invert_covariance(before, k, inverse);
+  multiply_matrices(across, inverse, k, AS_GIVEN, slope);
+  multiply_matrices(slope, across, k, SECOND_TRANSPOSED, part);
+  for (int cell = 0; cell < k * k; cell++) noise[cell] -= part[cell];
+  whiten_dynamics(slope, noise, before, model, root);
   for (double *loading = model->loading; loading < model->loading + (size_t)m * model->variables;
        loading += k)
-    for (int a = 0; a < k; a++) loading[a] = small_dot(root + a * k + a, loading + a, k - a);
+    for (int a = 0; a < k; a++) {
+      loading[a] *= root[a * k + a];
+      for (int b = a + 1; b < k; b++) loading[a] += root[b * k + a] * loading[b];
+    }
 }
 
 double largest_leverage(const driver_fit *self) {

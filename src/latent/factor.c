@@ -7,44 +7,55 @@
 
 /* A slow driver adds up over a stretch of rows, while noise averages out. */
 enum { STRETCH = 16, FEWEST_STRETCHES = 12 };
-enum { POWER_ROUNDS = 40 };
+/* The leading direction is sought among so many products of the correlations with a start. */
+enum { KRYLOV_VECTORS = 20 };
 /* The largest eigenvalue of noise passes Marchenko and Pastur's edge by this many of Tracy and
  * Widom's units about once in 100 times. */
 static const double EDGE_UNITS = 2;
-/* Taking this off the diagonal speeds the power iteration up, and leaves the largest in front. */
-static const double SHIFT = 0.5;
 
 factor_finder factor_finder_new(job *work, const series *data) {
   const size_t variables = data->raw.variables, stride = padded(data->raw.variables);
   const size_t length = padded(data->length / STRETCH + 1);
-  const factor_finder self = {data, NEW(work, double, variables *stride), NEW(work, double, stride),
-                              NEW(work, double, stride), NEW(work, double *, variables)};
+  const factor_finder self = {.data = data,
+                              .correlation = NEW(work, double, variables *stride),
+                              .vector = NEW(work, double, stride),
+                              .basis = vectors_new(work, 0, (int)stride, KRYLOV_VECTORS + 1),
+                              .room = dense_room_new(work, KRYLOV_VECTORS),
+                              .sums = NEW(work, double *, variables)};
   double *sums = NEW(work, double, variables *length);
   for (size_t j = 0; j < variables; j++) self.sums[j] = sums + j * length;
   return self;
 }
 
-/* Starts from the best connected variable, so that the columns' order cannot matter. */
-double leading_direction(const factor_finder *self) {
+/* Leaves the leading eigenvector of `correlation` in `vector`, and returns its value. Solving all
+ * of it would cost the cube of the variables, so LAPACK solves its projection on a Krylov basis.
+ * That starts from the best connected variable, so that the columns' order cannot matter. */
+static double leading_direction(const factor_finder *self) {
   const int variables = self->data->raw.variables, stride = padded(variables);
-  double value = -1;
+  double *const *basis = self->basis, along[KRYLOV_VECTORS][KRYLOV_VECTORS] = {{0}},
+                projected[KRYLOV_VECTORS * KRYLOV_VECTORS] = {0}, squares = -1;
   for (int j = 0; j < variables; j++) {
-    const double *row = self->correlation + (size_t)j * stride,
-                 size = kernels.dot(row, row, stride);
-    if (size > value) memcpy(self->next, row, stride * sizeof(double));
-    value = fmax(value, size);
+    const double *row = self->correlation + (size_t)j * stride, own = kernels.dot(row, row, stride);
+    if (own > squares) memcpy(basis[0], row, stride * sizeof(double));
+    squares = fmax(squares, own);
   }
-  for (int round = 0; round < POWER_ROUNDS; round++) {
-    const double size = sqrt(kernels.dot(self->next, self->next, stride));
-    if (!(size > 0)) return 0;
-    for (int j = 0; j < variables; j++) self->vector[j] = self->next[j] / size;
-    if (round > 1 && size < value * (1 + 5e-4)) return size + SHIFT;
-    value = size;
+  int size = 0;
+  for (; size < smaller(KRYLOV_VECTORS, variables) && squares > COLLINEAR_SHARE; size++) {
+    double *next = basis[size + 1];
+    for (int j = 0; j < variables; j++) basis[size][j] /= sqrt(squares);
     for (int j = 0; j < variables; j++)
-      self->next[j] = kernels.dot(self->correlation + (size_t)j * stride, self->vector, stride) -
-                      SHIFT * self->vector[j];
+      next[j] = kernels.dot(self->correlation + (size_t)j * stride, basis[size], stride);
+    for (int k = size; k >= 0; k--)
+      add_scaled(basis[k], -(along[size][k] = kernels.dot(basis[k], next, stride)), stride, next);
+    squares = kernels.dot(next, next, stride);
   }
-  return value + SHIFT;
+  if (size == 0) return 0;
+  for (int cell = 0; cell < size * size; cell++) projected[cell] = along[cell / size][cell % size];
+  decompose_symmetric(projected, size, self->room);
+  kernels.combine((columns){(const double *const *)basis, size},
+                  self->room.matrix + (size - 1) * size, NULL, stride, self->vector);
+  if (self->room.matrix[(size - 1) * size] < 0) add_scaled(self->vector, -2, stride, self->vector);
+  return self->room.values[size - 1];
 }
 
 static common_factor factor_of(job *work, const factor_finder *self, double *const *values,

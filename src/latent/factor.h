@@ -3,6 +3,7 @@
 #define CITS_FACTOR_H
 
 #include "design/series.h"
+#include "linalg/dense.h"
 
 /* Two variables that move together are a link. */
 enum { FEWEST_LOADED = 3 };
@@ -16,15 +17,12 @@ typedef struct {
 
 typedef struct {
   const series *data;
-  double *correlation, *vector, *next;
+  double *correlation, *vector, **basis;
+  dense_room room;
   double **sums; /* per variable, over stretches of rows */
 } factor_finder;
 
 factor_finder factor_finder_new(job *work, const series *data);
-
-/* Leaves the leading eigenvector of `correlation`, whose diagonal has mean 1, in `vector`, and
- * returns its value. */
-double leading_direction(const factor_finder *self);
 
 /* Looks at single rows, and at sums over stretches, where a slow driver shows better. `removed`
  * directions have been taken out already, which leaves the others a larger share. */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "linalg/small.h"
+#include "linalg/dense.h"
 
 enum { CHUNK_ROWS = 2048 };
 static const double STEADY = 1e-7;
@@ -16,6 +16,24 @@ typedef struct {
   double *precision; /* of the entries that were carried here */
   double *gain;      /* of the oldest drivers on the later ones */
 } regime;
+
+double invert_covariance(const double *matrix, int size, double *out) {
+  double factor[MAX_STATE * MAX_STATE], inverse[MAX_STATE * MAX_STATE];
+  const double log_determinant = factor_definite(matrix, size, factor, inverse);
+  multiply_matrices(inverse, inverse, size, FIRST_TRANSPOSED, out);
+  return log_determinant;
+}
+
+void whiten_dynamics(const double *transition, const double *noise, const double *prior,
+                     state_space *model, double *root) {
+  const int k = model->drivers;
+  double inverse[MAX_DRIVERS * MAX_DRIVERS], part[MAX_DRIVERS * MAX_DRIVERS];
+  factor_definite(noise, k, root, inverse);
+  multiply_matrices(inverse, transition, k, AS_GIVEN, part);
+  multiply_matrices(part, root, k, AS_GIVEN, model->transition);
+  multiply_matrices(inverse, prior, k, AS_GIVEN, part);
+  multiply_matrices(part, inverse, k, SECOND_TRANSPOSED, model->prior);
+}
 
 static size_t regime_size(int k, int m) { return 1 + (size_t)m * (2 * m - k); }
 
@@ -112,16 +130,16 @@ static bool fill_regime(const filtering *self, const double *complete, int row, 
   memcpy(information, complete, (size_t)m * m * sizeof(double));
   for (int i = shocks->first_absent[row]; i < shocks->first_absent[row + 1]; i++)
     add_information(self->model, shocks->absent[i], -1, information);
-  *out.log_det = small_invert(spread, c, out.precision);
+  *out.log_det = invert_covariance(spread, c, out.precision);
   for (int a = 0; a < c; a++)
     for (int b = 0; b < c; b++) information[(k + a) * m + k + b] += out.precision[a * c + b];
-  *out.log_det += small_invert(information, m, out.state);
+  *out.log_det += invert_covariance(information, m, out.state);
   for (int a = 0; a < c; a++)
     for (int b = 0; b < c; b++) {
       change = fmax(change, fabs(out.state[a * m + b] - spread[a * c + b]) / out.state[a * m + a]);
       spread[a * c + b] = out.state[a * m + b];
     }
-  small_invert(spread, c, inverse);
+  invert_covariance(spread, c, inverse);
   for (int a = 0; a < k; a++)
     for (int b = 0; b < c; b++)
       out.gain[a * c + b] = small_dot(out.state + (c + a) * m, inverse + b * c, c);

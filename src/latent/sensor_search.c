@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "design/criterion.h"
-#include "linalg/definite.h"
+#include "linalg/dense.h"
 #include "linalg/vectors.h"
 
 /* It keeps the inverse finite where a shock and a noise cannot be told apart. */
@@ -23,7 +23,7 @@ struct sensor_search {
   sensor_parameter *all; /* the free ones, then the others */
   int *all_offers;
   double *score, *information;
-  triangle room;
+  dense_room room;
 };
 
 sensor_search *sensor_search_new(job *work, const sensor_readings *data, sensor_offer *offers,
@@ -37,7 +37,7 @@ sensor_search *sensor_search_new(job *work, const sensor_readings *data, sensor_
   const size_t most = larger(count, MOST_FREE);
   self->score = NEW(work, double, most);
   self->information = NEW(work, double, most *most);
-  self->room = triangle_new(work, 2 * MOST_FREE);
+  self->room = dense_room_new(work, MOST_FREE);
   return self;
 }
 

@@ -71,6 +71,12 @@ typedef struct {
 
 extern kernel_set kernels;
 
+static inline double small_dot(const double *a, const double *b, int count) {
+  double sum = 0;
+  for (int i = 0; i < count; i++) sum += a[i] * b[i];
+  return sum;
+}
+
 /* A dot product of any length. */
 static inline double dot_product(const double *a, const double *b, int length) {
   const int whole = length < 2 * VECTOR_PADDING ? 0 : length - length % VECTOR_PADDING;

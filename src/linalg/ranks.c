@@ -54,6 +54,12 @@ void rank_rows(ranking *self, const double *values, const double *weight, int ro
   radix_sort(self->entry, self->spare, count);
 }
 
+void join_near_ties(ranking *self, const double *values) {
+  static const double ROUNDING = 1e-9;
+  for (ranked_row *next = self->entry + 1; next < self->entry + self->count; next++)
+    if (values[next->row] - values[next[-1].row] < ROUNDING) next->key = next[-1].key;
+}
+
 int ranking_codes(const ranking *self, int bins, int *code) {
   int codes = 0;
   for (int begin = 0, end, last_bin = -1; begin < self->count; begin = end) {

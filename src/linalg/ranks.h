@@ -23,6 +23,9 @@ ranking ranking_new(job *work, int rows);
 /* Sorts the rows that are not NaN and, if there are weights, weigh more than 0. */
 void rank_rows(ranking *self, const double *values, const double *weight, int rows);
 
+/* Rounding must not order standardised values that would be equal without it. */
+void join_near_ties(ranking *self, const double *values);
+
 static inline int ranking_tie_end(const ranking *self, int begin) {
   int end = begin + 1;
   while (end < self->count && self->entry[end].key == self->entry[begin].key) end++;

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "linalg/definite.h"
+#include "linalg/dense.h"
 
 enum { MAX_ROUNDS = 200 };
 /* The rounds end once no variance moves by this share of a trial's whole variance. */
@@ -18,7 +18,7 @@ typedef struct {
   /* Of the trial in hand: its deviations' covariance over the noise, and that times `cross`. */
   double *covariance, *gain;
   double *vector;
-  triangle room;
+  dense_room room;
 } slopes;
 
 static void read_rows(job *work, slopes *self, const sloped_rows *from) {
@@ -106,7 +106,7 @@ void fit_random_slopes(job *work, const sloped_rows *from, trial_slopes out) {
                  .covariance = NEW(work, double, count *count),
                  .gain = NEW(work, double, count *count),
                  .vector = NEW(work, double, 2 * count),
-                 .room = triangle_new(work, 2 * from->sources)};
+                 .room = dense_room_new(work, from->sources)};
   double *sampling = NEW(work, double, count), *freedom = NEW(work, double, count), noise = 0;
   read_rows(work, &self, from);
   for (size_t j = 0; j < count; j++) {

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "design/family.h"
+#include "linalg/dense.h"
 #include "linalg/distributions.h"
-#include "linalg/small.h"
 #include "search/equation.h"
 
 /* The weight of a deeper own past that makes a sensor suspect. */
@@ -129,7 +129,7 @@ static double plain_criterion(const model_search *self, const sensor_problem *pr
     apart += log(shocks[i * count + i]);
   }
   const double size =
-      links > 0 ? small_invert(shocks, count, (double[MOST_SENSORS * MOST_SENSORS]){0}) : apart;
+      links > 0 ? invert_definite(shocks, count, dense_room_new(self->work, count)) : apart;
   return problem->windows * (size + count) + prices + price * links;
 }
 

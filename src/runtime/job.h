@@ -2,8 +2,11 @@
 #ifndef CITS_JOB_H
 #define CITS_JOB_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+#include "crew.h"
 
 /* What the core asks of its caller, always on the main thread. */
 typedef struct {
@@ -21,12 +24,14 @@ typedef struct {
   int threads;
   void *blocks;
   const char *stage;
-  int tasks, finished, stopped;
+  crew *helpers; /* NULL until some work is worth them */
+  int tasks;
+  atomic_int finished, stopped;
   bool in_parallel;
   double next_poll;
 } job;
 
-job job_start(job_host host, int threads);
+void job_start(job *self, job_host host, int threads);
 void job_release(job *self);
 
 /* Zeroed, cache-line aligned memory that lives until job_release(). Main thread only. */

@@ -4,7 +4,6 @@
 
 #include "design/trust.h"
 #include "latent/kalman.h"
-#include "linalg/small.h"
 
 static const double *column_at(const void *owner, node at) {
   return ((const recording *)owner)->laid_out[at.column] - at.lag;
@@ -139,14 +138,12 @@ static state_space whitened_model(job *work, const stored_model *model, double *
   const int k = model->drivers;
   state_space white = {k, larger(smaller(model->driver_lags, MAX_STATE / k), 2) - 1,
                        model->variables, .noise = NEW(work, double, model->variables)};
-  double inverse[MAX_DRIVERS * MAX_DRIVERS], by_rows[MAX_DRIVERS * MAX_DRIVERS],
-      part[MAX_DRIVERS * MAX_DRIVERS];
-  small_factor(model->innovation, k, root, inverse);
-  small_transpose(memcpy(by_rows, model->transition, (size_t)k * k * sizeof(double)), k);
-  small_product(inverse, by_rows, k, part);
-  small_product(part, root, k, white.transition);
-  small_transpose(memcpy(part, inverse, (size_t)k * k * sizeof(double)), k);
-  small_product(inverse, part, k, white.prior);
+  double by_rows[MAX_DRIVERS * MAX_DRIVERS], identity[MAX_DRIVERS * MAX_DRIVERS];
+  for (int cell = 0; cell < k * k; cell++) {
+    by_rows[cell] = model->transition[cell % k * k + cell / k];
+    identity[cell] = cell % k == cell / k;
+  }
+  whiten_dynamics(by_rows, model->innovation, identity, &white, root);
   const int m = state_size(&white);
   white.loading = NEW(work, double, (size_t)m * model->variables);
   for (int j = 0; j < model->variables; j++) {
