@@ -2,7 +2,7 @@
 
 run_core <- function(routine, ..., arguments = list(...), threads = 1L) {
   control <- list(threads = threads, progress = progress_reporter(environment()), refuse = abort_memory)
-  .Call(routine, arguments, control)
+  .Call(dontCheck(routine), arguments, control)
 }
 
 abort_memory <- function(bytes) {

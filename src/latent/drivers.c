@@ -118,8 +118,9 @@ static void update_dynamics(driver_fit *self) {
   block_of(moments, k, m, 1, 1, before);
   block_of(moments, k, m, 0, 1, across);
   block_of(moments, k, m, 0, 0, noise);
-  invert_covariance(before, k, inverse);
-  multiply_matrices(across, inverse, k, AS_GIVEN, slope);
+  factor_definite(before, k, root, inverse);
+  multiply_matrices(across, inverse, k, SECOND_TRANSPOSED, part);
+  multiply_matrices(part, inverse, k, AS_GIVEN, slope);
   multiply_matrices(slope, across, k, SECOND_TRANSPOSED, part);
   for (int cell = 0; cell < k * k; cell++) noise[cell] -= part[cell];
   whiten_dynamics(slope, noise, before, model, root);

@@ -17,11 +17,24 @@ typedef struct {
   double *gain;      /* of the oldest drivers on the later ones */
 } regime;
 
-double invert_covariance(const double *matrix, int size, double *out) {
-  double factor[MAX_STATE * MAX_STATE], inverse[MAX_STATE * MAX_STATE];
-  const double log_determinant = factor_definite(matrix, size, factor, inverse);
-  multiply_matrices(inverse, inverse, size, FIRST_TRANSPOSED, out);
-  return log_determinant;
+/* Gaps make every row invert a few tiny matrices, and LAPACK's calls would cost more than those.
+ * Returns the log determinant. */
+static double invert_covariance(const double *matrix, int size, double *out) {
+  double entries[MAX_STATE * MAX_STATE], inverse[MAX_STATE][MAX_STATE], root = 1;
+  const triangle factor = {entries, size};
+  for (int i = 0; i < size; i++) {
+    double *row = memcpy(triangle_row(factor, i), matrix + i * size, (i + 1) * sizeof(double));
+    cholesky_row(factor, i);
+    /* A direction without variance keeps a trace of it, so that the inverse exists. */
+    if (row[i] == 0) row[i] = sqrt(COLLINEAR_SHARE * fmax(matrix[i * size + i], COLLINEAR_SHARE));
+    root *= row[i];
+  }
+  for (int i = 0; i < size; i++) {
+    cholesky_inverse_column(factor, size, i, inverse[i]);
+    for (int j = 0; j <= i; j++)
+      out[i * size + j] = out[j * size + i] = small_dot(inverse[i] + i, inverse[j] + i, size - i);
+  }
+  return 2 * log(root);
 }
 
 void whiten_dynamics(const double *transition, const double *noise, const double *prior,

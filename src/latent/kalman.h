@@ -23,9 +23,6 @@ static inline int state_size(const state_space *model) {
   return model->drivers * (model->lags + 1);
 }
 
-/* Of up to MAX_STATE rows. Returns its log determinant. */
-double invert_covariance(const double *matrix, int size, double *out);
-
 /* Sets the model's transition and prior for drivers whose `noise` is turned into the unit one.
  * Leaves that noise's lower `root`. */
 void whiten_dynamics(const double *transition, const double *noise, const double *prior,

@@ -49,7 +49,7 @@ bool invert_upper(triangle matrix, int size) {
   return info == 0;
 }
 
-double factor_definite(const double *matrix, int size, double *factor, double *inverse) {
+void factor_definite(const double *matrix, int size, double *factor, double *inverse) {
   int info = 1;
   for (int tries = 0; info > 0 && tries < 8; tries++) {
     const double ridge = tries > 0 ? COLLINEAR_SHARE * pow(100, tries - 1) : 0;
@@ -59,11 +59,8 @@ double factor_definite(const double *matrix, int size, double *factor, double *i
     }
     F77_CALL(dpotf2)("U", &size, factor, &size, &info FCONE);
   }
-  double root = 1;
-  for (int i = 0; i < size; i++) root *= factor[i * size + i];
   memcpy(inverse, factor, (size_t)size * size * sizeof(double));
   F77_CALL(dtrti2)("U", "N", &size, inverse, &size, &info FCONE FCONE);
-  return 2 * log(root);
 }
 
 void decompose_symmetric(const double *matrix, int size, dense_room room) {

@@ -21,8 +21,8 @@ double invert_definite(double *matrix, int size, dense_room room);
 bool invert_upper(triangle matrix, int size);
 
 /* A covariance matrix's lower Cholesky factor, and its inverse. A direction without variance keeps
- * a trace of it. Returns the log determinant. */
-double factor_definite(const double *matrix, int size, double *factor, double *inverse);
+ * a trace of it. */
+void factor_definite(const double *matrix, int size, double *factor, double *inverse);
 
 /* Leaves a symmetric matrix's eigenvalues in the room's `values`, rising, and their vectors in the
  * rows of its `matrix`. */
