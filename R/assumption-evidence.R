@@ -85,7 +85,7 @@ residual_findings <- function(fit, residuals, targets, lags, scan, tolerance, th
   absorbed <- sum(vapply(model$groups, function(by) length(by$labels), 0))
   transition <- model$drivers$transition
   found <- run_core(
-    C_check_residuals,
+    "check_residuals",
     series = fit$data, residuals = residuals, from = terms$index[inputs], to = terms$target[inputs],
     lag = terms$lag[inputs], depth = max(terms$lag[inputs], lags), lags = as.integer(lags),
     order = c(targets, setdiff(seq_len(count), targets)), targets = length(targets), scanned = scan$targets,

@@ -57,7 +57,7 @@ granger_graph <- function(x, tau = 1, type = c("multivariate", "pairwise"), alph
   check_nodes(as.double(count) * tau, max_baseline_nodes)
   pairwise <- type == "pairwise"
   if (!pairwise) check_complete_windows(window_count(series, tau), count * tau + 2, series)
-  found <- run_core(C_granger, series = series, tau = tau, pairwise = pairwise, threads = threads)
+  found <- run_core("granger", series = series, tau = tau, pairwise = pairwise, threads = threads)
   if (!pairwise) check_complete_windows(found$windows, count * tau + 2, series)
   p_value <- stats::pf(found$statistic, tau, pmax(found$df, 1), lower.tail = FALSE)
   candidates <- pair_candidates(series, 1L, found$statistic, p_value, without_self = pairwise)
@@ -77,7 +77,7 @@ partial_cor_graph <- function(x, alpha = 0.05, adjust = "none", time = NULL, tri
   count <- length(series$active)
   check_nodes(count, max_baseline_nodes)
   check_complete_windows(length(series$age), count + 2, series)
-  found <- run_core(C_partial_correlations, series = series, tau = 0L, threads = threads)
+  found <- run_core("partial_correlations", series = series, tau = 0L, threads = threads)
   check_complete_windows(found$windows, count + 2, series)
   root_df <- sqrt(found$windows - count - 1)
   statistic <- root_df * atanh(pmax(pmin(found$correlation, 1 - 1e-11), 1e-11 - 1))
@@ -141,7 +141,7 @@ baseline_graph <- function(method, series, tau, edges, settings, candidates, win
 
 # Each usable variable's least-squares regression on its parents.
 regress_on_edges <- function(series, tau, edges, threads) {
-  run_core(C_weights, series = series, lags = 0:tau, edges = among_usable(edges, series$usable), threads = threads)
+  run_core("weights", series = series, lags = 0:tau, edges = among_usable(edges, series$usable), threads = threads)
 }
 
 weigh_edges <- function(series, tau, edges, threads) {

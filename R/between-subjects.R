@@ -22,7 +22,8 @@
 #' subject <- function(trait) {
 #'   stress <- rnorm(20)
 #'   sleep <- rnorm(20) - 0.4 * c(0, head(stress, -1))
-#'   data.frame(stress = stress + trait, sleep = sleep + rnorm(1), steps = rnorm(20) + rnorm(1, -trait))
+#'   steps <- rnorm(20) + rnorm(1, -trait)
+#'   data.frame(stress = stress + trait, sleep = sleep + rnorm(1), steps)
 #' }
 #' between <- between_subjects(cits(lapply(rnorm(50), subject), tau = 1))
 #' between
@@ -57,7 +58,7 @@ baseline_moments <- function(fit) {
   series <- fit$data
   series$values <- without_glitches(series$values, fit$model)
   request <- c(clock_request(series, "cycles", fit$model$periods), list(tau = fit$tau))
-  found <- run_core(C_baseline_covariance, arguments = request, threads = thread_count(NULL))
+  found <- run_core("baseline_covariance", arguments = request, threads = thread_count(NULL))
   if (is.null(found)) {
     abort(
       "limit", "The baselines need one model of all the variables, which are too many or have too many gaps.",

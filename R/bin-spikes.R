@@ -33,7 +33,7 @@ bin_spikes <- function(time, unit, width, trials = NULL, smooth = NULL, min_acti
   kernel <- smoothing_kernel(smooth, width)
   check_output_size(sum(windows$bins), nlevels(unit), i = "Are {.arg time} and {.arg width} in the same unit?")
   binned <- run_core(
-    C_bin_spikes,
+    "bin_spikes",
     time = as.double(time)[order(unit, time)], first = c(0L, cumsum(tabulate(unit, nlevels(unit)))),
     start = windows$start, bins = as.integer(windows$bins), rows = sum(windows$bins), width = width, kernel = kernel,
     threads = thread_count(NULL)

@@ -92,7 +92,7 @@ new_tensor <- function(counts, delay, has_past = FALSE, counted = TRUE, probabil
 count_tensor <- function(set, history, inputs, labels = names(set$symbols), depth = max(inputs$lag, history)) {
   terms <- join_terms(lagged(1, 1, history), inputs, lagged(1, 0))
   check_table_size(set, terms)
-  counts <- if (all(lengths(set$levels)[terms$variable] > 0)) run_on_terms(C_word_counts, set, terms, depth = depth)
+  counts <- if (all(lengths(set$levels)[terms$variable] > 0)) run_on_terms("word_counts", set, terms, depth = depth)
   check_windows_found(sum(counts))
   shape_tensor(counts, terms, history, set$levels, labels)
 }

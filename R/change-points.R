@@ -94,7 +94,7 @@ scan_changes <- function(fit, scan, alpha, level, threads, has_steps = TRUE) {
     clock <- if (!is.null(line$steps)) list(steps = (line$steps - line$steps[1]) / diff(range(line$steps)))
     found <- if (line$is_scanned && length(scan$targets)) {
       layout <- c(line[names(line) %in% c("order", "may_start")], clock)
-      run_core(C_changes, arguments = c(request, layout), threads = threads)
+      run_core("changes", arguments = c(request, layout), threads = threads)
     }
     steps <- step_changes(fit, targets[has_steps && is.null(line$order)], scan$exact, tests, alpha)
     found <- cbind(found, steps)
@@ -130,7 +130,7 @@ step_changes <- function(fit, targets, exact, tests, alpha) {
     kept <- (1 - memory) * sum(terms$estimate[own][is_jump])
     fades <- abs(terms$estimate[step]) < abs(kept) / 2 && memory < lasting_memory
     sudden <- if (fades) 0 else score(is_jump)
-    tail <- run_core(C_best_date_tail, score = max(lasting, sudden), windows = rows)
+    tail <- run_core("best_date_tail", score = max(lasting, sudden), windows = rows)
     # Each row that the date moves costs the deviance of the lasting shift, and the first that of the jump too.
     reach <- ceiling(max(tests$date_margin - sudden, 0) / (max(lasting, 1) * rows / (at * (rows - at + 1))))
     c(match(target, targets), 0, at, max(at - reach, 1), min(at + reach, rows), 0, 0, tail * tests$target_tests)

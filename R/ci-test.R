@@ -47,7 +47,7 @@ ci_test <- function(x, y, z = NULL, test = "fisher_z", permutations = 0) {
   permutations <- check_count(permutations, least = 0, most = 1e6)
   series <- as_observations(x, y, z, symbols = test_table[[test, "symbols"]])
   run <- function(series) {
-    run_core(C_single_test, series = series, nominal = series$nominal, test = test, user_test = chosen$user_test)
+    run_core("single_test", series = series, nominal = series$nominal, test = test, user_test = chosen$user_test)
   }
   found <- run(series)
   if (is.na(found[["statistic"]])) {

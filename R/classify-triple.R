@@ -40,7 +40,7 @@ classify_triple <- function(x, y, z, max_delay = 10, target_history = 1, alpha =
   depth <- max(delays, history)
   link <- function(from, to) {
     terms <- join_terms(lagged(to, 1, history), lagged(from, 0), lagged(to, 0))
-    found <- run_on_terms(C_information, set, terms, n_past = history, shifts = delays, depth = depth)
+    found <- run_on_terms("information", set, terms, n_past = history, shifts = delays, depth = depth)
     check_windows_found(max(found[2, ]))
     list(from = from, to = to, delay = which.max(found[1, ]), bits = max(found[1, ], na.rm = TRUE))
   }
@@ -102,7 +102,7 @@ product_rule <- function(set, target, history, mediator, input, depth = max(hist
       i = "Use {.fn encode_series}."
     )
   }
-  found <- run_on_terms(C_product_rule, set, terms, n_past = history, depth = depth)
+  found <- run_on_terms("product_rule", set, terms, n_past = history, depth = depth)
   bits <- less_bias(found$information)
   share_of <- function(left) if (isTRUE(bits[2] > 0)) max(left, 0) / bits[2] else 0
   list(

@@ -258,7 +258,7 @@ without_bias <- function(name, whole, halves) {
 # The subject's own drivers, and then principal components, as starts for EM.
 driver_guesses <- function(subject, count) {
   series <- subject$series
-  count <- min(count, run_core(C_most_drivers, variables = length(series$active)), length(series$age) %/% 10)
+  count <- min(count, run_core("most_drivers", variables = length(series$active)), length(series$age) %/% 10)
   courses <- subject$courses %||% matrix(0, length(series$age), 0)
   if (count > ncol(courses)) {
     values <- scale(series$values)
@@ -294,7 +294,7 @@ refit_series <- function(series, plan, courses) {
     clock_request(series, plan$nuisance, plan$periods),
     list(lags = plan$lags, edges = edges, courses = courses, calibrate = plan$alone)
   )
-  found <- run_core(C_refit, arguments = request, threads = thread_count(NULL))
+  found <- run_core("refit", arguments = request, threads = thread_count(NULL))
   df <- found$model$df[place]
   # Without a clear parent, a target's other weights would mean something else than in the other subjects.
   df[c(sources$to[is_lacking & sources$is_parent], which(df < least_df))] <- NA

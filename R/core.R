@@ -1,8 +1,8 @@
-# Every call to the C core goes through run_core(). `routine` is one of the C_<name> that src/api/calls.h lists.
+# Every call to the C core goes through run_core(). `routine` is one of the names that src/api/calls.h lists.
 
 run_core <- function(routine, ..., arguments = list(...), threads = 1L) {
   control <- list(threads = threads, progress = progress_reporter(environment()), refuse = abort_memory)
-  .Call(dontCheck(routine), arguments, control)
+  .Call(C_run, routine, arguments, control)
 }
 
 abort_memory <- function(bytes) {

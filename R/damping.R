@@ -11,7 +11,7 @@ running_mean_lag <- 10
 without_slight_growth <- function(model, series, root, anchor = rbind(model$centre)) {
   at <- colMeans(anchor, na.rm = TRUE)
   for (turn in seq_len(3 * is_linear(model))) {
-    found <- run_system(C_largest_root, model)
+    found <- run_system("largest_root", model)
     if (!isTRUE(found > root && found^max(series$time) < slight_growth)) break
     model <- damp_lags(model, found / root, ifelse(is.na(at), model$centre, at))
   }

@@ -31,7 +31,7 @@ delay_scan <- function(source, target, max_delay = 10, source_history = 1, targe
   }
   scan <- list2DF(list(
     delay = delays, transfer_entropy = bits[, 1],
-    mutual_information = run_on_terms(C_information, set, plain, n_past = 0L, shifts = delays, depth = depth)[1, ],
+    mutual_information = run_on_terms("information", set, plain, n_past = 0L, shifts = delays, depth = depth)[1, ],
     capacity = tryCatch(vapply(delays, capacity, 0), cits_error_limit = function(error) rep(NA_real_, max_delay)),
     p_value = if (surrogates > 0) vapply(bits[, 1], monte_carlo_p, 0, largest) else rep(NA_real_, max_delay)
   ))

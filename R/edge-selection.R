@@ -31,13 +31,13 @@ selection_request <- function(settings, required) {
 
 # Every candidate's, and NA for those without a test.
 adjusted_p <- function(candidates, method) {
-  found <- run_core(C_adjust, candidates = candidates, adjust = adjustment_code(method))
+  found <- run_core("adjust", candidates = candidates, adjust = adjustment_code(method))
   replace(rep(NA_real_, length(candidates$p_value)), found$cells, found$adjusted)
 }
 
 # The edges, with `from` and `to` as positions.
 select_edges <- function(candidates, settings, required = NULL) {
-  found <- run_core(C_select, arguments = c(list(candidates = candidates), selection_request(settings, required)))
+  found <- run_core("select", arguments = c(list(candidates = candidates), selection_request(settings, required)))
   describe_edges(candidates, found$cells, found$adjusted)
 }
 

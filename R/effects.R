@@ -141,7 +141,7 @@ model_effects <- function(model, fit, query, level) {
     request[c("series", "courses", "residuals")] <- list(fit$data, model$drivers$courses, model_residuals(fit))
     df <- pmin(df, effect_draws)
   }
-  found <- do.call(run_system, c(list(C_effects, model), request))
+  found <- do.call(run_system, c(list("effects", model), request))
   times <- rep(query$moves$times, each = query$steps * length(df))
   std_error <- abs(times) * sqrt(found$variance)
   quantile <- rep(t_quantile(df, level), each = query$steps)

@@ -51,7 +51,7 @@ encode_values <- function(values, name, symbols, method = "quantile", breaks = N
   values <- as.double(values)
   if (any(is.infinite(values))) abort_infinite(values, name)
   if (method == "quantile" || method != "breaks" && sum(!is.na(values)) < 2) {
-    return(run_core(C_quantile_codes, values = values, symbols = symbols))
+    return(run_core("quantile_codes", values = values, symbols = symbols))
   }
   breaks <- switch(method,
     equal_width = min(values, na.rm = TRUE) + diff(range(values, na.rm = TRUE)) * seq_len(symbols - 1) / symbols,

@@ -133,7 +133,7 @@ error_scales <- function(fit, series, groups, known) {
   horizon <- length(series$time) - known
   variances <- matrix(1, horizon, length(model$variables))
   if (!is.null(model$row_weights)) {
-    squares <- (series$values - run_system(C_fitted, model, series, groups = groups))[seq_len(known), , drop = FALSE]^2
+    squares <- (series$values - run_system("fitted", model, series, groups = groups))[seq_len(known), , drop = FALSE]^2
     weights <- recent_fading^(known - seq_len(known)) * !is.na(squares)
     recent <- (usual_shocks + colSums(weights * squares, na.rm = TRUE) / diag(model$shocks)) /
       (usual_shocks + colSums(weights))

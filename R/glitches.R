@@ -6,7 +6,7 @@ least_belief <- 0.1
 # [row, column]: whether a value stands so far out that it counts as missing. `series` gives the rows' times.
 find_glitches <- function(values, series) {
   series <- c(list(values = values, active = seq_len(ncol(values))), series[c("trial", "age", "time")])
-  run_core(C_trust, series = series) < least_belief & !is.na(values)
+  run_core("trust", series = series) < least_belief & !is.na(values)
 }
 
 # `times` are read only if there is anything to tell.

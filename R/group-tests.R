@@ -152,7 +152,7 @@ shared_rules <- function(fits, layout) {
 # Each cell's random-effects mean. Sampling variances are proportional to `size`, which has a row per target.
 subject_means <- function(estimate, variance, size) {
   arguments <- list(estimate = estimate, variance = variance, size = size)
-  means <- run_core(C_subject_means, arguments = arguments, threads = thread_count(NULL))
+  means <- run_core("subject_means", arguments = arguments, threads = thread_count(NULL))
   means$mean[means$subjects < least_subjects] <- NA
   c(means, list(df = means$subjects - 1))
 }

@@ -80,7 +80,7 @@ explained_rows <- function(fit, newdata, may_continue = FALSE) {
   )
   groups_of <- if (is.null(newdata)) function(model, series) NULL else groups_of_new_rows
   rows$groups <- groups_of(fit$linear, series)
-  fitted_by <- function(model, groups) run_system(C_fitted, model, series, courses = rows$courses, groups = groups)
+  fitted_by <- function(model, groups) run_system("fitted", model, series, courses = rows$courses, groups = groups)
   rows$fitted <- fitted_by(model, groups_of(model, series))
   if (!is_linear(model)) rows$nonlinear <- rows$fitted - fitted_by(fit$linear, rows$groups)
   rows
@@ -128,7 +128,7 @@ through_sensors <- function(found, fit, rows, targets, sensed, draws) {
 model_history <- function(model, fit, rows, targets, draws = 0L) {
   inputs <- covariate_names(model$covariates)
   found <- run_perturbed(
-    C_history, model, rows$series,
+    "history", model, rows$series,
     groups = rows$groups, courses = rows$courses, nonlinear = rows$nonlinear, targets = targets, draws = draws,
     own_part = if (has_shared_shocks(model)) split_shocks(model$shocks)$own_part,
     inputs = length(unique(inputs)), input = match(inputs, unique(inputs)),

@@ -23,7 +23,7 @@ hsic_statistic <- function(x, y, z = NULL, epsilon = NULL, bandwidth = NULL) {
   bandwidth <- if (is.null(bandwidth)) NA_real_ else check_positive(bandwidth)
   series <- as_observations(x, y, z)
   check_test_size(nrow(series$values), ncol(series$values), "exact_hsic")
-  found <- run_core(C_single_test, series = series, test = "exact_hsic", epsilon = epsilon, bandwidth = bandwidth)
+  found <- run_core("single_test", series = series, test = "exact_hsic", epsilon = epsilon, bandwidth = bandwidth)
   if (!is.na(found[["statistic"]])) {
     return(found[["statistic"]])
   }

@@ -127,7 +127,7 @@ run_study <- function(series, columns, fit, false_dates, threads) {
   ))
   # What the trials share at one time says nothing of a later one.
   request$cycles[c("shared date", "time in trial")] <- NULL
-  found <- run_core(C_impact, arguments = request, threads = threads)
+  found <- run_core("impact", arguments = request, threads = threads)
   if (!isTRUE(found$df >= 1)) {
     abort("rows", "Too few rows before {.arg start} record {.field {names[1]}} beside its controls and covariates.")
   }

@@ -33,7 +33,7 @@ days_spanned <- function(seconds) {
 }
 
 label_bins <- function(time, origin, width, labels) {
-  run_core(C_label_bins, time = as.double(time), origin = origin, width = width, labels = as.integer(labels))
+  run_core("label_bins", time = as.double(time), origin = origin, width = width, labels = as.integer(labels))
 }
 
 from_wall_clock <- function(wall, model) {

@@ -58,7 +58,7 @@ typical_step <- function(time, inside) {
 
 count_steps <- function(time, inside, scale) {
   if (!is.double(time)) time <- as.double(time)
-  found <- run_core(C_count_steps, time = time, inside = inside, step = typical_step(time, inside))
+  found <- run_core("count_steps", time = time, inside = inside, step = typical_step(time, inside))
   note <- "The times in {.field {label}} are slightly uneven. Each row was taken at its nearest step."
   if (length(found)) {
     list(steps = found$steps, calendar = list(scale = scale, step = found$step), note = if (!found$is_exact) note)

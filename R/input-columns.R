@@ -78,7 +78,7 @@ abort_text <- function(column, name) {
 }
 
 profile_columns <- function(values, threads) {
-  profile <- run_core(C_profile, values = values, threads = threads)
+  profile <- run_core("profile", values = values, threads = threads)
   colnames(profile) <- c("missing", "rises", "falls", "lowest", "highest", "at_lowest", "at_highest")
   profile
 }

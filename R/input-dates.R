@@ -67,7 +67,7 @@ may_run_backwards <- function(names) {
 }
 
 parse_iso <- function(text, label) {
-  found <- run_core(C_parse_iso, text = text)
+  found <- run_core("parse_iso", text = text)
   unread <- which(is.na(found$local))
   row <- unread[!is_blank(text[unread])][1]
   if (!is.na(row)) {

@@ -15,7 +15,7 @@ fewest_dropouts <- 3
 mask_filled <- function(frame, threads) {
   columns <- measured_columns(frame)
   runs <- run_core(
-    C_straight_runs,
+    "straight_runs",
     values = frame$values, columns = columns, age = frame$age, lowest = frame$profile[columns, "lowest"],
     highest = frame$profile[columns, "highest"], level = filled_rates[["many"]], threads = threads
   )

@@ -20,7 +20,7 @@ find_identities <- function(frame, threads) {
   }
   columns <- columns[order(moves_often, frame$names[columns], method = "radix")]
   screen <- run_core(
-    C_screen_identities,
+    "screen_identities",
     values = frame$values, columns = columns, margin = rounding_margin, most = identity_share, threads = threads
   )
   determined <- which(screen$is_determined & sort(moves_often))

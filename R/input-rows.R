@@ -15,7 +15,7 @@ arrange_rows <- function(frame, step = NULL, average = TRUE) {
   }
   if (!is.null(reading$note)) frame <- add_note(frame, "time", reading$note)
   steps <- if (!is.null(reading)) as.double(reading$steps)
-  frame[c("elapsed", "age")] <- run_core(C_lay_out_rows, trial = frame$trial, group = frame$group, steps = steps)
+  frame[c("elapsed", "age")] <- run_core("lay_out_rows", trial = frame$trial, group = frame$group, steps = steps)
   frame$calendar <- complete_calendar(reading$calendar %||% list(), frame)
   frame
 }

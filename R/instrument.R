@@ -17,7 +17,7 @@ instrumented_effects <- function(fit, query, instrument, level) {
   paths <- proxy_paths(unit_responses(model, watched, query$steps), moments$mean, at_once[from, ], query)
   query$moves[c("before", "after")] <- list(NA_real_, 1)
   request <- replace(query, c("sustained", "impulse", "windows"), list(FALSE, paths$impulse, mean(model$df)))
-  dynamics <- do.call(run_system, c(list(C_effects, model), request))$variance
+  dynamics <- do.call(run_system, c(list("effects", model), request))$variance
   found <- anderson_rubin(paths$gradient, at_once[from, ], moments, dynamics, t_quantile(moments$rows - 1, level))
   times <- query$moves$times
   found <- map_interval(replace(found, "std_error", list(abs(times) * found$std_error)), `*`, times)
@@ -47,7 +47,7 @@ check_instrument <- function(instrument, fit, query) {
 unit_responses <- function(model, watched, steps) {
   count <- length(model$variables)
   found <- run_system(
-    C_effects, model,
+    "effects", model,
     moves = list(column = seq_len(count), before = rep(NA_real_, count), after = rep(1, count)),
     outcomes = list(variable = watched, level = integer(length(watched))), via = integer(), steps = steps,
     sustained = FALSE, cumulative = FALSE, ratio = FALSE, windows = mean(model$df), skips_variance = TRUE

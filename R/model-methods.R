@@ -79,7 +79,7 @@ on_user_rows <- function(fit, newdata, f) {
     return(do.call(rbind, parts)[order(unlist(rows)), , drop = FALSE])
   }
   series <- with_ages(read_newdata(newdata, fit, 1))
-  fitted <- run_system(C_fitted, fit$model, series, groups = groups_of_new_rows(fit$model, series))
+  fitted <- run_system("fitted", fit$model, series, groups = groups_of_new_rows(fit$model, series))
   layout <- c(series["source_row"], fit$data[c("variables", "usable", "nominal")])
   as_user_rows(f(series$values, replace(fitted, is.na(fitted), NA)), layout)
 }

@@ -94,7 +94,7 @@ mean_shifts <- function(model, values, fitted, level, weights = 1) {
 
 # The one-step predictions on a series' rows. Without `courses`, any hidden drivers are estimated from it.
 model_values <- function(model, series, courses = model$drivers$courses) {
-  values <- run_system(C_fitted, model, series, courses = courses)
+  values <- run_system("fitted", model, series, courses = courses)
   if (length(model$covariates)) values[!stats::complete.cases(series$covariates), ] <- NA
   replace(values, is.na(values), NA)
 }

@@ -33,7 +33,7 @@ run_pc <- function(method, x, tau, stride, test, alpha, max_conditions, time, tr
   check_nodes(count * (tau + 1), max_pc_nodes)
   check_test_size(length(series$age), count, settings$test)
   found <- run_core(
-    C_pc,
+    "pc",
     series = series, tau = tau, stride = stride, least_windows = least_pc_windows, test = settings$test,
     user_test = test$user_test, alpha = settings$alpha,
     max_conditions = max_conditions, threads = threads

@@ -26,7 +26,7 @@ node_positions <- function(layout, edges, variables, drivers, groups) {
     layout <- read_layout(layout, variables, drivers)
   } else if (count <= max_spring) {
     layout <- run_core(
-      C_layout,
+      "layout",
       nodes = count, from = match(edges$from, nodes), to = match(edges$to, nodes), threads = thread_count(NULL)
     )
   } else {

@@ -114,7 +114,7 @@ run_forecast <- function(fit, start, shown, level, free = NULL) {
   model <- fit$model
   check_units(model)
   found <- run_system(
-    C_run_on, model, start$series,
+    "run_on", model, start$series,
     groups = start$groups, start = start$start, known = start$known, outcomes = shown, level = level, free = free,
     windows = mean(model$df), residuals = if (!is_linear(model)) usual_residuals(fit), low = start$low,
     high = start$high

@@ -86,7 +86,7 @@ find_regimes <- function(pooled, count, labels, threads) {
   noise <- colMeans(scan$residuals^2, na.rm = TRUE)
   is_normal <- model$families$family[scan$targets] == "normal"
   least <- ifelse(is_normal, 1e-8 * noise, pmin(noise, 1 / 4))
-  found <- run_core(C_regimes, threads = threads, arguments = c(scan, list(
+  found <- run_core("regimes", threads = threads, arguments = c(scan, list(
     starts = c(TRUE, diff(pooled$data$trial) != 0), least_variance = least, is_normal = is_normal,
     present = match(scan$targets, scan$from), regimes = count %||% 0L, labels = if (!is.null(labels)) as.integer(labels)
   )))

@@ -39,7 +39,7 @@ model_choices <- function(fit, plan) {
   has_lines <- is_stepwise && length(fit$data$levels) == 0 && is.na(settings$threshold)
   has_curves <- has_lines && !is_linear(fit$model) && settings$test != "fisher_z"
   drivers <- length(driver_names(fit))
-  has_room <- is_stepwise && drivers < run_core(C_most_drivers, variables = length(fit$data$active))
+  has_room <- is_stepwise && drivers < run_core("most_drivers", variables = length(fit$data$active))
   list(
     `no background` = if (length(settings$nuisance)) with_settings(plan, nuisance = character()),
     `least squares` = if (has_lines && (settings$shrink || length(settings$nuisance))) {

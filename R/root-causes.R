@@ -175,7 +175,7 @@ stuck_level <- 1e-3
 abnormal_stretches <- function(model, rows, shocks) {
   scan <- function(shocks) {
     run_perturbed(
-      C_incidents, model, rows$series,
+      "incidents", model, rows$series,
       groups = rows$groups, usual = shocks$usual, recent = shocks$recent, scale = shocks$scale, beyond = rows$beyond,
       draws = least_perturbations
     )

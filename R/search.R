@@ -15,7 +15,7 @@ run_search <- function(series, lags, settings, targets, rules, threads, reach = 
     rank = order(order(names, method = "radix")), reach = reach
   ), if (is.null(graph)) model_request(series, settings, rules, targets))
   exhaustive <- settings$search == "exhaustive"
-  routine <- if (exhaustive) C_exhaustive else if (is.null(graph)) C_stepwise else C_oracle
+  routine <- if (exhaustive) "exhaustive" else if (is.null(graph)) "stepwise" else "oracle"
   found <- run_core(routine, arguments = request, threads = threads)
   if (length(found$delays)) {
     return(run_search(series, sort(c(lags, found$delays)), settings, targets, rules, threads))

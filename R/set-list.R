@@ -67,7 +67,7 @@ c.cits_graph_set <- function(...) graph_set(Filter(Negate(is.null), list(...)))
 # Overlapping windows hold a handle on one series in place of their rows. The methods above hand out plain graphs, but
 # a `for` loop calls none of them, so a window can also find its rows itself.
 share_series <- function(graphs, series, parts) {
-  handle <- run_core(C_handle, store = list2env(list(series = stored_series(series)), parent = emptyenv()))
+  handle <- run_core("handle", store = list2env(list(series = stored_series(series)), parent = emptyenv()))
   Map(function(graph, rows) {
     graph$data <- list(handle = handle, rows = range(rows), usable = graph$data$usable)
     structure(graph, class = c("cits_window", class(graph)))
@@ -87,7 +87,7 @@ window_series <- function(data) {
   if (is.null(data$handle)) {
     return(data)
   }
-  series <- run_core(C_handled, handle = data$handle)$series
+  series <- run_core("handled", handle = data$handle)$series
   part <- series_part(series, data$rows[1]:data$rows[2])
   stored_series(keep_variables(part, data$usable[series$usable]))
 }

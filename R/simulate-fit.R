@@ -151,7 +151,7 @@ draw_from_model <- function(fit, nsim, size) {
       count = count, seed = sample.int(.Machine$integer.max, 1),
       shifts = if (is.null(varied)) numeric() else varied$draw()
     )
-    drawn <- do.call(run_system, c(list(C_draw, model, series), inputs, own))
+    drawn <- do.call(run_system, c(list("draw", model, series), inputs, own))
     lapply(seq_len(count), function(draw) as_drawn_table(matrix(drawn[, , draw], nrow(drawn)), fit, series$trial))
   })
   do.call(c, draws)

@@ -94,7 +94,7 @@ run_structural <- function(spec, n) {
   every <- spec$every %||% 1L
   each <- function(value) rep_len(as.double(value), length(c(spec$variables, spec$hidden)))
   values <- run_core(
-    C_simulate,
+    "simulate",
     rows = n, terms = c(terms[names(terms) != "link"], list(link = match(terms$link, simulation_links))),
     intercept = each(spec$intercept %||% 0), noise = each(spec$noise), start = each(spec$start %||% 0),
     response = match(spec$response %||% "gaussian", simulation_responses),

@@ -141,7 +141,7 @@ stationary_advice <- "Fit differences or growth rates."
 
 # A model that grows is an error. `name` is that of a fit in a set.
 is_persistent <- function(model, name) {
-  root <- run_system(C_largest_root, model)
+  root <- run_system("largest_root", model)
   if (!isTRUE(root < 1)) {
     whose <- if (is.null(name)) "The model" else paste("The model of", dQuote(name, FALSE))
     abort("explosive", "{whose} is not stationary, so it has no spectrum: a disturbance grows.", i = stationary_advice)
@@ -164,7 +164,7 @@ fit_spectrum <- function(fit, grid, measure, level) {
   results <- length(grid$first) - 1
   check_output_size(7 * count^2, results, i = "Use fewer {.arg frequencies}, or {.arg bands}.")
   found <- run_perturbed(
-    C_spectra, model,
+    "spectra", model,
     frequencies = grid$points, first = grid$first, measure = match(measure, names(spectral_measures))
   )
   if (is.null(found)) {

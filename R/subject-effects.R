@@ -94,7 +94,7 @@ random_slopes <- function(fit, edges, residuals) {
   }), list(target[rows])))
   is_complete <- stats::complete.cases(values)
   run_core(
-    C_random_slopes,
+    "random_slopes",
     values = values[is_complete, , drop = FALSE], trial = series$trial[rows[is_complete]], trials = max(series$trial)
   )
 }

@@ -4,7 +4,7 @@
 max_whole_symbols <- 16
 
 # In one pass. Inf and -Inf where nothing is observed.
-value_range <- function(values) run_core(C_value_range, values = values)
+value_range <- function(values) run_core("value_range", values = values)
 
 # Continuous data fails on its first rows, and codes pass by their range, which spares counting the rest.
 has_few_values <- function(values, most) {

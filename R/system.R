@@ -31,7 +31,7 @@ longest_growth <- 20000
 # `held` variables cannot explode, nor keep a loop going.
 check_growth <- function(model, horizon, argument, held = integer()) {
   is_held <- seq_along(model$variables) %in% held
-  found <- run_system(C_explosion, model, steps = min(horizon, longest_growth), held = is_held)
+  found <- run_system("explosion", model, steps = min(horizon, longest_growth), held = is_held)
   if (found$step > 0) {
     abort(
       "explosive", "The model is explosive: {.field {model$variables[found$variable]}} grows without bound.",
@@ -94,13 +94,13 @@ t_interval <- function(estimate, std_error, quantile) {
 t_quantile <- function(df, level) stats::qt((1 + level) / 2, pmax(df, 1))
 
 # Two readings that fit alike give one result, whose interval spans both. Its estimate lies a `share` of the way to the
-# other. It `differs` where they are over a twentieth of a standard error apart.
+# other. It `differs` where they are over a standard error apart.
 span_readings <- function(one, other, share = 0.5) {
   gap <- other$estimate - one$estimate
   list(
     estimate = one$estimate + share * gap, std_error = sqrt(pmax(one$std_error, other$std_error)^2 + (gap / 2)^2),
     conf_low = pmin(one$conf_low, other$conf_low), conf_high = pmax(one$conf_high, other$conf_high),
-    differs = 20 * abs(gap) > one$std_error + 1e-8 * abs(one$estimate)
+    differs = abs(gap) > one$std_error + 1e-8 * abs(one$estimate)
   )
 }
 

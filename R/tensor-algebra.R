@@ -149,5 +149,5 @@ channel_capacity <- function(tensor, min_count = 30) {
   if (sum(counts) == 0) {
     return(0)
   }
-  sum(run_core(C_capacity, rows = aperm(rows), threads = thread_count(NULL)) * rowSums(counts)) / sum(counts)
+  sum(run_core("capacity", rows = aperm(rows), threads = thread_count(NULL)) * rowSums(counts)) / sum(counts)
 }

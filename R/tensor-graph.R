@@ -68,7 +68,7 @@ tensor_graph <- function(x, max_delay = 10, alpha = 0.05, adjust = "BH", symbols
   set <- encode_variables(series, symbols)
 
   pairs <- run_core(
-    C_scan_pairs,
+    "scan_pairs",
     symbols = set$symbols, age = series$age, depth = max_delay, history = history, alpha = settings$alpha,
     shifts = even_shifts(length(series$age), surrogates), threads = threads
   )

@@ -13,7 +13,7 @@ fit_mechanisms <- function(set, links, history) {
     ends <- which((set$age %||% (seq_len(rows) - 1)) >= max(terms$lag))
     # Counting into a table is quicker than sorting, where the table is no larger than the data.
     if (all(terms$levels > 0) && prod(terms$levels) <= length(ends)) {
-      counts <- run_on_terms(C_word_counts, set, terms)
+      counts <- run_on_terms("word_counts", set, terms)
       return(c(terms, list(key = which(counts > 0) - 1, cumulative = cumsum(as.double(counts[counts > 0])))))
     }
     key <- 0
@@ -50,7 +50,7 @@ tensor_sampler <- function(fit, nsim, n) {
   burn_in <- 200 + 20 * depth
   check_output_size(nsim * (burn_in + n), length(fit$mechanisms))
   function() {
-    codes <- run_core(C_simulate_symbols, mechanisms = fit$mechanisms, depth = depth, rows = burn_in + n)
+    codes <- run_core("simulate_symbols", mechanisms = fit$mechanisms, depth = depth, rows = burn_in + n)
     list2DF(Map(function(levels, j) levels[codes[burn_in + seq_len(n), j]], fit$levels, seq_along(fit$levels)))
   }
 }

@@ -84,7 +84,7 @@ own_past_factor <- 0.2
 
 explain_by_forecast <- function(task, link, parents, forecast) {
   bins <- max(2, min(max_whole_symbols, length(forecast) %/% 100))
-  task$set$symbols <- c(task$set$symbols, list(run_core(C_quantile_codes, values = forecast, symbols = bins)))
+  task$set$symbols <- c(task$set$symbols, list(run_core("quantile_codes", values = forecast, symbols = bins)))
   task$set$levels <- c(task$set$levels, list(seq_len(bins)))
   mediator <- lagged(length(task$set$symbols), 0)
   if (length(parents) == 0) {
@@ -107,7 +107,7 @@ linear_links <- function(task, links, eliminate = FALSE) {
   request$series$active <- series$active[c(task$target, task$links$from[links])]
   rows <- length(series$age)
   depth <- max(1, min(most_own_lags, rows %/% 50, max(task$set$age %||% rows) %/% 2))
-  found <- run_core(C_forecast, arguments = c(request, list(
+  found <- run_core("forecast", arguments = c(request, list(
     depth = depth, delay = task$links$lag[links], max_delay = task$max_delay, alpha = task$strict_alpha,
     least_bits = if (eliminate) task$share * task$links$bits[links]
   )))

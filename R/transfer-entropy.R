@@ -51,7 +51,7 @@ transfer_entropy <- function(source, target, delay = 1, source_history = 1, targ
   task <- transfer_task(
     source, target, delay, source_history, target_history, given, given_delay, trial, symbols, missing
   )
-  found <- run_on_terms(C_information, task$set, task$terms, n_past = task$n_past, threads = thread_count(threads))
+  found <- run_on_terms("information", task$set, task$terms, n_past = task$n_past, threads = thread_count(threads))
   check_windows_found(found[2])
   if (check_flag(bias_corrected)) less_bias(found) else found[1]
 }
@@ -131,7 +131,7 @@ shifted_bits <- function(task, delays, surrogates, threads) {
   margin <- min(max(rows %/% 10, max(delays) + 1), rows %/% 3)
   offsets <- if (surrogates > 0) margin - 1 + sample.int(rows - 2 * margin + 1, surrogates, replace = TRUE)
   found <- run_on_terms(
-    C_information, task$set, task$terms,
+    "information", task$set, task$terms,
     n_past = task$n_past, shifts = as.integer(outer(as.double(delays), c(0, offsets), "+") %% rows), threads = threads,
     depth = max(task$terms$lag, max(delays) + task$source_history - 1)
   )

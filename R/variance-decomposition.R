@@ -54,7 +54,7 @@ variance_decomposition <- function(fit, horizon = 10, to = NULL, level = 0.95) {
   parts <- split_shocks(covariance)
   if (ncol(parts$shared)) sources <- c(sources, other_sources(fit, "shared"))
   found <- run_perturbed(
-    C_variance_shares, model,
+    "variance_shares", model,
     own = parts$own, shared = parts$shared, steps = steps, targets = targets
   )
   labels <- list(

@@ -43,7 +43,8 @@ those of unordered categories. The limit is 128 variables and covariates.
 subject <- function(trait) {
   stress <- rnorm(20)
   sleep <- rnorm(20) - 0.4 * c(0, head(stress, -1))
-  data.frame(stress = stress + trait, sleep = sleep + rnorm(1), steps = rnorm(20) + rnorm(1, -trait))
+  steps <- rnorm(20) + rnorm(1, -trait)
+  data.frame(stress = stress + trait, sleep = sleep + rnorm(1), steps)
 }
 between <- between_subjects(cits(lapply(rnorm(50), subject), tau = 1))
 between

@@ -22,7 +22,7 @@ of \code{cits_regimes()}.}
 \value{
 \itemize{
 \item \code{cits_regimes()}: a \code{\link[=graph_set]{graph_set()}} with a graph per regime. Hidden regimes are numbered from the commonest on. Each
-graph's \code{regime} has its \code{chance} per row, its row of the \code{transition} matrix, and what does \code{switch}, by its \code{kind}:
+graph's \code{regime} has its \code{chance} per row, its row of the \code{transition} matrix, and the \code{kind} of each \code{switch}:
 a weight, a level or a spread. A graph's residuals cover the rows of its regime.
 \item \code{regime_probabilities()}: a matrix with a row per row of the data and a column per regime, given all the data.
 }

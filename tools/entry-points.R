@@ -4,7 +4,7 @@ torture <- "torture" %in% commandArgs(TRUE)
 run_core <- cits:::run_core
 reached <- character()
 assignInNamespace("run_core", ns = "cits", function(routine, ..., arguments = list(...), threads = 1L) {
-  reached <<- union(reached, sub("^C_", "", routine$name))
+  reached <<- union(reached, routine)
   force(threads)
   # The callback that selects edges is plain R, and would take most of the time.
   select <- arguments[["select"]]
@@ -48,18 +48,18 @@ results <- suppressMessages(list(
   cits(data.frame(x, hour = as.POSIXct("2020-01-01", "UTC") + 3600 * 1:200), 1),
   cits(data.frame(x, kind = letters[codes$X1]), 1), cits(matrix(rbinom(8000, 1, 0.03), 2000), 1),
   cits(cbind(x, linked = x$X1 + rexp(200)), 1), cits_oracle(data.frame(from = 1:2, to = 3, lag = 0)),
-  channel_capacity(causal_tensor(codes$X1, codes$X3)), cits:::run_core(cits:::C_vector_width, most = 8L),
+  channel_capacity(causal_tensor(codes$X1, codes$X3)), cits:::run_core("vector_width", most = 8L),
   cits(news + 0.7 * cbind(0, rbind(0, news[-1000, -6])), 2),
   change_points(cits(x + 5 * (1:200 > 90), 1)), cits_regimes(gappy, 2, tau = 1),
   causal_impact(gappy, 180, 3, tau = 1, false_dates = 1),
   cits:::run_core(
-    cits:::C_smooth_chain,
+    "smooth_chain",
     regimes = 2, starts = logical(5), start = c(0.5, 0.5), transition = rep(0.5, 4), log_density = rnorm(10)
   ),
   cits(replace(x, cbind(51:70, 1), x[50, 1]), 1), cits(cbind(x, total = rowSums(x)), 1),
   cits(stats::filter(news[, 1:2] + 0.7 * cbind(0, c(0, news[-1000, 1])), 0.9, "recursive") + 2 * news[, 3:4], 1),
   cits:::run_core(
-    cits:::C_smoother,
+    "smoother",
     series = cits:::as_series(gappy), tau = 0, drivers = 1, lags = 1, noise = rep(1, 4), loadings = rep(1, 8),
     transition = 0.5, prior = 1
   )

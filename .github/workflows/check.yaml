@@ -17,6 +17,7 @@ jobs:
           - {os: ubuntu-latest, r: devel}
           - {os: ubuntu-latest, r: release}
           - {os: ubuntu-latest, r: oldrel-1}
+          - {os: ubuntu-latest, r: '4.1'}
           - {os: macos-latest, r: release}
           - {os: windows-latest, r: release}
     runs-on: ${{ matrix.os }}

@@ -1,4 +1,4 @@
-/* The routines that R reaches through run_core(), as C_<name>. Each takes a named list. */
+/* The routines that R reaches through run_core(), by name. Each takes a named list. */
 #ifndef CITS_CALLS_H
 #define CITS_CALLS_H
 

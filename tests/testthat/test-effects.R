@@ -122,12 +122,12 @@ test_that("same-step edges are followed, and open ones span both directions", {
     expect_near(row$estimate, slope / 2, 0.02)
     expect_true(row$conf_low <= 0 && row$conf_high > slope)
   }
-  expect_no_message(causal_effect(fit, "a", "y", 1))
+  expect_message(causal_effect(fit, "a", "y", 1), NA)
   expect_message(pushed <- predict(fit, intervene = list(a = 10)), class = "cits_message_open")
   expect_true(pushed$conf_low[2] < 0 && pushed$conf_high[2] > 7)
 
   known <- update(fit, forbidden = data.frame(from = c("b", "c"), to = c("a", "b"), lag = 0))
-  expect_no_message(found <- causal_effect(known, "a", "c", 0, via = "b"))
+  expect_message(found <- causal_effect(known, "a", "c", 0, via = "b"), NA)
   expect_near(found$estimate, 0.49, 0.04)
 })
 

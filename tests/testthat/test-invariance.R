@@ -33,10 +33,10 @@ test_that("the graph does not depend on the order of the columns, or on threads"
 })
 
 test_that("every vector width gives the same graph", {
-  withr::defer(run_core(C_vector_width, most = 8L))
+  withr::defer(run_core("vector_width", most = 8L))
   cases <- varied_cases()
   at_width <- function(width) {
-    if (run_core(C_vector_width, most = width) == width) lapply(lapply(cases, fit_case), sorted_edges)
+    if (run_core("vector_width", most = width) == width) lapply(lapply(cases, fit_case), sorted_edges)
   }
   narrow <- at_width(2L)
   expect_named(narrow, names(cases))
@@ -65,4 +65,15 @@ test_that("under any mix of troubles, the graph survives signs, units, column or
     length(union(wider, usual)) - length(intersect(wider, usual))
   }, 0)
   expect_lte(sum(changed), 3)
+})
+
+test_that("the kernel test does not turn rounding into ranks", {
+  set.seed(1)
+  x <- ts(round(4 * chain_series(600) + 5 * sin(2 * pi * 1:600 / 12)), frequency = 12)
+  scores <- function(x) quiet_cits(x, 2, "hsic")$candidates$statistic
+  expect_equal(scores(x * 0.37 + 11), scores(x), tolerance = 1e-6)
+  widest <- scores(x)
+  withr::defer(run_core("vector_width", most = 8L))
+  run_core("vector_width", most = 2L)
+  expect_equal(scores(x), widest, tolerance = 1e-6)
 })

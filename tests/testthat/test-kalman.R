@@ -40,7 +40,7 @@ test_that("the filter, the smoother and the likelihood are those of the joint no
       loadings = matrix(rnorm(5 * k * (size[2] + 1)), 5), noise = runif(5, 0.5, 2)
     )
     ours <- run_core(
-      C_smoother,
+      "smoother",
       series = as_series(shocks, trial = trial), tau = 0, drivers = k, lags = model$lags, noise = model$noise,
       loadings = t(model$loadings), transition = t(model$transition), prior = model$prior
     )

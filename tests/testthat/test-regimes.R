@@ -25,7 +25,7 @@ test_that("the filter and the smoother equal the forward and backward recursions
   }
   for (t in 39:1) backward[t, ] <- into(t + 1) %*% (density[t + 1, ] * backward[t + 1, ])
   found <- run_core(
-    C_smooth_chain,
+    "smooth_chain",
     regimes = 3, starts = starts, start = start, transition = transition, log_density = log(density)
   )
   expect_equal(found$likelihood, log(sum(forward[40, ])))

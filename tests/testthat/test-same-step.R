@@ -88,7 +88,7 @@ test_that("`order` directs the links between its tiers, and gives a recursive VA
   x <- cbind(a, b, c = 0.6 * b + rnorm(2000))
   expect_setequal(arrows_of(strict_cits(x, order = c("c", "b", "a"))), c("c b", "b a"))
   expect_true("a b" %in% arrows_of(strict_cits(x, order = list("a", c("b", "c")))))
-  expect_no_message(found <- causal_effect(strict_cits(x, order = colnames(x)), "a", "c", 0))
+  expect_message(found <- causal_effect(strict_cits(x, order = colnames(x)), "a", "c", 0), NA)
   direct <- coef(summary(lm(x[, "c"] ~ a)))[2, 1:2]
   expect_near(found$estimate, direct[[1]], direct[[2]])
   expect_lt(found$std_error, 1.05 * direct[[2]])

@@ -32,7 +32,7 @@ test_that("the filter's deviance and score are those of the joint normal density
     c(determinant(covariance)$modulus) + sum(errors * solve(covariance, errors))
   }
   readings <- list(values = values, input = input, age = 1:rows - 1L, counts = rep(TRUE, rows), value = value)
-  found <- run_core(C_score_sensors, arguments = c(readings, listed))
+  found <- run_core("score_sensors", arguments = c(readings, listed))
   expect_equal(found$deviance, direct(value))
   slope <- function(k) (direct(replace(value, k, value[k] + 1e-6)) - direct(value)) / 1e-6
   expect_equal(found$score, -vapply(1:10, slope, 0) / 2, tolerance = 1e-4)

@@ -97,5 +97,5 @@ test_that("a model that is not stationary is refused, and one that may not be is
 test_that("the largest root of a wide system, which takes long enough to report progress, is its slowest memory", {
   set.seed(1)
   x <- sapply(c(0.95, rep(0.3, 199)), function(memory) stats::filter(rnorm(1000), memory, "recursive"))
-  expect_near(run_system(C_largest_root, quiet_cits(x, 2, "fisher_z")$model), 0.95, 0.03)
+  expect_near(run_system("largest_root", quiet_cits(x, 2, "fisher_z")$model), 0.95, 0.03)
 })

@@ -92,7 +92,7 @@ test_that("the pruning's forecast is that of least squares", {
   x <- chain_series(120)
   series <- as_series(x[, c("c", "b", "d")])
   request <- list(depth = 2, delay = c(2L, 1L), max_delay = 3, alpha = 1e-3, least_bits = c(0, 0))
-  found <- run_core(C_forecast, arguments = c(clock_request(series), request))
+  found <- run_core("forecast", arguments = c(clock_request(series), request))
   expect_identical(found$is_kept, c(TRUE, FALSE))
   own <- embed(x[, "c"], 4)
   waves <- cos(pi * outer((4:120 - 0.5) / 120, 1:3))

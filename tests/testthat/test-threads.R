@@ -22,8 +22,9 @@ test_that("a forked child can fit after its parent has used threads", {
   skip_on_os("windows")
   x <- wide_series()
   fit <- cits(x, 1, threads = 2)
-  child <- parallel::mcparallel(cits(x, 1, threads = 2))
-  expect_identical(parallel::mccollect(child, wait = FALSE, timeout = 60)[[1]], fit)
+  # As after a plain fork(), the child does not know that it is one.
+  child <- parallel::mcparallel(run_search(fit$data, 1L, fit$settings, 1:90, NULL, 2L)$candidates$p_value)
+  expect_identical(parallel::mccollect(child, wait = FALSE, timeout = 60)[[1]], fit$candidates$p_value)
 })
 
 test_that("a long run can be stopped, and the next one is sound", {
@@ -47,7 +48,7 @@ test_that("a stop is not lost in a routine that runs no tasks", {
   set.seed(1)
   arguments <- list(values = matrix(rnorm(1e4 * 81), 1e4), trial = rep(1:100, each = 100), trials = 100L)
   control <- list(threads = 1L, progress = function(stage, fraction) stop("stopped"), refuse = abort_memory)
-  expect_error(.Call(C_random_slopes, arguments, control), "stopped")
+  expect_error(.Call(C_run, "random_slopes", arguments, control), "stopped")
 })
 
 test_that("CRAN's checks get at most two threads", {
