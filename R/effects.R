@@ -158,6 +158,7 @@ effect_draws <- 48
 effect_moves <- function(fit, from, size, ratio) {
   model <- fit$model
   count <- length(model$variables)
+  is_scalable <- is_linear(model) && !ratio
   stack_tables(lapply(from, function(column) {
     name <- c(model$variables, model$covariates)[column]
     levels <- if (column <= count) model$families$levels[[column]]
@@ -170,7 +171,7 @@ effect_moves <- function(fit, from, size, ratio) {
     }
     if (identical(size, "sd")) size <- usual_move(fit, column)
     move <- if (length(levels) == 2) c(levels, size / diff(levels)) else c(NA, size, 1)
-    if (is_linear(model) && !ratio) move <- c(NA, 1, size)
+    if (is_scalable) move <- c(NA, 1, size)
     if (ratio && length(levels) == 2) move <- c(levels, 1)
     list(column = column, name = name, before = move[1], after = move[2], times = move[3])
   }))

@@ -7,7 +7,7 @@ run_system <- function(routine, model, series = NULL, ..., groups = NULL) {
 
 # Per variable: whether its equation has a link, a curve or a product.
 is_nonlinear <- function(model) {
-  replace(model$families$link != "identity", model$terms$target[model$terms$kind %in% curved_kinds], TRUE)
+  replace(model$families$link != "identity", model$terms$target[(term_kinds %in% curved_kinds)[model$terms$kind]], TRUE)
 }
 
 is_linear <- function(model) !any(is_nonlinear(model))
@@ -112,8 +112,9 @@ note_result <- function(kind, sentence, advice = NULL) {
 }
 
 note_open_links <- function(fit, moved) {
-  open <- fit$edges[!fit$edges$directed & is_listed_once(fit$edges, fit$variables), ]
-  open <- open[open$from %in% moved | open$to %in% moved, ]
+  edges <- unclass(fit$edges)
+  is_open <- !edges$directed & is_listed_once(edges, fit$variables) & (edges$from %in% moved | edges$to %in% moved)
+  open <- lapply(edges[c("from", "to")], `[`, is_open)
   pairs <- paste(open$from, "--", open$to, recycle0 = TRUE)
   if (length(pairs)) {
     ends <- encodeString(c(open$from[1], open$to[1]), quote = '"')

@@ -7,8 +7,9 @@ note_weak_paths <- function(fit, labels, found) {
   is_clear <- found$conf_low * found$conf_high > 0 & labels$step > 0 & labels$from != labels$to
   rows <- which(is_clear & labels$from %in% fit$variables & labels$to %in% fit$variables)
   rows <- rows[order(-abs(found$estimate[rows]) / found$std_error[rows])]
-  pairs <- unique(cbind(match(labels$from[rows], fit$variables), match(labels$to[rows], fit$variables)))
-  ends <- lapply(fit$edges[c("from", "to")], match, fit$variables)
+  pairs <- cbind(match(labels$from[rows], fit$variables), match(labels$to[rows], fit$variables))
+  pairs <- pairs[!duplicated(pairs[, 1] * length(fit$variables) + pairs[, 2]), , drop = FALSE]
+  ends <- lapply(unclass(fit$edges)[c("from", "to")], match, fit$variables)
   sources <- unique(pairs[, 1])
   reached <- unlist(lapply(sources, function(from) paste(from, reachable(from, ends$from, ends$to))))
   pairs <- utils::head(pairs[!paste(pairs[, 1], pairs[, 2]) %in% reached, , drop = FALSE], most_weak_paths)

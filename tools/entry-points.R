@@ -6,15 +6,6 @@ reached <- character()
 assignInNamespace("run_core", ns = "cits", function(routine, ..., arguments = list(...), threads = 1L) {
   reached <<- union(reached, routine)
   force(threads)
-  # The callback that selects edges is plain R, and would take most of the time.
-  select <- arguments[["select"]]
-  if (is.function(select)) {
-    arguments$select <- function(...) {
-      gctorture(FALSE)
-      on.exit(gctorture(torture))
-      select(...)
-    }
-  }
   gctorture(torture)
   on.exit(gctorture(FALSE))
   run_core(routine, arguments = arguments, threads = threads)

@@ -264,11 +264,16 @@ static const double *posterior_variances(const mixed *self, const normal_equatio
   return variance;
 }
 
+/* The levels' degrees of freedom, if they were alone. */
+static double lone_level_df(const mixed *self, const normal_equations *system) {
+  return kernels.dot(self->level_weight, system->level_scale, padded(self->levels.count));
+}
+
 static double level_df(const mixed *self, const normal_equations *system, int pivots,
                        double variance) {
   const mixed_scratch *room = self->scratch;
   const int width = padded(self->levels.count);
-  double df = kernels.dot(self->level_weight, system->level_scale, width);
+  double df = lone_level_df(self, system);
   for (int i = 0; i < pivots; i++) {
     kernels.combine((columns){room->level_views, i + 1}, inverse_row(system, i),
                     system->level_scale, width, room->level_part);
@@ -314,9 +319,11 @@ static double deviance_of(const mixed *self, const block_variances *variances,
 }
 
 /* MacKay's update: a block's squared weights over its effective degrees of freedom. A column counts
- * for each profile by that one's share of its variance. */
+ * for each profile by that one's share of its variance. The share of their degrees of freedom that
+ * the levels keep beside the columns is costly and hardly moves, so it is computed where it is NaN.
+ */
 static void update_variances(const mixed *self, const normal_equations *system,
-                             block_variances *variances) {
+                             block_variances *variances, double *level_share) {
   const int pivots = system->size - 1;
   const double *posterior = posterior_variances(self, system, pivots),
                *minus_weight = inverse_row(system, pivots);
@@ -336,7 +343,9 @@ static void update_variances(const mixed *self, const normal_equations *system,
     const mixed_scratch *room = self->scratch;
     const int width = padded(self->levels.count);
     const double variance = variances->of[LEVELS_BLOCK][0];
-    used.of[LEVELS_BLOCK][0] = level_df(self, system, pivots, variance);
+    if (isnan(*level_share))
+      *level_share = level_df(self, system, pivots, variance) / lone_level_df(self, system);
+    used.of[LEVELS_BLOCK][0] = *level_share * lone_level_df(self, system);
     memcpy(room->weights, minus_weight, pivots * sizeof(double));
     room->weights[pivots] = 1;
     kernels.combine((columns){room->level_views, pivots + 1}, room->weights, system->level_scale,
@@ -370,7 +379,7 @@ double mixed_learn(const mixed *self, block_variances *variances, const blend *m
                    int rounds) {
   const mixed_scratch *room = self->scratch;
   block_variances next = *variances;
-  double least = INFINITY, last = INFINITY;
+  double least = INFINITY, last = INFINITY, level_share = NAN;
   for (int round = 0; round <= rounds; round++) {
     normal_equations system = {
         .active = room->active, .rows.entry = room->entries, .level_scale = room->level_scale};
@@ -381,7 +390,7 @@ double mixed_learn(const mixed *self, block_variances *variances, const blend *m
     least = fmin(least, deviance);
     if (round == rounds || (round > 1 && !(deviance < last - LEAST_GAIN))) break;
     const block_variances before = next;
-    update_variances(self, &system, &next);
+    update_variances(self, &system, &next, &level_share);
     last = round == 0 && revive_blocks(self, &next) ? INFINITY : deviance;
     bool has_moved = false;
     for (int block = 0; block < MAX_BLOCKS; block++)

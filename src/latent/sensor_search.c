@@ -203,27 +203,27 @@ static prospects weigh_offers(const sensor_search *self, double price) {
   return found;
 }
 
-/* A variable may only look like a state with noise. If that noise acts on the others, it is real.
- * So readings must add nothing to the true values, and fit clearly worse in their place. */
-static bool beats_readings(sensor_search *self) {
+/* The deviance that the sources' readings save, beside their true values or in their place, less
+ * Akaike's price. */
+static double reading_gain(sensor_search *self, bool are_added) {
   const sensor_fit *fit = &self->fit;
   sensor_fit *rival = &self->trial;
-  for (int are_added = 0; are_added <= 1; are_added++) {
-    *rival = *fit;
-    for (int k = 0; k < fit->count && rival->count < MOST_FREE; k++) {
-      if (fit->free[k].kind != LAGGED_WEIGHT || fit->free[k].from == fit->free[k].to) continue;
-      sensor_parameter *next = &rival->free[are_added ? rival->count++ : k];
-      *next = fit->free[k];
-      next->kind = READING_WEIGHT;
-      if (are_added) next->value = 0;
-    }
-    if (!maximise(self, rival)) continue;
-    const double added = rival->count - fit->count;
-    if (are_added ? beats(rival->deviance + 2 * added, fit->deviance)
-                  : !beats(fit->deviance, rival->deviance))
-      return false;
+  *rival = *fit;
+  for (int k = 0; k < fit->count && rival->count < MOST_FREE; k++) {
+    if (fit->free[k].kind != LAGGED_WEIGHT || fit->free[k].from == fit->free[k].to) continue;
+    sensor_parameter *next = &rival->free[are_added ? rival->count++ : k];
+    *next = fit->free[k];
+    next->kind = READING_WEIGHT;
+    if (are_added) next->value = 0;
   }
-  return true;
+  return maximise(self, rival) ? fit->deviance - rival->deviance - 2 * (rival->count - fit->count)
+                               : -INFINITY;
+}
+
+/* A variable may only look like a state with noise. If that noise acts on the others, it is real.
+ */
+static bool beats_readings(sensor_search *self) {
+  return reading_gain(self, false) < -DECISIVE_GAIN && reading_gain(self, true) < DECISIVE_GAIN;
 }
 
 const sensor_fit *search_sensors(sensor_search *self, double price, double to_beat) {

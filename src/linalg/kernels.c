@@ -3,7 +3,7 @@
 #include <stdint.h>
 
 enum { TILE_A = 4, TILE_B = 3, CHUNK = 512, PANEL = 120 };
-enum { LONG_CHUNK = 2048, STREAMS = 8, COMBINE_WIDTH = 4 };
+enum { LONG_CHUNK = 2048, STREAMS = 8, COMBINE_WIDTH = 8 };
 typedef double pair __attribute__((vector_size(16)));
 #ifdef __clang__
 #define UNROLL _Pragma("clang loop unroll(full)")

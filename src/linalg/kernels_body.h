@@ -89,12 +89,14 @@ TARGET static void NAME(cross_products)(const product *task) {
   (task, begin, smaller(CHUNK, task->end - begin), first, smaller(first + PANEL, task->b.count));
 }
 
-/* Adds up to STREAMS columns to `sum`, on `width` neighbouring vectors so that additions overlap.
- */
+/* On `width` neighbouring vectors, so that additions overlap. `start` and `weight` may be NULL. */
 TARGET static inline __attribute__((always_inline)) void
-NAME(add_columns)(columns from, const double *coefficient, int t, int width, bool is_first,
-                  double *sum) {
+NAME(add_columns)(columns from, const double *coefficient, int t, int width, const double *start,
+                  const double *weight, double *out) {
   VECTOR part[COMBINE_WIDTH] = {{0}};
+  UNROLL
+  for (int k = 0; k < width; k++)
+    if (start) part[k] = LOAD(start + (size_t)k * LANES);
   for (int i = 0; i < from.count; i++) {
     UNROLL
     for (int k = 0; k < width; k++)
@@ -102,31 +104,40 @@ NAME(add_columns)(columns from, const double *coefficient, int t, int width, boo
   }
   UNROLL
   for (int k = 0; k < width; k++) {
-    if (!is_first) part[k] += LOAD(sum + (size_t)k * LANES);
-    STORE(sum + (size_t)k * LANES) = part[k];
+    if (weight) part[k] *= LOAD(weight + t + (size_t)k * LANES);
+    STORE(out + (size_t)k * LANES) = part[k];
   }
 }
 
-/* The prefetcher follows only a few columns at once. */
+/* `start` and `out` begin at row `begin`. */
+TARGET static inline void NAME(add_stretch)(columns from, const double *coefficient, int begin,
+                                            int size, const double *start, const double *weight,
+                                            double *out) {
+  int t = 0;
+#define ADD_VECTORS(width)                                                                         \
+  for (; t + (width)*LANES <= size; t += (width)*LANES)                                            \
+  NAME(add_columns)(from, coefficient, begin + t, width, start ? start + t : NULL, weight, out + t)
+  ADD_VECTORS(COMBINE_WIDTH);
+  ADD_VECTORS(4);
+  ADD_VECTORS(3);
+  ADD_VECTORS(2);
+  ADD_VECTORS(1);
+#undef ADD_VECTORS
+}
+
+/* The prefetcher follows only a few long columns at once. */
 TARGET static void NAME(combine)(columns from, const double *coefficient, const double *weight,
                                  int length, double *out) {
   _Alignas(64) double sum[LONG_CHUNK];
-  for (int begin = 0; begin < length; begin += LONG_CHUNK) {
-    const int size = smaller(LONG_CHUNK, length - begin);
-    for (int i = 0; i == 0 || i < from.count; i += STREAMS) {
-      const columns group = {from.column + i, smaller(STREAMS, from.count - i)};
-      int t = 0;
-      for (; t + COMBINE_WIDTH * LANES <= size; t += COMBINE_WIDTH * LANES)
-        NAME(add_columns)(group, coefficient + i, begin + t, COMBINE_WIDTH, i == 0, sum + t);
-      for (; t < size; t += LANES)
-        NAME(add_columns)(group, coefficient + i, begin + t, 1, i == 0, sum + t);
+  const int streams = length <= CHUNK ? from.count : STREAMS;
+  for (int begin = 0; begin < length; begin += LONG_CHUNK)
+    for (int i = 0, is_last = 0; !is_last; i += streams) {
+      is_last = i + streams >= from.count;
+      NAME(add_stretch)
+      ((columns){from.column + i, smaller(streams, from.count - i)}, coefficient + i, begin,
+       smaller(LONG_CHUNK, length - begin), i > 0 ? sum : NULL, is_last ? weight : NULL,
+       is_last ? out + begin : sum);
     }
-    for (int t = 0; t < size; t += LANES) {
-      VECTOR value = LOAD(sum + t);
-      if (weight) value *= LOAD(weight + begin + t);
-      STORE(out + begin + t) = value;
-    }
-  }
 }
 
 TARGET static void NAME(multiply)(const double *a, const double *b, int length, double *out) {

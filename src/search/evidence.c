@@ -34,7 +34,7 @@ typedef struct {
 } weighing;
 
 /* The shapes that a test is about: a source's at one layer, or at all the lagged ones. */
-enum { LAGGED_LAYERS = -2 };
+enum { LAGGED_LAYERS = -2, NO_SOURCE = -1 };
 
 static bool is_about(const equation_worker *own, int which, int source, int layer) {
   const shape what = own->shape[which];
@@ -392,11 +392,20 @@ typedef struct {
   bool calibrates;
 } measuring;
 
+/* A member's slope can be read without taking it out, unless another is about the same. */
+static bool is_sole_member(const equation_worker *own, int which, int source, int layer) {
+  for (const int *next = own->set.members; next < own->set.members + own->set.given.n_members;
+       next++)
+    if (*next != which && is_about(own, *next, source, layer)) return false;
+  return true;
+}
+
 static void measure_source(equation_worker *own, int source, bool calibrates) {
   for (int layer = source == own->target && has_same_step(own->owner->request);
        layer < own->owner->request->n_lags; layer++) {
     const int which = line_offer(own, source, layer);
-    condition_without(own, source, layer);
+    const bool stays = !calibrates && is_sole_member(own, which, source, layer);
+    condition_without(own, stays ? NO_SOURCE : source, layer);
     const double gain = which < 0 ? NAN : gram_slope_of(own->gram, which).gain;
     record_slope(own, source, layer,
                  calibrates && gain > 0 ? calibrate_offer(own, which, gain).inflation : 1);

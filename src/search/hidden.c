@@ -306,8 +306,9 @@ static double forecast_gain(seeking *self) {
 }
 
 /* The members and the slow blocks so far stand in for the missing driver, so it starts without
- * them. */
-static double add_driver(seeking *self) {
+ * them. Returns its forecasts' gain. It is given up, as NaN, where the first search leaves over
+ * `most_edges`, or the gain is below the `least`. */
+static double add_driver(seeking *self, double most_edges, double least) {
   model_search *owner = self->owner;
   const driver_start start = one_more(self, self->fit);
   const driver_columns *room = driver_columns_new(owner, start.known + 1);
@@ -318,11 +319,13 @@ static double add_driver(seeking *self) {
   double gain = -INFINITY;
   for (int round = 1; round <= MOST_ALTERNATIONS; round++) {
     resume_parents(owner);
+    if (round == 1 && shock_dependence(owner).edges > most_edges) return NAN;
     run_drivers(self, PARTS, room);
     const double before = gain;
     gain = forecast_gain(self);
     if (gain - before < DECISIVE_GAIN || (gain < 0 && round > 1)) break;
   }
+  if (gain < least) return NAN;
   resume_parents(owner);
   return gain;
 }
@@ -343,16 +346,18 @@ const driver_fit *seek_drivers(model_search *owner, int wanted) {
   /* No model is true, so a wrong one's lead grows with the rows. */
   const double margin =
       3 * DECISIVE_GAIN + 2 * sqrt(owner->request->raw->rows / 16.0 + variables * variables);
+  const int least_saving = smaller(variables, CLEAR_SAVING);
   holder best = {0};
   double gain = 0;
   for (int count = 0; count < most; count++) {
     if (guess_driver(&self, count) < FEWEST_LOADED && wanted == CHOOSE_DRIVERS) break;
+    const dependence before = shock_dependence(owner);
+    if (wanted == CHOOSE_DRIVERS && best.fit == self.fit && before.edges < least_saving) break;
     if (count == 0) {
       best.models = models_new(owner);
       self.rival = models_new(owner);
       self.forecasts = models_new(owner);
     }
-    const dependence before = shock_dependence(owner);
     if (best.fit == self.fit) {
       copy_models(owner, best.models, owner->model);
       /* Links that are everywhere need not be picked, so each costs less. */
@@ -361,14 +366,20 @@ const driver_fit *seek_drivers(model_search *owner, int wanted) {
       gain = 0;
     }
     copy_models(owner, self.rival, count == 0 ? owner->model : self.forecasts);
-    const double own_gain = add_driver(&self);
+    /* Among few variables it must win alone, even if it saved every link. */
+    const double lacking = margin - gain - best.link_price;
+    const double own_gain =
+        wanted != CHOOSE_DRIVERS
+            ? add_driver(&self, INFINITY, -INFINITY)
+            : add_driver(&self, best.edges - least_saving / 2.0,
+                         variables < FEWEST_FOR_SEVERAL && lacking > 0 ? lacking : -INFINITY);
+    if (isnan(own_gain)) break;
     const dependence after = shock_dependence(owner);
     /* Beside a driver, a further one also pays for what it spoils of the forecasts. */
     gain += has_memory(&self.fit->model) ? fmax(own_gain, best.fit ? -INFINITY : 0) : 0;
     const bool is_copy = largest_leverage(self.fit) > COPY_LEVERAGE;
-    if (wanted != CHOOSE_DRIVERS ||
-        (!is_copy && best.edges - after.edges >= smaller(variables, CLEAR_SAVING) &&
-         gain + fmax(best.link_price - after.price, 0) > margin)) {
+    if (wanted != CHOOSE_DRIVERS || (!is_copy && best.edges - after.edges >= least_saving &&
+                                     gain + fmax(best.link_price - after.price, 0) > margin)) {
       best.fit = self.fit;
       best.columns = owner->drivers;
     } else if (is_copy || variables < FEWEST_FOR_SEVERAL || after.squares > before.squares / 2) {

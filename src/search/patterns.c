@@ -54,14 +54,14 @@ pattern_trial offer_sinusoids(equation_worker *own) {
 /* What the largest shock on a step's shorter side would gain it alone. */
 static double outlier_gain(const equation_worker *own, int at) {
   const target_model *model = own->model;
-  double rows[2] = {0}, largest[2] = {0};
-  for (int t = 0; t < own->fit.length; t++) {
+  const bool is_early = 2 * at < own->fit.length;
+  double rows = 0, largest = 0;
+  for (int t = is_early ? 0 : at; t < (is_early ? at : own->fit.length); t++) {
     const double pull = fabs(model->weight[t] * model->residual[t]);
-    rows[t >= at] += model->weight[t];
-    if (pull > largest[t >= at]) largest[t >= at] = pull;
+    rows += model->weight[t];
+    if (pull > largest) largest = pull;
   }
-  const int side = rows[1] < rows[0];
-  return largest[side] * largest[side] / rows[side];
+  return largest * largest / rows;
 }
 
 static void offer_step(equation_worker *own, pattern_trial *trial, int row) {

@@ -66,11 +66,14 @@ static void follow_base(const moved_runs *self, int which, move by) {
 
 /* A number that is moved is compared as it came, since the move keeps its noise. */
 static double mean_outcome(const paths *run, outcome which, bool is_moved) {
-  double sum = 0;
-  for (int i = 0; i < run->lanes; i++)
-    sum += is_moved && which.level == 0 ? path_values(run, (node){which.variable, 0})[i]
-                                        : outcome_value(run, which, i);
-  return sum / run->lanes;
+  const double *number = is_moved ? path_values(run, (node){which.variable, 0})
+                                  : lanes_of(run, run->expected, which.variable);
+  double sum[VECTOR_PADDING] = {0}, total = 0;
+  for (int i = 0; i < run->lanes; i += VECTOR_PADDING)
+    for (int k = 0; k < VECTOR_PADDING; k++)
+      sum[k] += which.level == 0 ? number[i + k] : outcome_value(run, which, i + k);
+  for (int k = 0; k < VECTOR_PADDING; k++) total += sum[k];
+  return total / run->lanes;
 }
 
 /* The unmoved paths have taken this step already. */
