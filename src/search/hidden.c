@@ -28,6 +28,8 @@ static const double LARGEST_SHOCK = 4;
 /* Akaike's, for a driver in an equation. Noise below the second share of a variable is rounding. */
 static const double LOADING_PRICE = 2, DENSE_LINK_PRICE = 2.5, LEAST_NOISE = 1e-4;
 enum { MOST_ALTERNATIONS = 4 };
+/* In standard errors of a pair's correlation. */
+static const double LEFT_BY_GO_BETWEEN = 2;
 
 /* EM scales a few parts of each equation. The searches between its runs set their shapes. */
 enum { OWN_PART, FIXED_PART, SOURCES_PART, SLOW_PART, PARTS, TARGET = PARTS, PART_VECTORS };
@@ -262,6 +264,18 @@ typedef struct {
   double edges;          /* the clear links among them, and the pairs with a lagged member */
 } dependence;
 
+/* In a tree of links, a third shock between the two explains a pair. No one shock explains what a
+ * driver does. `score` is [to][from], and `rows` turns it into a correlation. */
+static bool has_go_between(const double *score, int variables, int one, int other, double rows) {
+  const double *first = score + (size_t)one * variables, *second = score + (size_t)other * variables,
+               own = first[other];
+  for (int k = 0; k < variables; k++)
+    if (fabs(first[k]) > fabs(own) && fabs(second[k]) > fabs(own) &&
+        fabs(own - first[k] * second[k] / sqrt(rows)) < LEFT_BY_GO_BETWEEN)
+      return true;
+  return false;
+}
+
 /* Of the pairs of shocks that still go together. */
 static dependence shock_dependence(const model_search *owner) {
   const double price = 2 * parameter_price(owner->request->raw->rows);
@@ -278,10 +292,16 @@ static dependence shock_dependence(const model_search *owner) {
                      .out = cross,
                      .stride = variables});
   for (int j = 0; j < variables; j++)
+    for (int i = 0; i < variables; i++)
+      cross[(size_t)j * variables + i] *=
+          i == j || owner->shock_variance[i] == 0 || owner->model[j].is_exact
+              ? 0
+              : 1 / sqrt(owner->shock_variance[i] * owner->model[j].squares);
+  for (int j = 0; j < variables && !job_stopped(owner->work); j++)
     for (int i = 0; i < variables; i++) {
-      if (i == j || owner->shock_variance[i] == 0 || owner->model[j].is_exact) continue;
-      const double square = pow(cross[(size_t)j * variables + i], 2) / owner->shock_variance[i] /
-                            owner->model[j].squares;
+      if (i == j) continue;
+      double square = pow(cross[(size_t)j * variables + i], 2);
+      if (square > price && has_go_between(cross, variables, j, i, owner->model[j].rows)) square = 0;
       sum.price += fmin(square, price) / 2;
       sum.squares += square / 2;
       sum.edges += (square > price) / 2.0 + holds_source(&owner->model[j], i);
