@@ -267,8 +267,8 @@ typedef struct {
 /* In a tree of links, a third shock between the two explains a pair. No one shock explains what a
  * driver does. `score` is [to][from], and `rows` turns it into a correlation. */
 static bool has_go_between(const double *score, int variables, int one, int other, double rows) {
-  const double *first = score + (size_t)one * variables, *second = score + (size_t)other * variables,
-               own = first[other];
+  const double *first = score + (size_t)one * variables,
+               *second = score + (size_t)other * variables, own = first[other];
   for (int k = 0; k < variables; k++)
     if (fabs(first[k]) > fabs(own) && fabs(second[k]) > fabs(own) &&
         fabs(own - first[k] * second[k] / sqrt(rows)) < LEFT_BY_GO_BETWEEN)
@@ -301,7 +301,8 @@ static dependence shock_dependence(const model_search *owner) {
     for (int i = 0; i < variables; i++) {
       if (i == j) continue;
       double square = pow(cross[(size_t)j * variables + i], 2);
-      if (square > price && has_go_between(cross, variables, j, i, owner->model[j].rows)) square = 0;
+      if (square > price && has_go_between(cross, variables, j, i, owner->model[j].rows))
+        square = 0;
       sum.price += fmin(square, price) / 2;
       sum.squares += square / 2;
       sum.edges += (square > price) / 2.0 + holds_source(&owner->model[j], i);
