@@ -53,6 +53,11 @@ results <- suppressMessages(list(
     "smoother",
     series = cits:::as_series(gappy), tau = 0, drivers = 1, lags = 1, noise = rep(1, 4), loadings = rep(1, 8),
     transition = 0.5, prior = 1
+  ),
+  cits:::run_core(
+    "score_sensors",
+    values = news[1:9, 1:2], input = numeric(9), age = 0:8, counts = rep(TRUE, 9), kind = c(1L, 1L), from = 1:2,
+    to = 1:2, lag = integer(2), value = c(1, 1)
   )
 ))
 header <- readLines("src/api/calls.h")

@@ -50,9 +50,9 @@ static SEXP describe_drivers(const driver_fit *fit) {
 }
 
 /* In standardised units: each variable's shock and noise, and the weights of variables. */
-static SEXP describe_sensor_group(const sensor_problem *problem) {
-  const sensor_fit *fit = problem->fit;
-  const sensor_group *group = &problem->group;
+static SEXP describe_sensor_group(const sensor_problem *sensors) {
+  const sensor_fit *fit = sensors->fit;
+  const sensor_group *group = &sensors->group;
   SEXP result = PROTECT(
       NAMED_LIST("variables", "shocks", "noise", "from", "to", "lag", "estimate", "covariance"));
   put_positions(result, "variables", group->variable, group->count);
@@ -64,7 +64,7 @@ static SEXP describe_sensor_group(const sensor_problem *problem) {
       (next.kind == NOISE_VARIANCE ? noise : shocks)[next.to] = next.value;
       continue;
     }
-    const node source = next.kind == INPUT_WEIGHT ? problem->source[next.from]
+    const node source = next.kind == INPUT_WEIGHT ? sensors->source[next.from]
                                                   : (node){group->variable[next.from], next.lag};
     if (source.column < 0) continue;
     from[count] = source.column;

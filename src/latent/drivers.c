@@ -113,7 +113,7 @@ static void update_dynamics(driver_fit *self) {
           kernels.dot(self->states.smoothed[a], self->states.smoothed[b], data->length) /
               data->raw.rows;
   enum { CELLS = MAX_DRIVERS * MAX_DRIVERS };
-  double before[CELLS] = {0}, across[CELLS], noise[CELLS], slope[CELLS], root[CELLS],
+  double before[CELLS] = {0}, across[CELLS], noise[CELLS] = {0}, slope[CELLS], root[CELLS],
          inverse[CELLS], part[CELLS];
   block_of(moments, k, m, 1, 1, before);
   block_of(moments, k, m, 0, 1, across);

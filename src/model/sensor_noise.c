@@ -110,19 +110,19 @@ static double freedom_without_calendar(const model_search *self, int variable) {
 
 /* Of the group's equations as they were fitted, on the same rows. A member has the full price, and
  * the background Akaike's for its degrees of freedom. */
-static double plain_criterion(const model_search *self, const sensor_problem *problem) {
+static double plain_criterion(const model_search *self, const sensor_problem *sensors) {
   const timeline *line = &self->prepared->line;
-  const int count = problem->group.count, *variable = problem->group.variable;
-  const double price = parameter_price(problem->windows);
+  const int count = sensors->group.count, *variable = sensors->group.variable;
+  const double price = parameter_price(sensors->windows);
   double shocks[MOST_SENSORS * MOST_SENSORS] = {0}, prices = 0, apart = 0;
   int links = 0;
   for (int i = 0; i < count; i++) {
     const target_model *model = &self->model[variable[i]];
     for (int k = 0; k < count; k++) {
       for (int t = 0; t < line->rows; t++)
-        shocks[i * count + k] += problem->data.counts[t] * model->residual[line->place[t]] *
+        shocks[i * count + k] += sensors->data.counts[t] * model->residual[line->place[t]] *
                                  self->model[variable[k]].residual[line->place[t]] /
-                                 problem->windows;
+                                 sensors->windows;
       links += k < i && is_clear_link(self->request, variable[i], variable[k]);
     }
     prices += price * (model->n_members + 2) + 2 * freedom_without_calendar(self, variable[i]);
@@ -130,7 +130,7 @@ static double plain_criterion(const model_search *self, const sensor_problem *pr
   }
   const double size =
       links > 0 ? invert_definite(shocks, count, dense_room_new(self->work, count)) : apart;
-  return problem->windows * (size + count) + prices + price * links;
+  return sensors->windows * (size + count) + prices + price * links;
 }
 
 static bool outlasts_trials(const model_search *self, const sensor_fit *fit) {
@@ -142,9 +142,9 @@ static bool outlasts_trials(const model_search *self, const sensor_fit *fit) {
   return data->trials > 1 && pow(longest, (double)data->raw.rows / data->trials) > MOST_LASTING;
 }
 
-static bool is_free(const sensor_fit *fit, int offer) {
+static bool is_free(const sensor_fit *fit, int which) {
   for (int k = 0; k < fit->count; k++)
-    if (fit->offer[k] == offer) return true;
+    if (fit->offer[k] == which) return true;
   return false;
 }
 
@@ -181,21 +181,21 @@ static void write_test(const search_request *request, size_t cell, double score)
   request->p_value[cell] = normal_two_sided(fabs(score));
 }
 
-static void write_tests(const model_search *self, const sensor_problem *problem) {
+static void write_tests(const model_search *self, const sensor_problem *sensors) {
   const search_request *request = self->request;
-  clear_tests(self, &problem->group);
-  for (int i = 0; i < problem->n_offers; i++) {
-    const sensor_offer *next = &problem->offers[i];
-    const size_t cell = offer_cell(self, problem, next->what);
+  clear_tests(self, &sensors->group);
+  for (int i = 0; i < sensors->n_offers; i++) {
+    const sensor_offer *next = &sensors->offers[i];
+    const size_t cell = offer_cell(self, sensors, next->what);
     if (cell == SIZE_MAX) continue;
-    const int from = problem->group.variable[next->what.from],
-              to = problem->group.variable[next->what.to];
+    const int from = sensors->group.variable[next->what.from],
+              to = sensors->group.variable[next->what.to];
     const double unit = cell_unit(self, cell),
                  score = next->what.lag == 0 ? next->estimate / next->std_error
                                              : unit * next->estimate /
                                                    widened_error(self, cell, unit, next->std_error);
     /* A deeper own lag can hardly be told from the noise, so only the criterion admits it. */
-    if (request->marks[cell] == NO_CANDIDATE && from == to && is_free(problem->fit, i))
+    if (request->marks[cell] == NO_CANDIDATE && from == to && is_free(sensors->fit, i))
       request->marks[cell] = 0;
     write_test(request, cell, score);
     if (next->what.lag == 0) write_test(request, result_index(request, from, to), score);
@@ -217,15 +217,15 @@ noisy_groups test_through_sensors(const model_search *self, const int *is_noisy)
   for (int j = 0; j < variables; j++) {
     sensor_group group;
     if (!is_suspect[j] || is_seen[j] || !find_group(self, j, is_seen, &group)) continue;
-    sensor_problem *problem = sensor_problem_new(self, group, is_suspect, (cell_list){0});
-    if (!problem) continue;
-    problem->fit =
-        search_sensors(sensor_search_new(work, &problem->data, problem->offers, problem->n_offers),
-                       parameter_price(problem->windows),
-                       is_noisy ? INFINITY : plain_criterion(self, problem) - DECISIVE_GAIN);
-    if (!problem->fit || (!is_noisy && outlasts_trials(self, problem->fit))) continue;
-    write_tests(self, problem);
-    found.group[found.count++] = problem;
+    sensor_problem *sensors = sensor_problem_new(self, group, is_suspect, (cell_list){0});
+    if (!sensors) continue;
+    sensors->fit =
+        search_sensors(sensor_search_new(work, &sensors->data, sensors->offers, sensors->n_offers),
+                       parameter_price(sensors->windows),
+                       is_noisy ? INFINITY : plain_criterion(self, sensors) - DECISIVE_GAIN);
+    if (!sensors->fit || (!is_noisy && outlasts_trials(self, sensors->fit))) continue;
+    write_tests(self, sensors);
+    found.group[found.count++] = sensors;
   }
   return found;
 }
@@ -233,29 +233,29 @@ noisy_groups test_through_sensors(const model_search *self, const int *is_noisy)
 /* The same offers come first, and the edges from outside follow. */
 static sensor_problem *with_edges(const model_search *self, sensor_problem *tested,
                                   cell_list edges) {
-  sensor_problem *problem = sensor_problem_new(
+  sensor_problem *sensors = sensor_problem_new(
       self, tested->group, NEW(self->work, bool, self->request->variables), edges);
-  if (!problem) return tested;
+  if (!sensors) return tested;
   for (int i = 0; i < tested->n_offers; i++) {
-    sensor_offer *next = &problem->offers[i];
-    const size_t cell = offer_cell(self, problem, next->what);
+    sensor_offer *next = &sensors->offers[i];
+    const size_t cell = offer_cell(self, sensors, next->what);
     next->role = is_free(tested->fit, i) ? ALWAYS_FREE : ONLY_TESTED;
     next->what.value = next->role == ALWAYS_FREE ? tested->offers[i].estimate : 0;
     for (size_t e = 0; next->what.kind == LAGGED_WEIGHT && e < edges.count; e++)
       if (edges.entry[e].cell == cell) next->role = ALWAYS_FREE;
   }
-  problem->fit = fit_sensors(
-      sensor_search_new(self->work, &problem->data, problem->offers, problem->n_offers));
-  return problem->fit ? problem : tested;
+  sensors->fit = fit_sensors(
+      sensor_search_new(self->work, &sensors->data, sensors->offers, sensors->n_offers));
+  return sensors->fit ? sensors : tested;
 }
 
 void estimate_through_sensors(const model_search *self, noisy_groups *groups, cell_list edges) {
   const search_request *request = self->request;
   for (int g = 0; g < groups->count; g++) {
-    const sensor_problem *problem = groups->group[g] = with_edges(self, groups->group[g], edges);
-    for (const sensor_offer *next = problem->offers; next < problem->offers + problem->n_offers;
+    const sensor_problem *sensors = groups->group[g] = with_edges(self, groups->group[g], edges);
+    for (const sensor_offer *next = sensors->offers; next < sensors->offers + sensors->n_offers;
          next++) {
-      const size_t cell = offer_cell(self, problem, next->what);
+      const size_t cell = offer_cell(self, sensors, next->what);
       if (cell == SIZE_MAX || next->what.kind == SHOCK_COVARIANCE) continue;
       const double unit = cell_unit(self, cell);
       request->estimate[cell] = unit * next->estimate;

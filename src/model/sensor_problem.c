@@ -18,19 +18,19 @@ int place_in_group(const sensor_group *group, int variable) {
   return -1;
 }
 
-size_t offer_cell(const model_search *self, const sensor_problem *problem, sensor_parameter what) {
-  const int *variable = problem->group.variable;
+size_t offer_cell(const model_search *self, const sensor_problem *sensors, sensor_parameter what) {
+  const int *variable = sensors->group.variable;
   if (what.kind == NOISE_VARIANCE || (what.kind == SHOCK_COVARIANCE && what.from == what.to))
     return SIZE_MAX;
-  const node from = what.kind == INPUT_WEIGHT ? problem->source[what.from]
+  const node from = what.kind == INPUT_WEIGHT ? sensors->source[what.from]
                                               : (node){variable[what.from], what.lag};
   const int candidate = from.column < 0 ? -1 : candidate_at(self->request, from);
   return candidate < 0 ? SIZE_MAX : result_index(self->request, variable[what.to], candidate);
 }
 
-static void read_sensors(const model_search *self, sensor_problem *problem) {
+static void read_sensors(const model_search *self, sensor_problem *sensors) {
   const timeline *line = &self->prepared->line;
-  const sensor_group *group = &problem->group;
+  const sensor_group *group = &sensors->group;
   double *values = NEW(self->work, double, (size_t)line->rows * group->count),
          *filled = NEW(self->work, double, (size_t)line->rows * group->count);
   int *counts = NEW(self->work, int, line->rows);
@@ -44,9 +44,9 @@ static void read_sensors(const model_search *self, sensor_problem *problem) {
       filled[(size_t)k * line->rows + t] = source->net[at];
       counts[t] &= is_read && self->model[group->variable[k]].weight[at] > 0;
     }
-    problem->windows += counts[t];
+    sensors->windows += counts[t];
   }
-  problem->data = (sensor_readings){
+  sensors->data = (sensor_readings){
       .values = values,
       .filled = filled,
       .age = self->request->raw->age,
@@ -56,23 +56,23 @@ static void read_sensors(const model_search *self, sensor_problem *problem) {
       .inputs.column = (const double *const *)NEW(self->work, double *, MAX_SENSOR_INPUTS)};
 }
 
-static void add_offer(sensor_problem *problem, sensor_parameter what, sensor_role role) {
-  problem->offers[problem->n_offers++] = (sensor_offer){.what = what, .role = role};
+static void add_offer(sensor_problem *sensors, sensor_parameter what, sensor_role role) {
+  sensors->offers[sensors->n_offers++] = (sensor_offer){.what = what, .role = role};
 }
 
 /* Offers a column of the timeline to every equation, and starts with it in that of `first`. */
-static void add_input(const model_search *self, sensor_problem *problem, const double *values,
+static void add_input(const model_search *self, sensor_problem *sensors, const double *values,
                       node source, int first) {
-  const int input = problem->data.inputs.count;
+  const int input = sensors->data.inputs.count;
   if (input == MAX_SENSOR_INPUTS || kernels.dot(values, values, self->prepared->line.length) == 0)
     return;
-  double *by_row = NEW(self->work, double, problem->data.rows);
+  double *by_row = NEW(self->work, double, sensors->data.rows);
   gather_rows(&self->prepared->line, values, by_row);
-  ((const double **)problem->data.inputs.column)[problem->data.inputs.count++] = by_row;
-  problem->source[input] = source;
-  for (int to = 0; to < problem->group.count; to++)
+  ((const double **)sensors->data.inputs.column)[sensors->data.inputs.count++] = by_row;
+  sensors->source[input] = source;
+  for (int to = 0; to < sensors->group.count; to++)
     if (source.column < 0 || to == first)
-      add_offer(problem, (sensor_parameter){INPUT_WEIGHT, input, to, 0, 0},
+      add_offer(sensors, (sensor_parameter){INPUT_WEIGHT, input, to, 0, 0},
                 source.column >= 0 ? ALWAYS_FREE
                 : to == first      ? AT_START
                                    : ON_OFFER);
@@ -85,22 +85,22 @@ static bool is_trend(const recipe *how) {
 }
 
 /* A course that is added to a reading enters its equation at two lags. */
-static void add_background(const model_search *self, sensor_problem *problem) {
+static void add_background(const model_search *self, sensor_problem *sensors) {
   const search_request *request = self->request;
   const block_list *clock = &self->prepared->clock->all;
   for (int k = 0; k < clock->count; k++)
     if (k == 0 || clock->column[k].block == LINE_BLOCK)
-      add_input(self, problem, clock->column[k].values, NO_NODE, -1);
+      add_input(self, sensors, clock->column[k].values, NO_NODE, -1);
   double *course = timeline_vector(self->work, &self->prepared->line);
-  for (int k = 0; k < problem->group.count; k++) {
-    sum_background(start_equation(self->workers, 0, problem->group.variable[k], false), is_trend,
+  for (int k = 0; k < sensors->group.count; k++) {
+    sum_background(start_equation(self->workers, 0, sensors->group.variable[k], false), is_trend,
                    course);
-    add_input(self, problem, course, NO_NODE, k);
-    add_input(self, problem, course - 1, NO_NODE, -1);
+    add_input(self, sensors, course, NO_NODE, k);
+    add_input(self, sensors, course - 1, NO_NODE, -1);
   }
   for (int c = 0; c < request->covariates; c++)
     for (int lag = 0; lag <= covariate_lags(request); lag++)
-      add_input(self, problem, self->source[request->variables + c].net - lag, NO_NODE, -1);
+      add_input(self, sensors, self->source[request->variables + c].net - lag, NO_NODE, -1);
 }
 
 static int clearest_lag(const model_search *self, int target, int source) {
@@ -112,15 +112,15 @@ static int clearest_lag(const model_search *self, int target, int source) {
   return best.index;
 }
 
-static void add_weights(const model_search *self, sensor_problem *problem, int from, int to) {
+static void add_weights(const model_search *self, sensor_problem *sensors, int from, int to) {
   const search_request *request = self->request;
-  const int source = problem->group.variable[from], target = problem->group.variable[to];
-  for (int lag = 1; lag <= problem->group.depth; lag++) {
+  const int source = sensors->group.variable[from], target = sensors->group.variable[to];
+  for (int lag = 1; lag <= sensors->group.depth; lag++) {
     const int candidate = candidate_at(request, (node){source, lag});
     const bool is_memory = from == to && lag == 1;
     if (!is_memory && (candidate < 0 || rule_for(request, target, candidate) == FORBIDDEN))
       continue;
-    add_offer(problem, (sensor_parameter){LAGGED_WEIGHT, from, to, lag, is_memory * FIRST_MEMORY},
+    add_offer(sensors, (sensor_parameter){LAGGED_WEIGHT, from, to, lag, is_memory * FIRST_MEMORY},
               is_memory || is_fixed(request, target, candidate) ? ALWAYS_FREE
               : lag == clearest_lag(self, target, source)       ? AT_START
                                                                 : ON_OFFER);
@@ -130,36 +130,36 @@ static void add_weights(const model_search *self, sensor_problem *problem, int f
 sensor_problem *sensor_problem_new(const model_search *self, sensor_group group,
                                    const bool *is_suspect, cell_list edges) {
   const int count = group.count, candidates = candidate_count(self->request);
-  sensor_problem *problem = NEW(self->work, sensor_problem, 1);
-  problem->group = group;
-  problem->offers =
+  sensor_problem *sensors = NEW(self->work, sensor_problem, 1);
+  sensors->group = group;
+  sensors->offers =
       NEW(self->work, sensor_offer, count * (count * (group.depth + 1) + MAX_SENSOR_INPUTS + 1));
-  read_sensors(self, problem);
+  read_sensors(self, sensors);
   for (int to = 0; to < count; to++) {
     const target_model *model = &self->model[group.variable[to]];
     const double variance = model->squares / model->rows;
-    add_offer(problem, (sensor_parameter){SHOCK_COVARIANCE, to, to, 0, FIRST_SHOCK * variance},
+    add_offer(sensors, (sensor_parameter){SHOCK_COVARIANCE, to, to, 0, FIRST_SHOCK * variance},
               ALWAYS_FREE);
-    add_offer(problem, (sensor_parameter){NOISE_VARIANCE, to, to, 0, FIRST_NOISE * variance},
+    add_offer(sensors, (sensor_parameter){NOISE_VARIANCE, to, to, 0, FIRST_NOISE * variance},
               is_suspect[group.variable[to]] ? AT_START : ON_OFFER);
     for (int from = 0; from < count; from++) {
-      add_weights(self, problem, from, to);
+      add_weights(self, sensors, from, to);
       if (from < to && has_same_step(self->request))
-        add_offer(problem, (sensor_parameter){SHOCK_COVARIANCE, from, to, 0, 0}, ONLY_TESTED);
+        add_offer(sensors, (sensor_parameter){SHOCK_COVARIANCE, from, to, 0, 0}, ONLY_TESTED);
     }
   }
-  add_background(self, problem);
+  add_background(self, sensors);
   for (const adjusted_cell *edge = edges.entry; edge < edges.entry + edges.count; edge++) {
     const int candidate = (int)(edge->cell % candidates), variables = self->request->variables,
               to = place_in_group(&group, (int)(edge->cell / candidates));
     const node from = {candidate % variables, self->request->lags[candidate / variables]};
     if (to >= 0 && from.lag > 0 && place_in_group(&group, from.column) < 0)
-      add_input(self, problem, self->source[from.column].net - from.lag, from, to);
+      add_input(self, sensors, self->source[from.column].net - from.lag, from, to);
   }
   int first = 0;
-  for (int i = 0; i < problem->n_offers; i++) first += problem->offers[i].role >= AT_START;
+  for (int i = 0; i < sensors->n_offers; i++) first += sensors->offers[i].role >= AT_START;
   const bool is_feasible =
-      problem->windows > WINDOWS_PER_WEIGHT * first &&
-      (edges.entry || (double)problem->data.rows * count * problem->n_offers <= MOST_SLOPES);
-  return is_feasible ? problem : NULL;
+      sensors->windows > WINDOWS_PER_WEIGHT * first &&
+      (edges.entry || (double)sensors->data.rows * count * sensors->n_offers <= MOST_SLOPES);
+  return is_feasible ? sensors : NULL;
 }

@@ -33,6 +33,6 @@ sensor_problem *sensor_problem_new(const model_search *self, sensor_group group,
                                    const bool *is_suspect, cell_list edges);
 
 /* The cell of an offer's candidate, or SIZE_MAX if it has none. */
-size_t offer_cell(const model_search *self, const sensor_problem *problem, sensor_parameter what);
+size_t offer_cell(const model_search *self, const sensor_problem *sensors, sensor_parameter what);
 
 #endif

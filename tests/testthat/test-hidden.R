@@ -81,6 +81,13 @@ test_that("a recorded hub is no hidden driver, with targets too", {
   expect_identical(cross_keys(cits(x, 1, alpha = 0.002, targets = c("a", "b"))), c("hub a 1", "hub b 1"))
 })
 
+test_that("a tree of same-step links is no hidden driver", {
+  set.seed(1)
+  x <- matrix(rnorm(60000), 1000)
+  for (j in 2:60) x[, j] <- x[, j] + 0.6 * x[, (j + 1) %/% 3]
+  expect_identical(glance(cits(x, 1))$hidden, 0L)
+})
+
 test_that("a driver needs four variables, and a draw changes nothing", {
   set.seed(1)
   expect_identical(glance(cits(driven_series(cbind(ar_series(2000, 0.8)), rbind(c(1, 1, 1))), 1))$hidden, 0L)
