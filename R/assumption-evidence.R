@@ -8,8 +8,6 @@ finding_names <- c(
 
 # One residual for each stretch of the test of spread.
 least_residuals <- 48
-# As MAX_DELAY in src/checks/delays.h.
-longest_checked_delay <- 1024
 # So many pairs per variable cost the search for delays about one fit. It covers all pairs of 100 variables.
 scanned_pairs <- 50
 
@@ -71,7 +69,7 @@ spread_over <- function(values, count) {
 
 # A lag can be judged if half the rows have so long a past.
 plan_delay_scan <- function(age, lags, targets, variables) {
-  reach <- max(0, min(longest_checked_delay, stats::median(spread_over(age, 2001)) %/% 1))
+  reach <- max(0, min(core$max_delay, stats::median(spread_over(age, 2001)) %/% 1))
   others <- sum(!seq_len(reach) %in% lags)
   pairs <- cumsum(variables - seq_len(targets) + 1)
   list(reach = reach, lags = others, targets = if (others > 0) sum(pairs <= (scanned_pairs + 1) * variables) else 0)

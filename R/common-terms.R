@@ -248,7 +248,7 @@ estimate_subject <- function(subject, plan) {
 }
 
 # Least squares on a series' own past is off by a term in 1 / rows, which many short subjects would turn into edges.
-# The half-panel jackknife removes it (Dhaene and Jochmans 2015).
+# The half-panel jackknife removes it.
 without_bias <- function(name, whole, halves) {
   mean <- (halves[[1]][[name]] + halves[[2]][[name]]) / 2
   corrected <- 2 * whole[[name]] - mean

@@ -5,6 +5,11 @@ run_core <- function(routine, ..., arguments = list(...), threads = 1L) {
   .Call(C_run, routine, arguments, control)
 }
 
+# The constants that both sides need, which src/api/build.c lists.
+core <- new.env(parent = emptyenv())
+
+.onLoad <- function(libname, pkgname) list2env(run_core("constants"), core)
+
 abort_memory <- function(bytes) {
   abort(
     "memory", "This job needs {ceiling(bytes / 2^20)} MB more working memory than is free.",

@@ -1,10 +1,6 @@
 # The cycles of a series: groupings of its rows that come round, whose means are part of every background.
 
-# The core has room for one more, which it may find by itself.
-most_cycles <- 7
 most_periods <- 3
-# What fewer trials have in common at each time is mostly chance.
-least_trials <- 3
 
 read_periods <- function(periods) {
   if (length(periods) == 0) {
@@ -27,14 +23,15 @@ clock_request <- function(series, nuisance = nuisance_kinds, periods = NULL) {
 }
 
 series_cycles <- function(series, periods) {
-  labels <- cycle_labels(series, periods, max(series$trial) >= least_trials)
+  labels <- cycle_labels(series, periods, max(series$trial) >= core$fewest_trials)
   # Where all trials start together, the date is the time in the trial.
   if (length(unique(labels[["shared date"]][series$time == 0])) < 2) labels[["shared date"]] <- NULL
   if (!is.null(labels[["day of year"]])) labels[["time of year"]] <- NULL
   cycles <- Filter(comes_round, lapply(labels, as_grouping))
   # A period may repeat one of the clock's.
   is_new <- !duplicated(lapply(cycles, function(cycle) match(cycle$level, unique(cycle$level))))
-  utils::head(cycles[is_new], most_cycles)
+  # The core may find one more by itself.
+  utils::head(cycles[is_new], core$max_cycles - 1)
 }
 
 # Until most of its levels have come back, a cycle is a trend.

@@ -4,8 +4,6 @@
 slight_growth <- 1000
 # The most that one may grow in a forecast or a draw.
 allowed_growth <- 5
-# The mean lag of a running mean, which src/design/terms.h sets.
-running_mean_lag <- 10
 
 # Such a model, with its lags damped to a largest `root`. At the mean of the `anchor`'s rows it stays as it is.
 without_slight_growth <- function(model, series, root, anchor = rbind(model$centre)) {
@@ -21,7 +19,7 @@ without_slight_growth <- function(model, series, root, anchor = rbind(model$cent
 damp_lags <- function(model, excess, at) {
   terms <- model$terms
   rows <- which(terms$kind %in% c(weight_kinds, "running mean") & terms$index <= length(model$variables))
-  lags <- ifelse(terms$kind[rows] == "running mean", running_mean_lag, terms$lag[rows])
+  lags <- ifelse(terms$kind[rows] == "running mean", core$mean_horizon, terms$lag[rows])
   lost <- terms$estimate[rows] * (1 - excess^-lags)
   source <- terms$index[rows]
   level <- (at[source] - model$centre[source] * (terms$kind[rows] != "measured")) * (terms$kind[rows] != "shock")

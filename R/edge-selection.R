@@ -9,9 +9,6 @@ candidate_ends <- function(candidates, cells) {
   )
 }
 
-# The prior weight of a same-step link beside a lagged pair, as in src/search/selection.h.
-same_step_weight <- 1 / 4
-
 has_same_step <- function(candidates) length(candidates$lags) > 1 && candidates$lags[1] == 0
 
 # The cells of one layer of lags, from places in a [from, target] matrix.

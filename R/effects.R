@@ -139,7 +139,7 @@ model_effects <- function(model, fit, query, level) {
   if (!is_linear(model) || query$ratio) {
     check_units(model)
     request[c("series", "courses", "residuals")] <- list(fit$data, model$drivers$courses, model_residuals(fit))
-    df <- pmin(df, effect_draws)
+    df <- pmin(df, core$effect_batches)
   }
   found <- do.call(run_system, c(list("effects", model), request))
   times <- rep(query$moves$times, each = query$steps * length(df))
@@ -149,9 +149,6 @@ model_effects <- function(model, fit, query, level) {
   readings <- list(if_first = times * found$first, if_last = times * found$last)
   c(span_readings(reading(found$last), reading(found$first)), readings)
 }
-
-# As in src/system/averages.c.
-effect_draws <- 48
 
 # A move sets a `column`, which is a variable or a covariate, to `after` in place of `before`, or adds `after` where
 # that is NA. Its effect counts `times`.

@@ -15,7 +15,7 @@
 #' encode_series(c(-2, 0, 3), breaks = 0)
 #' @export
 encode_series <- function(x, symbols = 4, method = "quantile", breaks = NULL, missing = NULL) {
-  check_count(symbols, 2, max_symbols)
+  check_count(symbols, 2, core$max_symbols)
   method <- if (is.null(breaks)) check_choice(method, c("quantile", "equal_width", "breaks", "binary")) else "breaks"
   if (method == "breaks" && (!is.numeric(breaks) || length(breaks) == 0 || anyNA(breaks))) {
     abort_argument("breaks", "cut points", breaks)

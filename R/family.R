@@ -25,8 +25,8 @@ check_family <- function(family, name, series) {
   if (family == "count" && (min(values) < 0 || any(values != round(values)))) {
     abort("argument", "{.field {name}} cannot be a count, since not all its values are whole numbers from 0.")
   }
-  if (family == "category" && length(unique(values)) > max_symbols) {
-    abort("argument", "{.field {name}} cannot be a category, since it has over {max_symbols} values.")
+  if (family == "category" && length(unique(values)) > core$max_symbols) {
+    abort("argument", "{.field {name}} cannot be a category, since it has over {core$max_symbols} values.")
   }
 }
 

@@ -6,9 +6,6 @@ filled_rates <- c(many = 0.05, few = 1e-3)
 # Fewer points show no pattern. A course through them is a programme, such as a ramped set point.
 fewest_points <- 20
 
-# Two deviances that differ by less are a draw, as in src/design/criterion.h.
-criterion_draw <- 5
-
 # A single plateau that ends in a jump may as well be a freeze that was lifted.
 fewest_dropouts <- 3
 
@@ -143,9 +140,9 @@ is_measurement <- function(held) {
 read_plateaus <- function(values, runs, held) {
   mostly_moves <- mean(held$lengths == 1) > 0.5
   evidence <- if (mostly_moves) dropout_evidence(values, runs) else 0
-  if (nrow(runs) >= fewest_dropouts && evidence > criterion_draw) {
+  if (nrow(runs) >= fewest_dropouts && evidence > core$decisive_gain) {
     list(certain = run_rows(runs))
-  } else if (if (mostly_moves) evidence > -criterion_draw else may_be_slow_sensor(held)) {
+  } else if (if (mostly_moves) evidence > -core$decisive_gain else may_be_slow_sensor(held)) {
     list(doubtful = run_rows(runs))
   }
 }

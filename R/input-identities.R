@@ -61,7 +61,7 @@ choose_total <- function(members, values) {
   shocks <- stats::lm.fit(cbind(1, values[-rows, ]), values[-1, ])$residuals
   deviance <- -rows * log(members^2 * colMeans(shocks^2) / colMeans(diff(values)^2))
   is_alone <- sign(members) != sign(sum(sign(members))) & abs(sum(sign(members))) == length(members) - 2
-  names(members)[which.min(deviance - criterion_draw * is_alone)]
+  names(members)[which.min(deviance - core$decisive_gain * is_alone)]
 }
 
 # Two columns are copies, which the search reports.

@@ -1,8 +1,5 @@
 # Categories as symbols.
 
-# As in src/linalg/ranks.h.
-max_symbols <- 64
-
 # Numbers, also those with a comma, a sign such as % or $, or a separator; and dates and times.
 is_numeral <- function(words) {
   words <- as_text(words)
@@ -25,7 +22,7 @@ is_misread_text <- function(words) {
 
 # A factor without blank or unused levels, or the error that names the reading mistake.
 # Of its `most` levels, no more than `most_numbers` may be numbers.
-as_categories <- function(column, name, most = max_symbols, most_numbers = most) {
+as_categories <- function(column, name, most = core$max_symbols, most_numbers = most) {
   given <- if (is.factor(column)) levels(droplevels(column)) else unique(column)
   words <- trimws(as_text(given))
   levels <- unique(words[!is_blank(words)])
@@ -50,7 +47,7 @@ code_symbols <- function(frame, beside_numbers = FALSE) {
   for (name in special_names(frame)) {
     column <- frame$special[[name]]
     if (!is.character(column) && !is.factor(column)) next
-    most <- if (beside_numbers) min(max_symbols, max(1, sum(!is_blank(column)) / 2)) else max_symbols
+    most <- if (beside_numbers) min(core$max_symbols, max(1, sum(!is_blank(column)) / 2)) else core$max_symbols
     column <- as_categories(column, name, most, if (beside_numbers) max_whole_symbols * is.factor(column) else most)
     frame$values[, match(name, frame$names)] <- as.integer(column)
     frame$levels[[name]] <- levels(column)
@@ -64,10 +61,10 @@ check_symbols <- function(frame) {
   for (column in frame$kept) {
     values <- frame$values[, column]
     count <- length(unique(values[!is.na(values)]))
-    if (count > max_symbols || count > length(values) / 2 && any(values != round(values), na.rm = TRUE)) {
+    if (count > core$max_symbols || count > length(values) / 2 && any(values != round(values), na.rm = TRUE)) {
       abort(
         "column", "Column {.field {frame$names[column]}} has {count} distinct values, too many for
-                   symbols. The limit is {max_symbols}.",
+                   symbols. The limit is {core$max_symbols}.",
         i = "Bin it with {.fn encode_series}, or use {.code test = \"hsic\"}."
       )
     }

@@ -57,6 +57,6 @@ pair_p_values <- function(graph, from, to) {
   arrows <- graph$edges[graph$edges$lag == 0 & graph$edges$directed, ]
   same_step <- pmin(at(from, to, 0), at(to, from, 0), na.rm = TRUE)
   same_step[paste(from, to) %in% paste(arrows$to, arrows$from)] <- NA
-  weight <- (candidates$link_weight %||% same_step_weight) * !is.na(same_step)
+  weight <- (candidates$link_weight %||% core$link_weight) * !is.na(same_step)
   pmin((1 + weight) * pmin(lagged, same_step / weight, na.rm = TRUE), 1)
 }

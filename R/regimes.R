@@ -40,13 +40,13 @@
 #' @export
 cits_regimes <- function(x, regimes = NULL, ...) {
   is_labelled <- !is.null(regimes) && !(is.numeric(regimes) && length(regimes) == 1)
-  if (!is_labelled && !is.null(regimes)) regimes <- check_count(regimes, 1, most_regimes)
+  if (!is_labelled && !is.null(regimes)) regimes <- check_count(regimes, 1, core$most_regimes)
   plan <- plan_fit(x, ..., by = if (is_labelled) regimes, joins_groups = is_labelled)
   if (plan$settings$search != "stepwise") abort("argument", "Regimes need {.code search = \"stepwise\"}.")
   series <- plan$series
   labels <- if (is_labelled) droplevels(series$group)
-  if (nlevels(labels) > most_regimes) {
-    abort("limit", "That is {nlevels(labels)} regimes. The limit is {most_regimes}.", i = "Use {.fn cits_by}.")
+  if (nlevels(labels) > core$most_regimes) {
+    abort("limit", "That is {nlevels(labels)} regimes. The limit is {core$most_regimes}.", i = "Use {.fn cits_by}.")
   }
   pooled <- fit_series(series, plan)
   check_units(pooled$model)
@@ -61,8 +61,6 @@ cits_regimes <- function(x, regimes = NULL, ...) {
   structure(graphs, failures = fitted$failures, groups = groups, class = c("cits_regimes", "cits_graph_set"))
 }
 
-# As MOST_REGIMES in src/checks/markov.h.
-most_regimes <- 12
 # A row with a smaller chance is no window of that regime, and so does not count towards its sample's size.
 least_chance <- 0.05
 

@@ -2,7 +2,6 @@
 
 adjustments <- c("BH", "BY", "holm", "hochberg", "bonferroni", "fdr", "none")
 nuisance_kinds <- c("trend", "cycles", "steps", "baselines", "memory")
-max_drivers <- 8
 
 search_settings <- function(test, alpha = 0.05, search = "stepwise", adjust = "local", threshold = NULL,
                             concurrent = TRUE, hidden = NULL, nuisance = "auto", periods = NULL, shrink = TRUE) {
@@ -11,7 +10,7 @@ search_settings <- function(test, alpha = 0.05, search = "stepwise", adjust = "l
     search = search, alpha = check_level(alpha), adjust = check_choice(adjust, c("local", adjustments)),
     threshold = if (is.null(threshold)) NA_real_ else check_positive(threshold),
     concurrent = read_concurrent(concurrent), periods = read_periods(periods),
-    hidden = if (is.null(hidden)) NA_integer_ else check_count(hidden, 0, max_drivers),
+    hidden = if (is.null(hidden)) NA_integer_ else check_count(hidden, 0, core$max_drivers),
     nuisance = read_nuisance(nuisance), shrink = check_flag(shrink)
   ))
   if (search == "exhaustive") {

@@ -25,7 +25,7 @@ as_symbols <- function(values, name, symbols) {
   if (has_few_values(values, most) && fits_integers()) {
     return(as.integer(values))
   }
-  if (is.integer(values) && has_few_values(values, max_symbols)) {
+  if (is.integer(values) && has_few_values(values, core$max_symbols)) {
     inform(
       "symbols", "{.arg {name}} has over {most} distinct integers, so they are cut at their quantiles.",
       i = "If they are symbols, pass a factor."
@@ -46,7 +46,7 @@ one_series <- function(values, name) {
 
 # `series` is a named list. The result has `symbols`, whether any `is_cut`, and `age` if the rows have breaks.
 symbol_set <- function(series, trial, symbols, missing = NULL) {
-  check_count(symbols, 2, max_symbols)
+  check_count(symbols, 2, core$max_symbols)
   aligned <- align_vectors(Map(one_series, series, names(series)))
   vectors <- Map(read_vector, aligned$vectors, names(series), list(missing))
   vectors <- Map(as_symbols, vectors, names(series), symbols)
@@ -70,8 +70,8 @@ symbol_set <- function(series, trial, symbols, missing = NULL) {
 dense_symbols <- function(set) {
   for (i in seq_along(set$symbols)) {
     values <- set$symbols[[i]]
-    is_small <- is.integer(values) && !is.object(values) && all(value_range(values) %in% seq_len(max_symbols))
-    levels <- if (is_small) which(tabulate(values, max_symbols) > 0) else sort(unique(values))
+    is_small <- is.integer(values) && !is.object(values) && all(value_range(values) %in% seq_len(core$max_symbols))
+    levels <- if (is_small) which(tabulate(values, core$max_symbols) > 0) else sort(unique(values))
     if (!identical(levels, seq_along(levels))) set$symbols[[i]] <- match(unclass(values), unclass(levels))
     set$levels[i] <- list(levels)
   }

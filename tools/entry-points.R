@@ -40,6 +40,7 @@ results <- suppressMessages(list(
   cits(data.frame(x, kind = letters[codes$X1]), 1), cits(matrix(rbinom(8000, 1, 0.03), 2000), 1),
   cits(cbind(x, linked = x$X1 + rexp(200)), 1), cits_oracle(data.frame(from = 1:2, to = 3, lag = 0)),
   channel_capacity(causal_tensor(codes$X1, codes$X3)), cits:::run_core("vector_width", most = 8L),
+  cits:::run_core("constants"), as.data.frame(cits(x, 1), all = TRUE),
   cits(news + 0.7 * cbind(0, rbind(0, news[-1000, -6])), 2),
   change_points(cits(x + 5 * (1:200 > 90), 1)), cits_regimes(gappy, 2, tau = 1),
   causal_impact(gappy, 180, 3, tau = 1, false_dates = 1),

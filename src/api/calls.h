@@ -18,7 +18,7 @@
   apply(check_residuals) apply(value_range) apply(count_steps) apply(lay_out_rows) \
   apply(changes) apply(best_date_tail) apply(regimes) apply(smooth_chain) \
   apply(label_bins) apply(parse_iso) apply(smoother) apply(straight_runs) apply(screen_identities) \
-  apply(score_sensors) apply(impact) apply(trust)
+  apply(score_sensors) apply(impact) apply(trust) apply(constants)
 /* clang-format on */
 
 #define DECLARE_CALL(name) SEXP call_##name(job *work, SEXP arguments);

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "shortlist.h"
+#include "linalg/vectors.h"
 #include "spread_changes.h"
 #include "trend_changes.h"
 
 /* The screen tries the ends of so many blocks of rows, for a batch of targets at a time. */
-enum { BLOCKS = 32, BATCH = 8 };
+enum { BLOCKS = 32, BATCH = 8, SHORTLISTED = 3 };
 /* A block's end misses the best date, so the screen asks for this share of the squared score. */
 static const double SCREEN_SHARE = 0.6;
 
@@ -44,13 +44,13 @@ static void sum_blocks(const scanning *self, columns of, double *sums) {
 }
 
 /* The candidates whose plain scores stand out. */
-static shortlist screen(const scanning *self, const dating *own, const double *sums,
-                        const double *weighted) {
+static void screen(const scanning *self, const dating *own, const double *sums,
+                   const double *weighted, leader found[SHORTLISTED]) {
   const residual_scan *scan = self->request.scan;
   const size_t count = scan->candidates.count, layer = BATCH * count;
   const double *total = sums + (self->blocks - 1) * layer;
   const double bar = self->screen_bar * kernels.dot(weighted, weighted, scan->length) / scan->rows;
-  shortlist found = {{0}, {0}};
+
   for (size_t c = 0; c < count; c++) {
     double best = 0;
     for (int b = 0; b < self->blocks - 1; b++) {
@@ -59,9 +59,8 @@ static shortlist screen(const scanning *self, const dating *own, const double *s
       if (score > best) best = score;
     }
     if (best > bar && c != LEVEL_CANDIDATE && own->equation->is_open[c])
-      consider(&found, (int)c, best);
+      keep_leader(found, SHORTLISTED, (leader){best, (int)c});
   }
-  return found;
 }
 
 /* Adds the strongest change that passes. The level is always tried, since a trend hides it from the
@@ -69,8 +68,9 @@ static shortlist screen(const scanning *self, const dating *own, const double *s
 static bool add_change(const scanning *self, dating *own, const double *sums,
                        const double *weighted, change_list *list) {
   int tried[1 + SHORTLISTED + MOST_CHANGES] = {LEVEL_CANDIDATE}, count = 1;
-  const shortlist screened = screen(self, own, sums, weighted);
-  for (int i = 0; i < SHORTLISTED && screened.size[i] > 0; i++) tried[count++] = screened.index[i];
+  leader screened[SHORTLISTED] = {{0}};
+  screen(self, own, sums, weighted, screened);
+  for (int i = 0; i < SHORTLISTED && screened[i].size > 0; i++) tried[count++] = screened[i].index;
   for (int i = 0; i < list->count; i++) {
     int place = 0;
     while (place < count && tried[place] != list->found[i].candidate) place++;

@@ -32,11 +32,6 @@ double best_date_tail(double squared_score, int windows) {
   return fmin(exp(-squared_score / 2) / sqrt(FULL_TURN) * ((z - 1 / z) * span + 4 / z), 1);
 }
 
-static void subtract(double *values, double size, const double *along, int length) {
-  kernels.combine((columns){(const double *[]){values, along}, 2}, (double[]){1, -size}, NULL,
-                  length, values);
-}
-
 const double *candidate_values(const dating *own, int candidate) {
   return candidate == TURN_CANDIDATE ? own->request->clock
                                      : own->request->scan->candidates.column[candidate];
@@ -46,11 +41,11 @@ const double *candidate_values(const dating *own, int candidate) {
 static double fill_beyond_basis(const dating *own, const double *values, int first, int length,
                                 double *out) {
   kernels.multiply(values, own->equation->root, length, out);
-  if (values == own->request->clock) subtract(out, values[first], own->equation->root, length);
+  if (values == own->request->clock) add_scaled(own->equation->root, -values[first], length, out);
   memset(out, 0, first * sizeof(double));
   const double whole = kernels.dot(out, out, length);
   for (int i = 0; i < own->size; i++)
-    subtract(out, kernels.dot(out, own->basis[i], length), own->basis[i], length);
+    add_scaled(own->basis[i], -kernels.dot(out, own->basis[i], length), length, out);
   const double left = kernels.dot(out, out, length);
   return left > LEAST_NEW_SHARE * whole ? left : 0;
 }
@@ -59,9 +54,8 @@ void add_to_basis(dating *own, const double *values, int first, int length) {
   double *next = own->basis[own->size];
   const double squares = fill_beyond_basis(own, values, first, length, next);
   if (squares == 0) return;
-  kernels.combine((columns){(const double *[]){next}, 1}, &(double){1 / sqrt(squares)}, NULL,
-                  length, next);
-  subtract(own->residual, kernels.dot(own->residual, next, length), next, length);
+  scale_values(next, 1 / sqrt(squares), length, next);
+  add_scaled(next, -kernels.dot(own->residual, next, length), length, own->residual);
   own->size++;
 }
 
@@ -183,7 +177,7 @@ change date_candidate(dating *own, const change_list *list, int skipped, int can
   if (!(gain > 0 && squares > 0 && freedom > 1)) return found;
   found.after = kernels.dot(own->column, own->residual, scan->length) / squares;
   /* A few large products can carry a weight's score, so they stay in its sandwich variance. */
-  if (!is_weight) subtract(own->residual, found.after, own->column, scan->length);
+  if (!is_weight) add_scaled(own->column, -found.after, scan->length, own->residual);
   const double left =
       kernels.dot(own->residual, own->residual, scan->length) - (is_weight ? gain : 0);
   kernels.multiply(own->column, own->residual, scan->length, own->column);

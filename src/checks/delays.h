@@ -1,4 +1,4 @@
-/* Cross-correlations at every lag up to a long reach, from averaged cross-spectra (Welch 1967).
+/* Cross-correlations at every lag up to a long reach, from averaged cross-spectra.
  * The blocks are circular, so this only screens: a peak needs confirming on the rows. */
 #ifndef CITS_DELAYS_H
 #define CITS_DELAYS_H

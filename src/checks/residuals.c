@@ -4,11 +4,15 @@
 #include <string.h>
 
 #include "delays.h"
+#include "design/bounded.h"
 #include "linalg/distributions.h"
-#include "shortlist.h"
+#include "linalg/vectors.h"
 
 enum { QUARTERS = 4, STRETCHES_PER_QUARTER = 12, STRETCHES = QUARTERS * STRETCHES_PER_QUARTER };
 enum { SHAPES = 2, TARGETS_PER_TASK = 24 };
+
+/* So many leaders of a cheap screen get the exact test. */
+enum { SHORTLISTED = 3 };
 
 /* In standard deviations: larger residuals count as this large in the test of their spread. */
 static const double LARGEST_SIZE = 3;
@@ -47,7 +51,6 @@ static void shape_task(void *context, int variable, int worker) {
   const series_column *own = &data->column[variable];
   double *const *shape = self->shape + (size_t)SHAPES * variable;
   double *ones = self->workers[worker].products;
-  const double count = observed(data, variable);
   memcpy(ones, series_view(data, series_intercept(data)), data->length * sizeof(double));
   for (int i = 0; i < own->n_missing; i++) ones[own->missing[i]] = 0;
   for (int t = 0; t < data->raw.rows; t++) {
@@ -55,16 +58,10 @@ static void shape_task(void *context, int variable, int worker) {
     shape[0][t] = value * damping;
     shape[1][t] = value * value * damping;
   }
-  for (int i = 0; i < SHAPES; i++) {
-    const double *parts[] = {shape[i], ones, own->values, shape[0]};
-    double weight[] = {1, 0, 0, 0};
-    for (int k = 1; k < 3 + i; k++)
-      weight[k] = -kernels.dot(parts[0], parts[k], data->length) / count;
-    kernels.combine((columns){parts, 3 + i}, weight, NULL, data->length, shape[i]);
-    const double variance = kernels.dot(shape[i], shape[i], data->length) / count,
-                 scale = variance > NEGLIGIBLE ? 1 / sqrt(variance) : 0;
-    kernels.combine((columns){parts, 1}, &scale, NULL, data->length, shape[i]);
-  }
+  double *const earlier[] = {own->values, shape[0]};
+  for (int i = 0; i < SHAPES; i++)
+    if (!orthonormalise(ones, data->length, earlier, 1 + i, shape[i]))
+      memset(shape[i], 0, data->length * sizeof(double));
 }
 
 typedef struct {
@@ -105,13 +102,14 @@ static void check_delays(const check_work *self, int place, double *scratch) {
   const residual_request *request = self->request;
   const int variables = request->data->raw.variables, target = request->order[place];
   const delay_peak *peak = self->peak + (size_t)place * variables;
-  shortlist best = {{0}, {0}};
+  leader best[SHORTLISTED] = {{0}};
   for (int i = 0; i < variables; i++)
-    consider(&best, i,
-             peak[i].correlation -
-                 induced(request, target, (node){request->order[i], peak[i].lag}));
-  for (int i = 0; i < SHORTLISTED && best.size[i] > 0; i++) {
-    const node source = {request->order[best.index[i]], peak[best.index[i]].lag};
+    keep_leader(best, SHORTLISTED,
+                (leader){peak[i].correlation -
+                             induced(request, target, (node){request->order[i], peak[i].lag}),
+                         i});
+  for (int i = 0; i < SHORTLISTED && best[i].size > 0; i++) {
+    const node source = {request->order[best[i].index], peak[best[i].index].lag};
     const double *earlier = series_view(request->residuals, source);
     for (int t = 0; t < request->data->length; t++)
       scratch[t] =
@@ -125,12 +123,13 @@ static void check_curves(const check_work *self, int place, const double *cross,
   const residual_request *request = self->request;
   const int target = request->order[place];
   finding *found = &self->out[place].curve;
-  shortlist best = {{0}, {0}};
-  for (int i = 0; i < self->n_curves; i++) consider(&best, i, fabs(cross[i]));
-  for (int i = 0; i < SHORTLISTED && best.size[i] > 0; i++) {
-    const int at = best.index[i] / SHAPES;
+  leader best[SHORTLISTED] = {{0}};
+  for (int i = 0; i < self->n_curves; i++)
+    keep_leader(best, SHORTLISTED, (leader){fabs(cross[i]), i});
+  for (int i = 0; i < SHORTLISTED && best[i].size > 0; i++) {
+    const int at = best[i].index / SHAPES;
     const node source = {at / request->n_lags, request->lags[at % request->n_lags]};
-    confirm(self, place, self->response[best.index[i]], source, 0, scratch, found);
+    confirm(self, place, self->response[best[i].index], source, 0, scratch, found);
   }
   /* Within a step only parents count: a shock is a curved function of its own effects. */
   for (int i = request->first[target]; i < request->first[target + 1]; i++)
@@ -143,16 +142,18 @@ static void check_same_step(const check_work *self, int place, const double *cro
                             double *scratch) {
   const residual_request *request = self->request;
   const int target = request->order[place];
-  shortlist best = {{0}, {0}};
+  leader best[SHORTLISTED] = {{0}};
   for (int i = 0; i < place; i++) {
     const node other = {request->order[i], 0};
     const double count = sqrt((double)observed(request->residuals, target) *
                               observed(request->residuals, other.column));
-    consider(&best, i, fabs(cross[i]) / count - induced(request, target, other) - LEAST_SAME_STEP);
+    keep_leader(
+        best, SHORTLISTED,
+        (leader){fabs(cross[i]) / count - induced(request, target, other) - LEAST_SAME_STEP, i});
   }
-  for (int i = 0; i < SHORTLISTED && best.size[i] > 0; i++) {
-    const node other = {request->order[best.index[i]], 0};
-    confirm(self, place, residual_of(request, best.index[i]), other,
+  for (int i = 0; i < SHORTLISTED && best[i].size > 0; i++) {
+    const node other = {request->order[best[i].index], 0};
+    confirm(self, place, residual_of(request, best[i].index), other,
             induced(request, target, other), scratch, &self->out[place].same_step);
   }
 }
@@ -238,12 +239,11 @@ static void targets_task(void *context, int task, int worker) {
   const int first = task * TARGETS_PER_TASK,
             end = smaller(first + TARGETS_PER_TASK, request->targets);
   const size_t stride = self->n_curves + end;
-  memset(own->cross, 0, (end - first) * stride * sizeof(double));
-  kernels.cross_products(&(product){.a = {self->response + self->n_curves + first, end - first},
-                                    .b = {self->response, (int)stride},
-                                    .end = request->data->length,
-                                    .out = own->cross,
-                                    .stride = stride});
+  fill_cross_products(&(product){.a = {self->response + self->n_curves + first, end - first},
+                                 .b = {self->response, (int)stride},
+                                 .end = request->data->length,
+                                 .out = own->cross,
+                                 .stride = stride});
   for (int place = first; place < end; place++) {
     const double *cross = own->cross + (place - first) * stride;
     int quarter_end[QUARTERS];

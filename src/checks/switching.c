@@ -85,14 +85,11 @@ void solve_regime_weights(const switching *self, int target, int regimes, double
     const double *error = own->has_errors ? own->error[k] : scan->equation[target].residual;
     for (int t = 0; t < scan->rows; t++)
       self->weight[t] = root[t] > 0 ? (chance ? chance[k][t] : 1) * t_weight(own, k, error[t]) : 0;
-    for (int i = 0; i < all.count; i++)
-      memset(triangle_row(self->cross, i), 0, all.count * sizeof(double));
-    kernels.cross_products(&(product){all, all, self->weight, .end = scan->length,
-                                      .lower_only = true, .out = self->cross.entry,
-                                      .stride = self->cross.stride});
+    fill_cross_products(&(product){all, all, self->weight, .end = scan->length, .lower_only = true,
+                                   .out = self->cross.entry, .stride = self->cross.stride});
     add_regime(self, own, k, last);
   }
-  for (int i = 0; i <= last; i++) cholesky_row(self->normal, i);
+  cholesky_rows(self->normal, 0, last + 1);
   double *solution = triangle_row(self->normal, last);
   cholesky_coefficients(self->normal, last, solution);
   for (int k = 0; k < regimes; k++) {

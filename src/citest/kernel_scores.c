@@ -21,12 +21,9 @@ static void normalise(kernel_cross *pair) {
     double *row = pair->gram[f];
     cholesky_row(feature_factor(pair), f);
     if (row[f] * row[f] < pair->least) row[f] = 0;
-    for (int p = 0; p < pair->responses; p++) {
-      double left = pair->cross[p][f];
-      for (int g = 0; g < f; g++) left -= row[g] * pair->cross[p][g];
-      pair->cross[p][f] = row[f] > 0 ? left / row[f] : 0;
-    }
   }
+  for (int p = 0; p < pair->responses; p++)
+    cholesky_solve(feature_factor(pair), pair->features, pair->cross[p]);
 }
 
 static component score(const kernel_cross *pair, int first_response, int end_response,
@@ -98,7 +95,7 @@ double strongest_direction(const kernel_cross *pair, const component *part, doub
   return squares / total;
 }
 
-/* Cauchy's combination (Liu and Xie 2020), as minus the logarithm of its p-value. */
+/* Cauchy's combination, as minus the logarithm of its p-value. */
 static double combined_strength(const double *log_p, const double *weight, int count) {
   double least = 0, total_weight = 0, sum = 0;
   for (int i = 0; i < count; i++) {

@@ -39,11 +39,10 @@ static void factor_without(poisson_worker *self, int left_out) {
   for (int i = 0; i < given->n_members; i++)
     if (i != left_out) self->at[self->size++] = self->task->nodes[given->members[i]];
   self->at[self->size] = given->target;
-  for (int i = 0; i <= self->size; i++) {
+  for (int i = 0; i <= self->size; i++)
     for (int j = 0; j <= i; j++)
       triangle_row(self->factor, i)[j] = net_product(self->task, self->at[i], self->at[j]);
-    cholesky_row(self->factor, i);
-  }
+  cholesky_rows(self->factor, 0, self->size + 1);
 }
 
 static void set_condition(void *worker, const condition *given) {

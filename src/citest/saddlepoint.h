@@ -1,5 +1,5 @@
 /* The tail of a sum of products x_t y_t, where the x_t are fixed and the y_t are drawn from their
- * own empirical distribution: the saddlepoint approximation of Barndorff-Nielsen (1986). */
+ * own empirical distribution: the saddlepoint approximation, in its r* form. */
 #ifndef CITS_SADDLEPOINT_H
 #define CITS_SADDLEPOINT_H
 

@@ -51,13 +51,12 @@ bool screen_blocks(const block_list *all, const screened_residual *left, block_s
   for (int k = 0; k < all->count; k++)
     if (is_waiting(all, state, k)) view[count++] = all->column[k].values;
   double cross[GIVEN][MAX_BACKGROUND + GIVEN], squares[MAX_BACKGROUND];
-  for (int i = 0; i < GIVEN; i++) memset(cross[i], 0, count * sizeof(double));
-  kernels.cross_products(&(product){.a = {view, GIVEN},
-                                    .b = {view, count},
-                                    .weight = left->weight,
-                                    .end = left->length,
-                                    .out = cross[0],
-                                    .stride = MAX_BACKGROUND + GIVEN});
+  fill_cross_products(&(product){.a = {view, GIVEN},
+                                 .b = {view, count},
+                                 .weight = left->weight,
+                                 .end = left->length,
+                                 .out = cross[0],
+                                 .stride = MAX_BACKGROUND + GIVEN});
   const double noise = cross[RESIDUAL][RESIDUAL] / left->rows, total = cross[ONES][ONES];
   if (!(noise > COLLINEAR_SHARE)) return false;
   const double mean = cross[ONES][OWN_LAG] / total,

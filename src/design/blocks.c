@@ -75,7 +75,7 @@ static void block_task(void *context, int variable, int worker) {
   }
   const columns all = {(const double *const *)own->column, block->count};
   cross_windows(&own->recorded, all, all, block->factor.entry, block->factor.stride);
-  for (int k = 0; k < block->count; k++) cholesky_row(block->factor, k);
+  cholesky_rows(block->factor, 0, block->count);
 }
 
 const source_block *source_blocks(job *work, const prepared_series *prepared,

@@ -31,3 +31,18 @@ void fill_bounded_curves(const double *values, const double *weight, int rows, d
     if (bounded) bounded[t] = u * root * root;
   }
 }
+
+bool orthonormalise(const double *recorded, int length, double *const *others, int count,
+                    double *values) {
+  const double rows = kernels.dot(recorded, recorded, length),
+               before = kernels.weighted_dot(values, values, recorded, length);
+  const double *view[MOST_ORTHONORMAL + 2] = {values, recorded};
+  double weight[MOST_ORTHONORMAL + 2] = {1};
+  for (int k = 0; k < count; k++) view[k + 2] = others[k];
+  for (int k = 1; k < count + 2; k++) weight[k] = -kernels.dot(values, view[k], length) / rows;
+  kernels.combine((columns){view, count + 2}, weight, recorded, length, values);
+  const double after = kernels.dot(values, values, length);
+  if (!(after > 1e-6 * before)) return false;
+  scale_values(values, sqrt(rows / after), length, values);
+  return true;
+}

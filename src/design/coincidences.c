@@ -99,8 +99,8 @@ static void explain_by_covariates(job *work, counting *self) {
     outside[a] = (node){variables + a / lags, a % lags};
     for (int b = 0; b <= a; b++)
       triangle_row(factor, a)[b] = moments_total(self->pairs->net, outside[a], outside[b]);
-    cholesky_row(factor, a);
   }
+  cholesky_rows(factor, 0, self->outside);
   for (int i = 0; i < variables * lags; i++) {
     const node at = {i % variables, i / variables};
     double *row = explained_at(self, at);

@@ -102,17 +102,15 @@ bool has_blocks(const mixed *self) {
 
 void mixed_cross(mixed *self) {
   const int known = self->crossed, count = self->size - known;
-  for (int i = known; i < self->size; i++) {
-    memset(triangle_row(self->cross, i), 0, self->size * sizeof(double));
-    if (self->levels.level) sum_by_level(self, self->values[i], self->level_sum[i]);
-  }
-  kernels.cross_products(&(product){.a = {self->values + known, count},
-                                    .b = {self->values, self->size},
-                                    .weight = self->weight,
-                                    .end = self->length,
-                                    .lower_only = true,
-                                    .out = triangle_row(self->cross, known),
-                                    .stride = self->cross.stride});
+  for (int i = known; self->levels.level && i < self->size; i++)
+    sum_by_level(self, self->values[i], self->level_sum[i]);
+  fill_cross_products(&(product){.a = {self->values + known, count},
+                                 .b = {self->values, self->size},
+                                 .weight = self->weight,
+                                 .end = self->length,
+                                 .lower_only = true,
+                                 .out = triangle_row(self->cross, known),
+                                 .stride = self->cross.stride});
   for (int i = known; i < self->size; i++)
     for (int j = 0; j < i; j++) triangle_row(self->cross, j)[i] = triangle_row(self->cross, i)[j];
   self->crossed = self->size;

@@ -150,16 +150,12 @@ static pattern pattern_new(const multilevel *self, const trial_shape *shape, int
       memcpy(found.sums + (size_t)i * width, sums_of(self, shape + i), width * sizeof(double));
     return found;
   }
-  const triangle cross = triangle_new(self->work, width);
-  for (int i = 0; i < trials; i++) {
-    const double *sums = sums_of(self, shape + i);
-    for (int a = 0; a < width; a++)
-      for (int b = 0; b <= a; b++) triangle_row(cross, a)[b] += sums[a] * sums[b];
-  }
-  for (int a = 0; a < width; a++) {
-    cholesky_row(cross, a);
+  const triangle cross = {NEW(self->work, double, (size_t)width *width), width};
+  for (int i = 0; i < trials; i++)
+    add_outer(sums_of(self, shape + i), width, sums_of(self, shape + i), width, cross.entry);
+  cholesky_rows(cross, 0, width);
+  for (int a = 0; a < width; a++)
     for (int b = 0; b <= a; b++) found.sums[(size_t)b * width + a] = triangle_row(cross, a)[b];
-  }
   return found;
 }
 

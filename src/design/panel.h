@@ -1,6 +1,6 @@
 /* Trials with their own baselines. A trial's mean holds its own later shocks, so
- * absorbing it biases every lag (Nickell 1981). The baselines are random effects instead, and each
- * trial keeps the level that its own shocks gave it. */
+ * absorbing it biases every lag (Nickell's bias). The baselines are random effects instead, and
+ * each trial keeps the level that its own shocks gave it. */
 #ifndef CITS_PANEL_H
 #define CITS_PANEL_H
 

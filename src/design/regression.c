@@ -9,33 +9,28 @@ regression regression_new(job *work, int capacity) {
 }
 
 void cross_windows(const sample *windows, columns a, columns b, double *out, size_t stride) {
-  for (int i = 0; i < a.count; i++) memset(out + i * stride, 0, b.count * sizeof(double));
-  kernels.cross_products(&(product){.a = a,
-                                    .b = b,
-                                    .weight = windows->weight,
-                                    .end = windows->data->length,
-                                    .out = out,
-                                    .stride = stride});
+  fill_cross_products(&(product){.a = a,
+                                 .b = b,
+                                 .weight = windows->weight,
+                                 .end = windows->data->length,
+                                 .out = out,
+                                 .stride = stride});
 }
 
 void regression_cross(regression *self, const sample *windows, int known) {
-  const int count = self->size - known;
-  double *out = triangle_row(self->factor, known);
   self->windows = windows;
-  for (int i = 0; i < count; i++)
-    memset(out + i * self->factor.stride, 0, self->size * sizeof(double));
-  kernels.cross_products(&(product){.a = {self->column + known, count},
-                                    .b = {self->column, self->size},
-                                    .weight = windows->weight,
-                                    .end = windows->data->length,
-                                    .lower_only = true,
-                                    .out = out,
-                                    .stride = self->factor.stride});
+  fill_cross_products(&(product){.a = {self->column + known, self->size - known},
+                                 .b = {self->column, self->size},
+                                 .weight = windows->weight,
+                                 .end = windows->data->length,
+                                 .lower_only = true,
+                                 .out = triangle_row(self->factor, known),
+                                 .stride = self->factor.stride});
 }
 
 void regression_fit(regression *self, const sample *windows, int known) {
   regression_cross(self, windows, known);
-  for (int i = known; i < self->size; i++) cholesky_row(self->factor, i);
+  cholesky_rows(self->factor, known, self->size);
 }
 
 void regression_subset(regression *self, columns from, triangle factor, const bool *keep) {

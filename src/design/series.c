@@ -19,8 +19,7 @@ void standardise_column(const series *self, series_column *column) {
   clear_missing(column);
   const double spread = sqrt(kernels.dot(parts[0], parts[0], self->length) / observed);
   if (spread == 0) return;
-  const double scaling = 1 / spread;
-  kernels.combine((columns){parts, 1}, &scaling, NULL, self->length, column->values);
+  scale_values(column->values, 1 / spread, self->length, column->values);
   column->scale *= spread;
 }
 
@@ -39,9 +38,9 @@ static void copy_column(const series *self, const double *from, series_column *t
     if (fabs(shifted) > reach) reach = fabs(shifted);
   }
   to->n_missing = missing;
-  const double *values = to->values;
+
   const double scaling = isfinite(1 / reach) ? 1 / reach : 1;
-  kernels.combine((columns){&values, 1}, &scaling, NULL, self->length, to->values);
+  scale_values(to->values, scaling, self->length, to->values);
   to->scale = 2 / scaling;
   to->centre = 2 * origin;
 }

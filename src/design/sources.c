@@ -23,6 +23,8 @@ typedef struct {
   double ***scratch; /* per worker, vectors of rows */
 } listing;
 
+_Static_assert(MAX_CURVES + 1 <= MOST_ORTHONORMAL, "too many curves");
+
 enum { RECORDED, VALUES, BASIS, SCRATCH_VECTORS = BASIS + 1 + MAX_CURVES };
 
 void fill_indicators(const table *raw, int column, int count, double *const *out) {
@@ -56,24 +58,6 @@ static int first_recorded_lag(const prepared_series *prepared, int variable) {
   return 0;
 }
 
-/* Scales a vector to the mean square 1 on the recorded rows, without its part along some like it.
- * Returns false if nothing is left. */
-static bool orthonormalise(const series *data, const double *recorded, double *const *others,
-                           int count, double *values) {
-  const double rows = kernels.dot(recorded, recorded, data->length),
-               before = kernels.weighted_dot(values, values, recorded, data->length);
-  const double *view[MAX_CURVES + 3] = {values, recorded};
-  double weight[MAX_CURVES + 3] = {1};
-  for (int k = 0; k < count; k++) view[k + 2] = others[k];
-  for (int k = 1; k < count + 2; k++)
-    weight[k] = -kernels.dot(values, view[k], data->length) / rows;
-  kernels.combine((columns){view, count + 2}, weight, recorded, data->length, values);
-  const double after = kernels.dot(values, values, data->length);
-  if (!(after > 1e-6 * before)) return false;
-  kernels.combine((columns){view, 1}, &(double){sqrt(rows / after)}, NULL, data->length, values);
-  return true;
-}
-
 /* The even curve comes first. */
 static void fill_powers(const series *data, const double *recorded, double *const *basis,
                         double *bounded) {
@@ -95,19 +79,19 @@ static void fill_curves(const prepared_series *prepared, int variable, double *c
   double *const *basis = scratch + BASIS, *bounded = scratch[VALUES];
   int wanted = MAX_CURVES;
   if (!out->is_category) memcpy(basis[0], scratch[VALUES], data->length * sizeof(double));
-  const bool varies = orthonormalise(data, recorded, NULL, 0, basis[0]);
+  const bool varies = orthonormalise(recorded, data->length, NULL, 0, basis[0]);
   if (!out->is_category) {
     const bool bends = varies && !has_few_values(raw, data->raw.rows, FEW_VALUES) &&
                        !is_mostly_constant(raw, data->raw.rows);
     wanted = bends ? NUMBER_CURVES : 0;
     if (bends) fill_powers(data, recorded, basis, bounded);
   }
-  if (varies && orthonormalise(data, recorded, NULL, 0, bounded))
+  if (varies && orthonormalise(recorded, data->length, NULL, 0, bounded))
     lay_out(&prepared->line, bounded, (double *)out->bounded);
   else
     out->bounded = NULL;
-  while (out->n_curves < wanted &&
-         orthonormalise(data, recorded, basis, out->n_curves + 1, basis[out->n_curves + 1])) {
+  while (out->n_curves < wanted && orthonormalise(recorded, data->length, basis, out->n_curves + 1,
+                                                  basis[out->n_curves + 1])) {
     lay_out(&prepared->line, basis[out->n_curves + 1], out->curve[out->n_curves]);
     out->n_curves++;
   }

@@ -75,7 +75,7 @@ static void equation_task(void *context, int task, int worker) {
       triangle_row(fit->factor, first + a)[first + b] += count * self->states.per_shock[a * m + b];
   for (int i = first + 2 * k - 1; self->is_new && i < last; i += k)
     memset(triangle_row(fit->factor, i), 0, (i + 1) * sizeof(double));
-  for (int i = first; i <= last; i++) cholesky_row(fit->factor, i);
+  cholesky_rows(fit->factor, first, last + 1);
   const double *row = triangle_row(fit->factor, last) + first;
   const double noise =
       fmax(fmax(row[m] * row[m], LEAST_NOISE_SHARE * small_dot(row, row, m + 1)) / count,
@@ -99,8 +99,8 @@ static void block_of(const double *state, int k, int m, int row, int column, dou
     memcpy(out + a * k, state + (row * k + a) * m + column * k, k * sizeof(double));
 }
 
-/* The drivers' noise is estimated too, and then rescaled to 1, which speeds EM up (Liu, Rubin and
- * Wu 1998). */
+/* The drivers' noise is estimated too, and then rescaled to 1, which speeds EM up by parameter
+ * expansion. */
 static void update_dynamics(driver_fit *self) {
   state_space *model = &self->model;
   const series *data = self->shocks.data;

@@ -20,7 +20,7 @@ typedef struct {
 /* Gaps make every row invert a few tiny matrices, and LAPACK's calls would cost more than those.
  * Returns the log determinant. */
 static double invert_covariance(const double *matrix, int size, double *out) {
-  double entries[MAX_STATE * MAX_STATE], inverse[MAX_STATE][MAX_STATE], root = 1;
+  double entries[MAX_STATE * MAX_STATE], scratch[MAX_STATE * MAX_STATE], root = 1;
   const triangle factor = {entries, size};
   for (int i = 0; i < size; i++) {
     double *row = memcpy(triangle_row(factor, i), matrix + i * size, (i + 1) * sizeof(double));
@@ -29,11 +29,7 @@ static double invert_covariance(const double *matrix, int size, double *out) {
     if (row[i] == 0) row[i] = sqrt(COLLINEAR_SHARE * fmax(matrix[i * size + i], COLLINEAR_SHARE));
     root *= row[i];
   }
-  for (int i = 0; i < size; i++) {
-    cholesky_inverse_column(factor, size, i, inverse[i]);
-    for (int j = 0; j <= i; j++)
-      out[i * size + j] = out[j * size + i] = small_dot(inverse[i] + i, inverse[j] + i, size - i);
-  }
+  cholesky_invert(factor, size, 1, (triangle){scratch, size}, (triangle){out, size});
   return 2 * log(root);
 }
 

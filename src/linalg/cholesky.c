@@ -21,6 +21,16 @@ void cholesky_row(triangle factor, int i) {
   row[i] = left > COLLINEAR_SHARE * row[i] ? sqrt(left) : 0;
 }
 
+void cholesky_rows(triangle factor, int first, int end) {
+  for (int i = first; i < end; i++) cholesky_row(factor, i);
+}
+
+void cholesky_of_covariance(const double *matrix, size_t stride, int size, triangle factor) {
+  for (int i = 0; i < size; i++, matrix += stride)
+    for (int j = 0; j <= i; j++) triangle_row(factor, i)[j] = isfinite(matrix[j]) ? matrix[j] : 0;
+  cholesky_rows(factor, 0, size);
+}
+
 void cholesky_coefficients(triangle factor, int size, double *row) {
   for (int j = size - 1; j >= 0; j--) {
     const double *pivot = triangle_row(factor, j);
@@ -38,6 +48,16 @@ double cholesky_inverse_column(triangle factor, int size, int which, double *out
     squares += out[i] * out[i];
   }
   return squares;
+}
+
+void cholesky_invert(triangle factor, int size, double scale, triangle scratch, triangle out) {
+  for (int a = 0; a < size; a++) {
+    double *column = triangle_row(scratch, a);
+    cholesky_inverse_column(factor, size, a, column);
+    for (int b = 0; b <= a; b++)
+      triangle_row(out, a)[b] = triangle_row(out, b)[a] =
+          scale * dot_product(column + a, triangle_row(scratch, b) + a, size - a);
+  }
 }
 
 void cholesky_whiten(triangle factor, int size, const int *column, int count, double *scratch,

@@ -26,12 +26,22 @@ void cholesky_solve(triangle factor, int size, double *row);
  * diagonal, and later rows ignore it. */
 void cholesky_row(triangle factor, int i);
 
+/* The same for the rows from `first` up to `end`. */
+void cholesky_rows(triangle factor, int first, int end);
+
+/* Factors a covariance matrix, in which an unknown entry counts as 0. `factor` may be the matrix.
+ */
+void cholesky_of_covariance(const double *matrix, size_t stride, int size, triangle factor);
+
 /* Replaces the first `size` entries of a row of the factor with its regression coefficients. */
 void cholesky_coefficients(triangle factor, int size, double *row);
 
 /* Column `which` of the inverse of the first `size` rows, from that entry on. Returns its sum of
  * squares, which is the diagonal entry of the cross-products' inverse. */
 double cholesky_inverse_column(triangle factor, int size, int which, double *out);
+
+/* The cross-products' whole inverse, times `scale`. `scratch` has as many rows. */
+void cholesky_invert(triangle factor, int size, double scale, triangle scratch, triangle out);
 
 /* At least the regimes, a source's kernel features, and the columns of one nuisance term. */
 enum { MAX_WALD_COLUMNS = 12 };

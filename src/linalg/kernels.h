@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 enum { MOST_LANES = 8, VECTOR_PADDING = MOST_LANES };
 
@@ -88,6 +89,18 @@ static inline double dot_product(const double *a, const double *b, int length) {
 static inline void add_scaled(const double *values, double scale, int length, double *sum) {
   kernels.combine((columns){(const double *[]){sum, values}, 2}, (const double[]){1, scale}, NULL,
                   length, sum);
+}
+
+/* `out` may be the values. */
+static inline void scale_values(const double *values, double scale, int length, double *out) {
+  kernels.combine((columns){&values, 1}, &scale, NULL, length, out);
+}
+
+/* Overwrites `out`, to which the kernel would add. */
+static inline void fill_cross_products(const product *task) {
+  for (int i = 0; i < task->a.count; i++)
+    memset(task->out + i * task->stride, 0, task->b.count * sizeof(double));
+  kernels.cross_products(task);
 }
 
 /* Takes the widest kernels of up to `most` lanes, and returns their lanes. */

@@ -1,5 +1,5 @@
 /* A scale mixture of normals, as the prior of many weights, with shares that are learned from them
- * all (Stephens 2017). */
+ * all. */
 #ifndef CITS_MIXTURE_H
 #define CITS_MIXTURE_H
 

@@ -1,4 +1,4 @@
-/* Random numbers for threads, where R's must not be drawn: SplitMix64 (Steele, Lea and Flood 2014).
+/* Random numbers for threads, where R's must not be drawn: SplitMix64.
  * A stream belongs to a task, so the thread count cannot change a result. */
 #ifndef CITS_RANDOM_H
 #define CITS_RANDOM_H

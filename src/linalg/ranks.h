@@ -51,6 +51,10 @@ static inline int first_at_least(const double *sorted, int begin, int end, doubl
 /* Sorts in place. R's own sorts must stay on the main thread. */
 void sort_values(double *values, int count);
 
+static inline double median_of(const double *sorted, int count) {
+  return (sorted[count / 2] + sorted[(count - 1) / 2]) / 2;
+}
+
 /* Whether a column has at most `most` distinct values, up to MAX_SYMBOLS. */
 bool has_few_values(const double *values, int rows, int most);
 

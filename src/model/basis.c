@@ -14,15 +14,15 @@ void enter_basis(const equation_plan *plan, posterior *fit) {
             take_out(fit->cross, fit->size + 1, first, later, COLLINEAR_SHARE * fit->windows);
 }
 
-void leave_basis(const equation_plan *plan, posterior *fit, double *covariance, size_t stride) {
+void leave_basis(const equation_plan *plan, posterior *fit, triangle covariance) {
   for (int later = fit->size - 1; later > 0; later--)
     for (int first = later - 1; first >= 0; first--) {
       if (!share_source(plan, first, later)) continue;
       const double slope = triangle_row(fit->cross, first)[later];
       fit->mean[first] -= slope * fit->mean[later];
       for (int k = 0; k < fit->size; k++)
-        covariance[first * stride + k] -= slope * covariance[later * stride + k];
+        triangle_row(covariance, first)[k] -= slope * triangle_row(covariance, later)[k];
       for (int k = 0; k < fit->size; k++)
-        covariance[k * stride + first] -= slope * covariance[k * stride + later];
+        triangle_row(covariance, k)[first] -= slope * triangle_row(covariance, k)[later];
     }
 }

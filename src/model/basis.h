@@ -11,6 +11,6 @@
 void enter_basis(const equation_plan *plan, posterior *fit);
 
 /* Turns the posterior's mean and its `covariance` into those of the terms' own weights. */
-void leave_basis(const equation_plan *plan, posterior *fit, double *covariance, size_t stride);
+void leave_basis(const equation_plan *plan, posterior *fit, triangle covariance);
 
 #endif

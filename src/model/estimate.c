@@ -185,9 +185,8 @@ static void finish_task(void *context, int target, int worker) {
     mixed_restore(&own->fit, plan->crossed[level]);
     mixed_reduce(&own->fit, &own->model->blocks.variances);
     solve_posterior(fit, self->room[worker]);
-    posterior_covariance(fit, self->room[worker], last->covariance[worker].entry,
-                         last->covariance[worker].stride);
-    leave_basis(plan, fit, last->covariance[worker].entry, last->covariance[worker].stride);
+    posterior_covariance(fit, self->room[worker], last->covariance[worker]);
+    leave_basis(plan, fit, last->covariance[worker]);
     if (self->plan->shrinks && self->owner->prepared->allowed.memory && !plan->working &&
         !own->model->is_exact)
       allow_unit_root(plan, own, last->covariance[worker]);

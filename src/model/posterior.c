@@ -105,7 +105,7 @@ void match_priors(posterior *self, const mixture *mixed) {
   }
 }
 
-void posterior_covariance(const posterior *self, triangle room, double *out, size_t stride) {
+void posterior_covariance(const posterior *self, triangle room, triangle out) {
   const int size = self->size;
   for (int i = 0; i < size; i++) {
     const weight_prior *prior = &self->prior[i];
@@ -115,11 +115,6 @@ void posterior_covariance(const posterior *self, triangle room, double *out, siz
                    ? fmin(prior->precision, (1 / prior->least_variance - 1) * of_data)
                    : prior->precision);
   }
-  for (int a = 0; a < size; a++) {
-    double *column = triangle_row(room, size + 1 + a);
-    cholesky_inverse_column(room, size, a, column);
-    for (int b = 0; b <= a; b++)
-      out[a * stride + b] = out[b * stride + a] =
-          self->noise * dot_product(column + a, triangle_row(room, size + 1 + b) + a, size - a);
-  }
+  cholesky_invert(room, size, self->noise, (triangle){triangle_row(room, size + 1), room.stride},
+                  out);
 }

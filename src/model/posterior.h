@@ -1,4 +1,4 @@
-/* The normal approximation to one equation's posterior, by expectation propagation (Minka 2001). It
+/* The normal approximation to one equation's posterior, by expectation propagation. It
  * reads the cross-products alone, and draws nothing. */
 #ifndef CITS_POSTERIOR_H
 #define CITS_POSTERIOR_H
@@ -44,6 +44,6 @@ void solve_posterior(posterior *self, triangle room);
 void match_priors(posterior *self, const mixture *mixed);
 
 /* The covariance of the last solution. */
-void posterior_covariance(const posterior *self, triangle room, double *out, size_t stride);
+void posterior_covariance(const posterior *self, triangle room, triangle out);
 
 #endif

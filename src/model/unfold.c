@@ -88,11 +88,8 @@ static void add_to_term(unfolder *self, equation_term what, const double *row, d
 static void fill_planned_rows(const estimating *self, const unfolder *room, int target,
                               const posterior *fit, triangle covariance) {
   const double *widening = self->owner->widening + (size_t)target * self->request->variables;
+  cholesky_of_covariance(covariance.entry, covariance.stride, fit->size, covariance);
   for (int i = 0; i < fit->size; i++) {
-    for (int j = 0; j <= i; j++)
-      triangle_row(covariance, i)[j] =
-          isfinite(triangle_row(covariance, i)[j]) ? triangle_row(covariance, i)[j] : 0;
-    cholesky_row(covariance, i);
     const double factor = self->plan->keeps_all
                               ? 1
                               : fmax(widening[self->equation[target].terms[i].term.what.index], 1);

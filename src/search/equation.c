@@ -93,9 +93,7 @@ static void weigh_windows(const equation_worker *own) {
   }
   discount_turbulence(model, 1, weight);
   const double total = kernels.shape(weight, length).size;
-  if (total > 0)
-    kernels.combine((columns){(const double *[]){weight}, 1}, &(double){rows / total}, NULL, length,
-                    weight);
+  if (total > 0) scale_values(weight, rows / total, length, weight);
   model->rows = rows * owner->prepared->data->df_share;
 }
 

@@ -108,8 +108,8 @@ static double likelihood_ratio(const equation_worker *own, int count, int which)
   return fmax(gain, 0) * (own->gram->df - 1.5) / own->fit.df;
 }
 
-/* Least squares finds a memory too short (Marriott and Pope 1954), and a source that moves with the
- * target's past takes up that error (Stambaugh 1999). Returns how far that moves the source's
+/* Least squares finds a memory too short, and a source that moves with the
+ * target's past takes up that error (Stambaugh's bias). Returns how far that moves the source's
  * score, which matters near a unit root. */
 static double memory_bias(const equation_worker *own, int count, int which) {
   if (own->own_lag < 0 || which == own->own_lag || own->gram->position[own->own_lag] == 0) return 0;

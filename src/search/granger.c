@@ -125,9 +125,7 @@ static void factor_task(void *context, int task, int worker) {
 static void inverse_task(void *context, int task, int worker) {
   (void)worker;
   const linear_work *self = context;
-  double *column = triangle_row(self->inverse, task);
-  column[task] = 1;
-  cholesky_solve(self->factor, self->size, column);
+  cholesky_inverse_column(self->factor, self->size, task, triangle_row(self->inverse, task));
 }
 
 /* Factors and inverts the cross-products of every variable at lags `first` to tau, on the windows

@@ -149,7 +149,7 @@ static double cost_after(const ordering *self, int worker, const int *sequence, 
 }
 
 /* Single moves can stick where only two together gain. A small group gets its best order by dynamic
- * programming over subsets (Silander and Myllymaki 2006). */
+ * programming over subsets. */
 static void order_exactly(const ordering *self, int worker, int *sequence, int size) {
   double least[1 << MAX_EXACT] = {0};
   int last[1 << MAX_EXACT] = {0}, before[MAX_EXACT];

@@ -89,8 +89,7 @@ static void response_task(void *context, int task, int worker) {
                   self->score[task]);
   if (self->count == self->n_mean) return;
   const double squares = kernels.dot(model->size, model->size, length);
-  kernels.combine((columns){(const double *[]){model->size}, 1},
-                  &(double){squares > 0 ? 1 / sqrt(squares) : 0}, NULL, length, self->size[task]);
+  scale_values(model->size, squares > 0 ? 1 / sqrt(squares) : 0, length, self->size[task]);
 }
 
 static double sum_gain(const model_search *owner, shape what, const double *cross) {
@@ -212,14 +211,13 @@ static void list_products(const screening *self, const screen_worker *own, int t
   leader best[MOST_NEW_PRODUCTS] = {{0}};
   for (int layer = first; layer < first + self->product_layers; layer++) {
     for (int j = 0; j < variables; j++) own->view[j] = owner->source[j].net - request->lags[layer];
-    memset(own->cross.entry, 0, variables * own->cross.stride * sizeof(double));
-    kernels.cross_products(&(product){{own->view, variables},
-                                      {own->view, variables},
-                                      score,
-                                      .end = owner->prepared->line.length,
-                                      .lower_only = true,
-                                      .out = own->cross.entry,
-                                      .stride = own->cross.stride});
+    fill_cross_products(&(product){{own->view, variables},
+                                   {own->view, variables},
+                                   score,
+                                   .end = owner->prepared->line.length,
+                                   .lower_only = true,
+                                   .out = own->cross.entry,
+                                   .stride = own->cross.stride});
     for (int i = 0; i < variables; i++)
       for (int k = 0; self->may_multiply[i] && k <= i; k++) {
         /* A square varies twice as much as the product of two others. */

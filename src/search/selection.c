@@ -270,7 +270,7 @@ void test_net_of_sum(job *work, const search_request *request, const int *member
           score[known++] = signed_score(request, result_index(request, *j, c));
       if (known == 0) continue;
       sort_values(score, known);
-      const double median = (score[known / 2] + score[(known - 1) / 2]) / 2;
+      const double median = median_of(score, known);
       for (int k = 0; k < count; k++) {
         double *p = &request->p_value[result_index(request, members[k], c)];
         const double net =

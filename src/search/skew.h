@@ -1,5 +1,5 @@
-/* Directions from the skew of two smoothed series, whose shocks the smoothing hides: the robust
- * measure of Hyvarinen and Smith (2013). */
+/* Directions from the skew of two smoothed series, whose shocks the smoothing hides: a robust
+ * pairwise measure. */
 #ifndef CITS_SKEW_H
 #define CITS_SKEW_H
 

@@ -3,9 +3,8 @@
 
 #include "effects.h"
 
-/* Each batch of rows also runs under one draw of the weights. Counts and categories need more rows,
- * since their draws differ between the runs. */
-enum { BATCHES = 48, ROWS = 32, DRAWN_ROWS = 96 };
+/* Of a batch. Counts and categories need more rows, since their draws differ between the runs. */
+enum { ROWS = 32, DRAWN_ROWS = 96 };
 /* So many moves share one run without a move. */
 enum { GROUP = 8, CELLS_IN_HAND = 1 << 16 };
 /* The runs: without the move, with it, and with it while the mediators follow the first run. */
@@ -145,8 +144,8 @@ static void batch_task(void *context, int task, int worker) {
   else
     restore_weights(own->unmoved);
   for (int i = 0; i < self->lanes; i++)
-    own->start[i] =
-        self->usable[(int)((i * BATCHES + batch + 0.5) / (BATCHES * self->lanes) * self->n_usable)];
+    own->start[i] = self->usable[(int)((i * EFFECT_BATCHES + batch + 0.5) /
+                                       (EFFECT_BATCHES * self->lanes) * self->n_usable)];
   start_paths(own->unmoved, self->data, own->start);
   moved_runs runs[2 * GROUP];
   int count = 0;
@@ -174,13 +173,13 @@ static void pool_batch(const averaging *self, int batch, int which) {
     pooled_cell *sum = &self->pooled[which * cells + cell];
     for (int reading = LAST; reading <= FIRST; reading++) {
       const double *means = reading == LAST ? last : first;
-      sum->with[reading] += means[cell] / BATCHES;
-      sum->without[reading] += means[cells + cell] / BATCHES;
+      sum->with[reading] += means[cell] / EFFECT_BATCHES;
+      sum->without[reading] += means[cells + cell] / EFFECT_BATCHES;
     }
     const double effect = contrast(request, last[cell], last[cells + cell]);
-    sum->squares += effect * effect / BATCHES;
+    sum->squares += effect * effect / EFFECT_BATCHES;
     sum->drawn_squares +=
-        pow(contrast(request, drawn[cell], drawn[cells + cell]) - effect, 2) / BATCHES;
+        pow(contrast(request, drawn[cell], drawn[cells + cell]) - effect, 2) / EFFECT_BATCHES;
   }
 }
 
@@ -189,8 +188,9 @@ static void average_group(averaging *self, effect_table out) {
   const effect_request *request = self->request;
   const size_t cells = self->n_moves * self->cells, first = self->first_move * self->cells;
   memset(self->pooled, 0, cells * sizeof(pooled_cell));
-  for (self->first_batch = 0; self->first_batch < BATCHES; self->first_batch += self->in_hand) {
-    const int batches = smaller(self->in_hand, BATCHES - self->first_batch);
+  for (self->first_batch = 0; self->first_batch < EFFECT_BATCHES;
+       self->first_batch += self->in_hand) {
+    const int batches = smaller(self->in_hand, EFFECT_BATCHES - self->first_batch);
     job_run(work, "Effects", 2 * batches, 1e5 * batches * self->n_moves * request->steps,
             batch_task, self);
     for (int i = 0; i < batches; i++)
@@ -198,7 +198,7 @@ static void average_group(averaging *self, effect_table out) {
         pool_batch(self, self->first_batch + i, which);
   }
   /* The rows are a sample too. */
-  const double sampling = fmax(1.0 / BATCHES, (double)self->lanes / self->n_usable);
+  const double sampling = fmax(1.0 / EFFECT_BATCHES, (double)self->lanes / self->n_usable);
   for (size_t cell = 0; cell < cells; cell++) {
     const pooled_cell *sum = &self->pooled[cell];
     const double effect = contrast(request, sum->with[LAST], sum->without[LAST]);
@@ -245,7 +245,7 @@ void averaged_effects(job *work, const effect_request *request, const recording 
                     .cells = (size_t)request->steps * request->n_outcomes,
                     .workers = NEW(work, average_worker, work->threads)};
   const size_t cells = self.cells * smaller(GROUP, request->n_moves);
-  self.in_hand = (int)fmin(fmax(CELLS_IN_HAND / (double)cells, work->threads), BATCHES);
+  self.in_hand = (int)fmin(fmax(CELLS_IN_HAND / (double)cells, work->threads), EFFECT_BATCHES);
   self.means = NEW(work, double, cells * 2 * READINGS * self.in_hand);
   self.pooled = NEW(work, pooled_cell, cells);
   for (int j = 0; j < system->variables; j++)

@@ -5,6 +5,10 @@
 #include "paths.h"
 #include "readings.h"
 
+/* A nonlinear effect is a mean over batches of rows. Each also runs under one draw of the weights.
+ */
+enum { EFFECT_BATCHES = 48 };
+
 /* Sets a column to `after` in place of `before`. Where that is NaN, adds `after` to it. */
 typedef struct {
   int column;

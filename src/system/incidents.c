@@ -45,10 +45,6 @@ typedef struct {
   incident *out;
 } scanning;
 
-static double median_of(const double *sorted, int count) {
-  return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
-}
-
 /* The shocks on one `side` of the median, -1 or 1, weigh the shapes by their likelihood. */
 static tail_model fit_tail(const double *sorted, int count, int side) {
   const double *outermost = side < 0 ? sorted : sorted + count - 1,

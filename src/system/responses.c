@@ -171,10 +171,8 @@ static void fill_error_covariance(const responding *self, response_worker *own, 
                                   int source, int variable) {
   const int entries = self->entries, window = self->lags * self->width;
   const columns rows = {own->views, entries};
-  memset(own->covariance, 0, (size_t)entries * entries * sizeof(double));
-  kernels.cross_products(&(product){rows, rows,
-                                    .end = list_errors(self, own, lane, source, variable),
-                                    .lower_only = true, .out = own->covariance, .stride = entries});
+  fill_cross_products(&(product){rows, rows, .end = list_errors(self, own, lane, source, variable),
+                                 .lower_only = true, .out = own->covariance, .stride = entries});
   for (int d = 0; d < entries; d++)
     own->views[d] = own->runs[d % self->n_runs].reversed +
                     (size_t)(self->request->steps - 1 - d / self->n_runs) * self->width;

@@ -174,10 +174,7 @@ static void settle_filter(job *work, const spectrum_worker *own, int lags) {
     information = done;
   }
   own->recursion[0] = 1;
-  for (int l = 0; l < lags; l++) {
-    memcpy(triangle_row(own->root, l), information + (l + 1) * size + 1, (l + 1) * sizeof(double));
-    cholesky_row(own->root, l);
-  }
+  cholesky_of_covariance(information + size + 1, size, lags, own->root);
 }
 
 /* The target's forecast errors with and without the source have a cross-spectrum that is a

@@ -136,12 +136,7 @@ dynamic_system *system_new(job *work, const stored_model *model) {
 
 triangle covariance_root(job *work, const double *covariance, int size, size_t stride) {
   const triangle root = triangle_new(work, size);
-  for (int i = 0; i < size; i++) {
-    for (int j = 0; j <= i; j++)
-      triangle_row(root, i)[j] =
-          isfinite(covariance[i * stride + j]) ? covariance[i * stride + j] : 0;
-    cholesky_row(root, i);
-  }
+  cholesky_of_covariance(covariance, stride, size, root);
   return root;
 }
 

@@ -23,8 +23,8 @@ static void factor_errors(job *work, whitening *self) {
       triangle_row(self->root, j)[k] =
           kernels.dot(own, path_values(ahead, (node){k, 0}), self->width) / self->deviation[j] /
           self->deviation[k];
-    cholesky_row(self->root, j);
   }
+  cholesky_rows(self->root, 0, variables);
 }
 
 whitening *whitening_new(job *work, const dynamic_system *system) {

@@ -51,7 +51,7 @@ static double *sums_row(const link_model *self, int i) {
   return self->sums + (size_t)i * padded(self->size);
 }
 
-/* The sweep operator (Goodnight 1979) takes a node into the regression, or out again. */
+/* The sweep operator takes a node into the regression, or out again. */
 static void sweep(const link_model *self, int at) {
   const int width = padded(self->size);
   double *own = sums_row(self, at);
@@ -77,9 +77,10 @@ static double link_squares(const link_model *self, int link, triangle block, int
     if (self->is_swept[i]) at[(*count)++] = i;
   for (int i = 0; i < *count; i++) {
     for (int j = 0; j <= i; j++) triangle_row(block, i)[j] = -sums_row(self, at[i])[at[j]];
-    cholesky_row(block, i);
+
     coefficient[i] = sums_row(self, at[i])[self->size - 1];
   }
+  cholesky_rows(block, 0, *count);
   cholesky_solve(block, *count, coefficient);
   return dot_product(coefficient, coefficient, *count);
 }

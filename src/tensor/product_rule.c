@@ -56,11 +56,10 @@ static void channel_task(void *context, int past, int worker) {
     add_table(sums, counts);
     for (size_t cell = 0; cell < cells; cell++) self->pooled[past * cells + cell] += counts[cell];
   }
-  for (int i = 0; i < size; i++) {
-    /* Shares that should sum to 1 leave rounding noise where the variance is 0. */
+  /* Shares that should sum to 1 leave rounding noise where the variance is 0. */
+  for (int i = 0; i < size; i++)
     if (triangle_row(sums->variance, i)[i] < 1e-9) triangle_row(sums->variance, i)[i] = 0;
-    cholesky_row(sums->variance, i);
-  }
+  cholesky_rows(sums->variance, 0, size);
   cholesky_solve(sums->variance, size, sums->excess);
   for (int i = 0; i < size; i++) self->result->statistic += sums->excess[i] * sums->excess[i];
   self->result->df += cholesky_rank(sums->variance, size);
