@@ -135,17 +135,30 @@ static void test_offers(const sensor_search *self) {
   }
 }
 
-const sensor_fit *fit_sensors(sensor_search *self) {
+static bool fit_start(sensor_search *self) {
   sensor_fit *fit = &self->fit;
   fit->count = 0;
   for (int i = 0; i < self->count; i++) {
     if (self->offers[i].role < AT_START) continue;
-    if (fit->count == MOST_FREE) return NULL;
+    if (fit->count == MOST_FREE) return false;
     set_free(self, fit, fit->count, i, self->offers[i].what.value);
   }
-  if (!maximise(self, fit)) return NULL;
+  return maximise(self, fit);
+}
+
+const sensor_fit *fit_sensors(sensor_search *self) {
+  if (!fit_start(self)) return NULL;
   test_offers(self);
-  return fit;
+  return &self->fit;
+}
+
+/* Whether any noise is over so many of its standard errors, squared. */
+static bool shows_noise(const sensor_fit *fit, double least) {
+  for (int k = 0; k < fit->count; k++)
+    if (fit->free[k].kind == NOISE_VARIANCE &&
+        pow(fit->free[k].value, 2) > least * fit->covariance[k * fit->count + k])
+      return true;
+  return false;
 }
 
 static bool is_near(sensor_parameter a, sensor_parameter b) {
@@ -228,8 +241,10 @@ static bool beats_readings(sensor_search *self) {
 
 const sensor_fit *search_sensors(sensor_search *self, double price, double to_beat) {
   sensor_fit *fit = &self->fit;
-  if (!fit_sensors(self)) return NULL;
+  /* Testing the offers is most of the work, and a noise far below its price would be dropped. */
+  if (!fit_start(self) || !shows_noise(fit, price / 4)) return NULL;
   for (;;) {
+    test_offers(self);
     const prospects next = weigh_offers(self, price);
     if (!next.has_noise || (isfinite(to_beat) && next.link > next.best.size) ||
         fit->deviance + price * fit->count - next.total >= to_beat)
@@ -245,6 +260,5 @@ const sensor_fit *search_sensors(sensor_search *self, double price, double to_be
       set_free(self, fit, fit->count, next.best.index, 0);
     }
     if (!maximise(self, fit)) return NULL;
-    test_offers(self);
   }
 }

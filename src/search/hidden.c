@@ -328,13 +328,15 @@ static double forecast_gain(seeking *self) {
 
 /* The members and the slow blocks so far stand in for the missing driver, so it starts without
  * them. Returns its forecasts' gain. It is given up, as NaN, where the first search leaves over
- * `most_edges`, or the gain is below the `least`. */
+ * `most_edges`, it copies a variable, or the gain is below the `least`. Without a memory, no gain
+ * counts. */
 static double add_driver(seeking *self, double most_edges, double least) {
   model_search *owner = self->owner;
   const driver_start start = one_more(self, self->fit);
   const driver_columns *room = driver_columns_new(owner, start.known + 1);
   start_drivers(self, &start);
   run_drivers(self, SOURCES_PART, room);
+  if (least > 0 && !has_memory(&self->fit->model)) return NAN;
   for (int j = 0; j < owner->request->variables; j++) owner->model[j].n_members = 0;
   fit_backgrounds(owner);
   double gain = -INFINITY;
@@ -342,6 +344,7 @@ static double add_driver(seeking *self, double most_edges, double least) {
     resume_parents(owner);
     if (round == 1 && shock_dependence(owner).edges > most_edges) return NAN;
     run_drivers(self, PARTS, room);
+    if (isfinite(most_edges) && largest_leverage(self->fit) > COPY_LEVERAGE) return NAN;
     const double before = gain;
     gain = forecast_gain(self);
     if (gain - before < DECISIVE_GAIN || (gain < 0 && round > 1)) break;
@@ -398,12 +401,12 @@ const driver_fit *seek_drivers(model_search *owner, int wanted) {
     const dependence after = shock_dependence(owner);
     /* Beside a driver, a further one also pays for what it spoils of the forecasts. */
     gain += has_memory(&self.fit->model) ? fmax(own_gain, best.fit ? -INFINITY : 0) : 0;
-    const bool is_copy = largest_leverage(self.fit) > COPY_LEVERAGE;
-    if (wanted != CHOOSE_DRIVERS || (!is_copy && best.edges - after.edges >= least_saving &&
+
+    if (wanted != CHOOSE_DRIVERS || (best.edges - after.edges >= least_saving &&
                                      gain + fmax(best.link_price - after.price, 0) > margin)) {
       best.fit = self.fit;
       best.columns = owner->drivers;
-    } else if (is_copy || variables < FEWEST_FOR_SEVERAL || after.squares > before.squares / 2) {
+    } else if (variables < FEWEST_FOR_SEVERAL || after.squares > before.squares / 2) {
       break;
     }
   }

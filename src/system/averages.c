@@ -226,6 +226,7 @@ static average_worker average_worker_new(const averaging *self) {
                         .row = NEW(work, int, self->lanes), .start = NEW(work, int, self->lanes),
                         .drawn = weight_room(work, system),
                         .leads = NEW(work, bool, (size_t)GROUP * system->variables)};
+  own.unmoved->settled = NEW(work, double, (size_t)system->first[system->variables] * self->lanes);
   bool is_needed[RUNS] = {false, true, request->n_mediators > 0};
   for (int i = 0; i < request->n_moves; i++) is_needed[BASE] |= !isnan(request->moves[i].before);
   for (int i = 0; i < 2 * smaller(GROUP, request->n_moves); i++)

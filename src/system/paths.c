@@ -67,6 +67,7 @@ static inline double known_value(const recording *from, int column, int row) {
 
 void start_paths(paths *self, const recording *from, const int *row) {
   const dynamic_system *system = self->system;
+  self->age = 0;
   for (int k = 0; k < system->nodes; k++)
     for (int lag = 0; lag <= system->reach[k]; lag++) {
       double *values = path_values(self, (node){k, lag});
@@ -79,6 +80,9 @@ void start_paths(paths *self, const recording *from, const int *row) {
 void follow_paths(paths *self, const paths *from) {
   self->weight = from->weight;
   self->noise = from->noise;
+  self->settled = from->settled;
+  self->is_follower = true;
+  self->age = from->age;
   memcpy(self->rings[0].values, from->rings[0].values, from->cells * sizeof(double));
   for (int k = 0; k < self->system->nodes; k++) self->rings[k].newest = from->rings[k].newest;
 }
@@ -134,10 +138,19 @@ static void step_memories(const paths *self, bool knows_drivers) {
 /* Leaves the recorded terms' sum in `sum`, and the whole in `out`. */
 static void sum_equation(const paths *self, int which, double *out) {
   const equation *own = &self->system->equations[which];
-  sum_terms(self->system, &self->reader, own, self->weight[which], 0,
-            self->skips_weak ? own->joint : own->recorded, self->sum);
+  const int end = self->skips_weak ? own->joint : own->recorded;
+  node_reader reader = self->reader;
+  double *settled = self->settled ? lanes_of(self, self->settled, which) : NULL;
+  if (settled && !self->is_follower) {
+    reader.least_delay = self->age + 1;
+    sum_terms(self->system, &reader, own, self->weight[which], 0, end, settled);
+    reader.least_delay = 0;
+  }
+  if (settled) reader.most_delay = self->age;
+  sum_terms(self->system, &reader, own, self->weight[which], 0, end, self->sum);
+  if (settled) add_scaled(settled, 1, self->lanes, self->sum);
   sum_terms(self->system, &self->reader, own, self->weight[which], own->recorded, own->count, out);
-  for (int i = 0; i < self->lanes; i++) out[i] += self->sum[i];
+  add_scaled(self->sum, 1, self->lanes, out);
 }
 
 static bool is_drawn_uniformly(const family *kind) {
@@ -261,6 +274,7 @@ void step_paths(paths *self, const step_plan *plan) {
   }
   step_variables(self, plan, NULL);
   if (leads) memset(self->shift, 0, bytes);
+  self->age++;
   memset(self->is_set, 0, (system->variables + system->model->covariates) * sizeof(bool));
 }
 

@@ -33,6 +33,11 @@ typedef struct {
   bool *is_set;          /* whether any of those is */
   double *expected;      /* per variable: its mean given its causes */
   double *beyond;        /* per equation under the logit: the chance of going beyond its level */
+  /* NULL, or per equation: the sum of the terms that no move since the start can have reached.
+   * Paths that follow others read theirs. */
+  double *settled;
+  bool is_follower;
+  int age;                                 /* the steps since the start */
   double *shift, *next_shift, *sum, *part; /* scratch */
   node_reader reader;
 } paths;
@@ -54,7 +59,8 @@ static inline double *lanes_of(const paths *self, double *values, int entry) {
 /* Each path takes over from the rows before its `row`. Without a recording, all is 0. */
 void start_paths(paths *self, const recording *from, const int *row);
 
-/* Copies the steps so far of like paths, and shares their weights and noise from now on. */
+/* Copies like paths that have just started, and shares their weights, noise and settled sums from
+ * now on. They must take each step first. */
 void follow_paths(paths *self, const paths *from);
 
 /* Sets a variable or a covariate in the next step only. Returns its values, to be filled. */

@@ -1,5 +1,7 @@
 #include "system.h"
 
+#include <limits.h>
+
 #include <string.h>
 
 static int clock_node(dynamic_system *self, term what) {
@@ -11,7 +13,7 @@ static int clock_node(dynamic_system *self, term what) {
 }
 
 static system_term plain_term(int from, int lag) {
-  return (system_term){MEASURED, {from, lag}, NO_NODE, 0, 0, 0};
+  return (system_term){MEASURED, {from, lag}, .other = NO_NODE};
 }
 
 /* A driver's stored terms stand for its estimate, and the loadings take their place. */
@@ -35,7 +37,7 @@ static system_term convert(dynamic_system *self, const equation_term *stored) {
                                                        : node_of_column(self, what.index),
                           what.lag},
                          NO_NODE,
-                         what.at,
+                         .at = what.at,
                          stored->centre,
                          stored->slope};
   case PRODUCT:
@@ -99,6 +101,14 @@ static int least_reach(const dynamic_system *self, int which) {
   return which >= self->first_driver && which < self->first_clock ? 1 : -1;
 }
 
+static int delay_of(const dynamic_system *self, const system_term *what) {
+  const int read = what->from.column;
+  if (read >= self->first_clock ||
+      (read >= node_of_role(self, GROUPED, 0) && read < self->first_covariate))
+    return INT_MAX;
+  return what->kind == PRODUCT ? smaller(what->from.lag, what->other.lag) : what->from.lag;
+}
+
 dynamic_system *system_new(job *work, const stored_model *model) {
   const int variables = model->variables, terms = model->first[variables];
   dynamic_system *self = NEW(work, dynamic_system, 1);
@@ -127,6 +137,7 @@ dynamic_system *system_new(job *work, const stored_model *model) {
     self->widest = larger(self->widest, next->count);
     for (int i = 0; i < next->count; i++) {
       self->is_linear &= next->terms[i].kind == MEASURED;
+      next->terms[i].delay = delay_of(self, &next->terms[i]);
       mark_read(self, next->terms[i].from);
       mark_read(self, next->terms[i].other);
     }
@@ -155,6 +166,7 @@ void factor_covariances(job *work, const dynamic_system *self) {
 
 node_reader node_reader_new(job *work, const dynamic_system *system, int length) {
   return (node_reader){.length = length,
+                       .most_delay = INT_MAX,
                        .views = NEW(work, const double *, system->widest + 2),
                        .weights = NEW(work, double, system->widest + 2)};
 }
@@ -189,18 +201,22 @@ static hinge bend_of(const dynamic_system *self, const system_term *what) {
   return (hinge){what->at, what->centre, what->slope, kind->low - centre, kind->high - centre};
 }
 
+static bool is_summed(const node_reader *reader, const system_term *what) {
+  return what->delay >= reader->least_delay && what->delay <= reader->most_delay;
+}
+
 void sum_terms(const dynamic_system *self, const node_reader *reader, const equation *of,
                const double *weight, int begin, int end, double *out) {
   int count = 0;
   for (int i = begin; i < end; i++) {
-    if (of->terms[i].kind != MEASURED) continue;
+    if (of->terms[i].kind != MEASURED || !is_summed(reader, &of->terms[i])) continue;
     reader->views[count] = reader->values(reader->owner, of->terms[i].from);
     reader->weights[count++] = weight[i];
   }
   kernels.combine((columns){reader->views, count}, reader->weights, NULL, reader->length, out);
   for (int i = begin; !reader->is_straight && i < smaller(end, of->joint); i++) {
     const system_term *what = &of->terms[i];
-    if (what->kind == MEASURED) continue;
+    if (what->kind == MEASURED || !is_summed(reader, what)) continue;
     const double *values = reader->values(reader->owner, what->from);
     if (what->kind == BEND)
       kernels.add_bend(values, bend_of(self, what), weight[i], reader->length, out);

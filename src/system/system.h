@@ -42,6 +42,7 @@ typedef struct {
   term_kind kind; /* BEND, LEVEL, PRODUCT, or MEASURED for any node as it is */
   node from, other;
   double at, centre, slope;
+  int delay; /* the steps before a move of any variable can reach it */
 } system_term;
 
 /* The terms up to `joint` are estimated together. Those up to `recorded` add the absorbed means and
@@ -102,7 +103,8 @@ typedef struct {
   int length;
   const double **views; /* scratch, as are the weights, for the widest equation */
   double *weights;
-  bool is_straight; /* curves and products are left out, which keeps the mean slopes */
+  bool is_straight;            /* curves and products are left out, which keeps the mean slopes */
+  int least_delay, most_delay; /* of the terms that are summed */
 } node_reader;
 
 node_reader node_reader_new(job *work, const dynamic_system *system, int length);
