@@ -50,8 +50,8 @@
 #' share a cause. Effects span the readings, and `order`, `required` or `forbidden` says which holds. A lagged edge that
 #' one direction would explain away is listed in `fit$doubts`.
 #'
-#' `concurrent = "directed"` learns an order from the lagged parents, the shape of the shocks and the skew of the
-#' series, and then fits as if it had been given, so with no driver unless `hidden` asks. It does well on simulations.
+#' `concurrent = "directed"` learns an order from the lagged parents and the shape of the shocks, and then fits as if
+#' it had been given, so with no driver unless `hidden` asks. It does well on simulations.
 #' On real recordings, 15 of 31 arrows whose direction is known pointed the wrong way, so state the order where you can.
 #'
 #' @section Hidden drivers:

@@ -17,12 +17,12 @@ enum {
 _Static_assert(COVARIATE_BLOCKS + MOST_SMOOTH_COVARIATES + MOST_CURVED_COVARIATES <= MAX_BLOCKS,
                "too many blocks");
 
-/* A period has lags of its own if it comes round so often. They reach back this far at most. */
-enum { SEASONAL_TURNS = 5, MOST_TURNS_BACK = 4, LONGEST_SEASONAL_LAG = 340 };
-/* Of a mean of the own lags, and of the turns of a period. */
+/* A period has lags of its own if it comes round so often, and is no longer than this. */
+enum { SEASONAL_TURNS = 5, LONGEST_SEASONAL_LAG = 340 };
+/* Of a mean of the own lags. */
 static const double FADING = 0.7;
 enum { MOST_DRIVER_LAGS = 5 };
-enum { OWN_VECTORS = 3 + 6 * MOST_SEASONAL + 2 };
+enum { OWN_VECTORS = 3 + 3 * MOST_SEASONAL + 2 };
 
 bool remembers_recently(const block_variances *variances) {
   return variances->of[STEP_BLOCK][0] + variances->of[STEP_BLOCK][1] +
@@ -88,20 +88,14 @@ static void plan_recent_memory(job *work, background_plan *self) {
   mean->what.kind = RUNNING_MEAN;
 }
 
-/* The last turn of a period, and a fading mean of several. Each gives its two latest changes, and
- * its level. */
+/* A period back: the two latest changes, and the level. */
 static void plan_seasonal_memory(job *work, background_plan *self, int period, int block) {
   static const double PRIOR[] = {1, 0.25, 0.09};
-  const int most = smaller(MOST_TURNS_BACK, LONGEST_SEASONAL_LAG / period);
-  for (int turns = 1; turns <= most; turns += larger(most - 1, 1))
-    for (int k = 0; k < 3; k++) {
-      recipe *next = add_memory(work, self, (block_column){NULL, block, {PRIOR[k], 0}}, 2 * turns);
-      for (int turn = 1; turn <= turns; turn++) {
-        const double weight = pow(FADING, turn - 1) * (1 - FADING) / (1 - pow(FADING, turns));
-        add_lag(next, turn * period + k % 2, weight);
-        add_lag(next, k == 2 ? 1 : turn * period + k + 1, -weight);
-      }
-    }
+  for (int k = 0; k < 3; k++) {
+    recipe *next = add_memory(work, self, (block_column){NULL, block, {PRIOR[k], 0}}, 2);
+    add_lag(next, period + k % 2, 1);
+    add_lag(next, k == 2 ? 1 : period + k + 1, -1);
+  }
 }
 
 static void plan_memory(job *work, background_plan *self) {
@@ -113,17 +107,12 @@ static void plan_memory(job *work, background_plan *self) {
         period > LONGEST_SEASONAL_LAG)
       continue;
     plan_seasonal_memory(work, self, period, SEASONAL_BLOCKS + count++);
-    if (count == 1 || period < self->seasonal_reach) self->seasonal_reach = period;
   }
 }
 
 static void plan_drivers(background_plan *self, int lags) {
   const block_column flat = {.block = FLAT_BLOCK};
   add_term(self, DRIVER_PART, flat, (term){.kind = DRIVEN});
-  /* These are not stored, since they have no mean and no slope. */
-  for (int k = 0; k < DRIVEN_CURVES; k++)
-    add_recipe(self, DRIVER_PART, (block_column){NULL, DRIVER_BLOCK, {0, 1}})->what =
-        (term){BEND, .lag = k};
   for (int driver = 0; driver < MAX_DRIVERS; driver++)
     for (int lag = 1; lag <= smaller(lags + 1, MOST_DRIVER_LAGS); lag++)
       add_term(self, DRIVER_PART, lag == 1 ? flat : (block_column){NULL, DRIVER_BLOCK, {1, 0}},
@@ -134,13 +123,13 @@ const background_plan *plan_background(job *work, const prepared_series *prepare
                                        const source_columns *source, covariate_reach reach) {
   const calendar *clock = prepared->clock;
   background_plan *self = NEW(work, background_plan, 1);
-  *self = (background_plan){.prepared = prepared,
-                            .source = source,
-                            .recipe = NEW(work, recipe,
-                                          clock->all.count + MAX_MEMORY + OWN_VECTORS +
-                                              MAX_PATTERNS * PATTERN_COLUMNS + 1 + DRIVEN_CURVES +
-                                              MAX_DRIVERS * MOST_DRIVER_LAGS +
-                                              covariate_recipes(&prepared->data->raw, reach))};
+  *self = (background_plan){
+      .prepared = prepared,
+      .source = source,
+      .recipe =
+          NEW(work, recipe,
+              clock->all.count + MAX_MEMORY + OWN_VECTORS + MAX_PATTERNS * PATTERN_COLUMNS + 1 +
+                  MAX_DRIVERS * MOST_DRIVER_LAGS + covariate_recipes(&prepared->data->raw, reach))};
   for (int k = 0; k < clock->all.count; k++) {
     recipe *next = add_recipe(self, CLOCK_PART, clock->all.column[k]);
     if ((next->has_term = k < clock->n_trend)) next->what = clock->trend[k];

@@ -6,8 +6,8 @@
 #include "sources.h"
 
 enum { MAX_PATTERNS = 10, PATTERN_COLUMNS = 4 };
-/* Two periods may each add three lags for each of four turns. */
-enum { MOST_OWN_LAGS = MAX_MEMORY + 24 };
+/* Two periods may each add three lags. */
+enum { MOST_OWN_LAGS = MAX_MEMORY + 6 };
 
 /* What a target has shown that no calendar tells: COSINEs and STEPs. */
 typedef struct {
@@ -15,16 +15,12 @@ typedef struct {
   int count;
 } pattern_list;
 
-enum { DRIVEN_CURVES = 2 };
-
 /* Hidden drivers, on the timeline. */
 typedef struct {
   int count;
   double **known; /* per driver: what was known of it a step earlier */
   double *
       *driven; /* per variable: their part in it, from the past and the others' present; or NULL */
-  double **
-      bent; /* per variable: DRIVEN_CURVES curves of that part, which follow a driver that bursts */
 } driver_columns;
 
 typedef enum { CLOCK_PART, MEMORY_PART, PATTERN_PART, DRIVER_PART, COVARIATE_PART } background_part;
@@ -46,7 +42,7 @@ typedef struct {
   const source_columns *source;
   recipe *recipe;
   int count, first_pattern, first_curve_block;
-  int seasonal_reach; /* the first lag that lies a period back, or 0 */
+
 } background_plan;
 
 typedef struct {
@@ -76,7 +72,7 @@ void fill_background(background *self, int target, const pattern_list *patterns,
 void load_pattern(const background_plan *plan, int which, block_state *state);
 
 static inline const double *driver_view(const driver_columns *drivers, term what, int target) {
-  if (what.kind == BEND) return drivers->bent[DRIVEN_CURVES * target + what.lag];
+
   return what.kind == DRIVEN ? drivers->driven[target]
                              : drivers->known[what.index] - (what.lag - 1);
 }

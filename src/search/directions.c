@@ -8,7 +8,6 @@
 #include "equation.h"
 #include "meek.h"
 #include "order.h"
-#include "skew.h"
 
 enum { MOST_LAGGED = 96, MOST_COLUMNS = 2 + MAX_NEIGHBOURS + MOST_LAGGED };
 enum { SHAPE_ROWS = 1 << 13, FEWEST_SHAPE_VALUES = 16 };
@@ -22,7 +21,7 @@ typedef struct {
   int n_lagged;
   node lagged[MOST_LAGGED];
   double **leftover; /* NULL, or per column what the background leaves of it */
-  double skew[MAX_NEIGHBOURS];
+
 } local_problem;
 
 typedef struct {
@@ -111,7 +110,6 @@ static void reduce_task(void *context, int target, int worker) {
   }
 }
 
-/* The skew of the series counts against a parent that it takes for a child. */
 static double linear_cost(const void *context, int worker, int target, uint32_t earlier) {
   const directing *self = context;
   const model_search *owner = self->owner;
@@ -131,9 +129,7 @@ static double linear_cost(const void *context, int worker, int target, uint32_t 
   clear_members(set);
   apply_condition(set);
   grow_and_shrink(set);
-  double cost = local->net.df * log(own->gram->squares) + member_prices(set);
-  for (int k = 0; k < count; k++)
-    cost += set->offers[present + k].is_member * pow(fmin(local->skew[k], 0), 2);
+  const double cost = local->net.df * log(own->gram->squares) + member_prices(set);
   if (!local->leftover) return cost;
   gram_residual(own->gram, set->n_offers, own->coefficient);
   kernels.combine((columns){(const double *const *)local->leftover, local->net.columns},
@@ -167,12 +163,8 @@ int *learn_order(const model_search *owner) {
         link_both_ways(self.near, *j, model->member[i].what.source);
     has_shape[*j] = shows_shape(&self, *j);
   }
-  double **skew = NEW(work, double *, variables);
-  for (int j = 0; j < variables; j++) {
+  for (int j = 0; j < variables; j++)
     if (self.near[j].count > 0) list_problem(&self, j, has_shape);
-    skew[j] = self.problem[j].skew;
-  }
-  score_skews(owner, self.near, skew);
   for_targets(owner, "Order", NULL, 1000, reduce_task, &self);
   search_order(work, &(order_problem){owner->request, self.near, linear_cost, &self}, place);
   return places_by_rules(work, owner->request, place);

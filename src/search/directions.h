@@ -1,5 +1,5 @@
 /* Directions within a step, on request. Each linked variable's equation is scored for every choice
- * of earlier neighbours: by its fit, the shape of its shocks, and the skew of the series. */
+ * of earlier neighbours: by its fit, and the shape of its shocks. */
 #ifndef CITS_DIRECTIONS_H
 #define CITS_DIRECTIONS_H
 

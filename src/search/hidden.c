@@ -3,12 +3,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "design/bounded.h"
 #include "design/criterion.h"
 #include "equation.h"
 #include "latent/factor.h"
 #include "linalg/gram.h"
 #include "parents.h"
+#include "spread.h"
 
 /* EM stops where a round gains less than this, or than this much per shock. */
 static const double LEAST_GAIN = 0.3, LEAST_GAIN_PER_SHOCK = 1e-5;
@@ -18,8 +18,6 @@ static const double COPY_LEVERAGE = 0.6;
 enum { FEWEST_FOR_SEVERAL = 10 };
 /* A driver must spare the graph so many edges, or one per variable. */
 enum { CLEAR_SAVING = 10 };
-/* EM counts all rows alike, so it leaves out those that count less than this. */
-static const double LEAST_WEIGHT = 0.05;
 /* With less, a driver is a shared shock. It must then win by the links that it saves. */
 static const double LEAST_MEMORY = 0.5;
 
@@ -119,8 +117,8 @@ static void parts_task(void *context, int target, int worker) {
   sample *windows = &self->windows[target];
   sample_reset(windows, 0);
   for (int t = 0; t < line->rows; t++)
-    if (windows->mask[t] > 0 && (self->owner->model[target].weight[line->place[t]] < LEAST_WEIGHT ||
-                                 (trust && trust[t] < 1)))
+    if (windows->mask[t] > 0 &&
+        (self->owner->model[target].weight[line->place[t]] == 0 || (trust && trust[t] < 1)))
       drop_window(windows, t);
 
   equation_worker *own = start_equation(self->owner->workers, worker, target, false);
@@ -181,28 +179,15 @@ static void driven_task(void *context, int target, int worker) {
   (void)worker;
   const seeking *self = context;
   leave_one_out(&self->fit->model, &self->fit->shocks, &self->fit->states, target);
-  const timeline *line = &self->owner->prepared->line;
-  double *driven = self->owner->drivers->driven[target], *const *bent =
-                                                             self->owner->drivers->bent +
-                                                             (size_t)DRIVEN_CURVES * target;
-  lay_out_exactly(line, self->fit->shocks.shock[target], driven);
-  const double *ones = self->owner->prepared->clock->all.column[0].values,
-               squares = fmax(kernels.dot(driven, driven, line->length), COLLINEAR_SHARE);
-  fill_bounded_curves(driven, ones, line->length, bent[0], bent[1]);
-  for (int k = 0; k < DRIVEN_CURVES; k++) {
-    add_scaled(ones, -kernels.dot(bent[k], ones, line->length) / line->rows, line->length, bent[k]);
-    add_scaled(driven, -kernels.dot(bent[k], driven, line->length) / squares, line->length,
-               bent[k]);
-  }
+  lay_out_exactly(&self->owner->prepared->line, self->fit->shocks.shock[target],
+                  self->owner->drivers->driven[target]);
 }
 
 static const driver_columns *driver_columns_new(const model_search *owner, int count) {
   driver_columns *self = NEW(owner->work, driver_columns, 1);
   *self = (driver_columns){
       count, timeline_vectors(owner->work, &owner->prepared->line, count),
-      timeline_vectors(owner->work, &owner->prepared->line, owner->request->variables),
-      timeline_vectors(owner->work, &owner->prepared->line,
-                       DRIVEN_CURVES * owner->request->variables)};
+      timeline_vectors(owner->work, &owner->prepared->line, owner->request->variables)};
   return self;
 }
 
@@ -317,7 +302,7 @@ static double forecast_gain(seeking *self) {
   target_model *whole = owner->model;
   const driver_columns *drivers = owner->drivers;
   copy_models(owner, owner->model = self->forecasts, whole);
-  owner->drivers = &(driver_columns){drivers->count, drivers->known, NULL, NULL};
+  owner->drivers = &(driver_columns){drivers->count, drivers->known, NULL};
   fit_backgrounds(owner);
   owner->model = whole;
   owner->drivers = drivers;
@@ -415,6 +400,8 @@ const driver_fit *seek_drivers(model_search *owner, int wanted) {
     owner->drivers = best.columns;
     publish_shocks(owner);
   }
+  /* A spread may follow the level, of which a driver is now a part. */
+  if (best.fit) fit_spreads(owner, NULL);
   return best.fit;
 }
 

@@ -7,19 +7,13 @@
 #include "equation.h"
 #include "turbulence.h"
 
-enum { LEVEL_BLOCK = CLOCK_BLOCKS, RECENT_BLOCK, OTHERS_BLOCK, START_BLOCK };
+enum { LEVEL_BLOCK = CLOCK_BLOCKS, RECENT_BLOCK, OTHERS_BLOCK };
+
 enum { RATES = 2, FEWEST_HEARD = 4 };
 /* The spread's own columns, and their blocks. */
-enum {
-  OWN_PAST,
-  OTHERS_PAST = RATES,
-  OTHERS_AHEAD = 2 * RATES,
-  LEVEL_COLUMN,
-  START_COLUMN,
-  OWN_COLUMNS
-};
-static const int BLOCK_OF[OWN_COLUMNS] = {RECENT_BLOCK, RECENT_BLOCK, OTHERS_BLOCK, OTHERS_BLOCK,
-                                          OTHERS_BLOCK, LEVEL_BLOCK,  START_BLOCK};
+enum { OWN_PAST, OTHERS_PAST = RATES, OTHERS_AHEAD = 2 * RATES, LEVEL_COLUMN, OWN_COLUMNS };
+static const int BLOCK_OF[OWN_COLUMNS] = {RECENT_BLOCK, RECENT_BLOCK, OTHERS_BLOCK,
+                                          OTHERS_BLOCK, OTHERS_BLOCK, LEVEL_BLOCK};
 /* Of the means of recent sizes. */
 static const double FADING[RATES] = {0.7, 0.95};
 /* In mean sizes: the most that a shock counts as a cause of the spread, and as its measure. */
@@ -81,12 +75,10 @@ static void fill_level(const equation_worker *own, const double *mask, double *o
   for (int at = 0; at < length; at++) out[at] = size > 0 ? out[at] / (size + fabs(out[at]) / 2) : 0;
 }
 
-/* The clock's columns stay where they are in the worker's list, and the spread's own follow them. A
- * run's first rows lack their lags of a period back. */
+/* The clock's columns stay where they are in the worker's list, and the spread's own follow them.
+ */
 static block_list list_columns(const spreading *self, equation_worker *own, const double *mask) {
-  const model_search *owner = self->owner;
-  const calendar *clock = owner->prepared->clock;
-  const timeline *line = &owner->prepared->line;
+  const calendar *clock = self->owner->prepared->clock;
   block_column *column = own->background.all.column;
   double *const *room = own->on_trial;
   int count = clock->all.count;
@@ -96,9 +88,6 @@ static block_list list_columns(const spreading *self, equation_worker *own, cons
   }
   fill_recent(self, own->target, room);
   fill_level(own, mask, room[LEVEL_COLUMN]);
-  for (int at = 0; at < line->length; at++) {
-    room[START_COLUMN][at] = line->since[at] < owner->background->seasonal_reach;
-  }
   for (int k = 0; k < OWN_COLUMNS; k++)
     column[count++] = (block_column){room[k], BLOCK_OF[k], {1, 0}};
   return (block_list){.column = column, .count = count};

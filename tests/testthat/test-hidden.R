@@ -174,6 +174,15 @@ staggered_series <- function(course, early, count) {
   apply(parts %*% diag(runif(count, 0.6, 1)) + rnorm(length(parts)), 2, stats::filter, 0.3, "recursive")
 }
 
+test_that("counts whose rates share a driver get no edges from its bursts", {
+  set.seed(1)
+  edges <- sapply(rep(c(3, 30), 3), function(mean) {
+    rate <- mean * exp(c(scale(ar_series(1000, 0.9))))
+    length(cross_keys(cits(replicate(8, rpois(1000, rate)))))
+  })
+  expect_lt(sum(edges), 5)
+})
+
 test_that("a driver that comes in bursts leaves the kernel test no edges", {
   false <- vapply(1:4, function(seed) {
     set.seed(seed)
