@@ -21,7 +21,7 @@ _Static_assert(COVARIATE_BLOCKS + MOST_SMOOTH_COVARIATES + MOST_CURVED_COVARIATE
 enum { SEASONAL_TURNS = 5, LONGEST_SEASONAL_LAG = 340 };
 /* Of a mean of the own lags. */
 static const double FADING = 0.7;
-enum { MOST_DRIVER_LAGS = 5 };
+enum { MOST_DRIVER_LAGS = 13 };
 enum { OWN_VECTORS = 3 + 3 * MOST_SEASONAL + 2 };
 
 bool remembers_recently(const block_variances *variances) {
@@ -243,4 +243,10 @@ void load_pattern(const background_plan *plan, int which, block_state *state) {
   for (int k = 0; k < PATTERN_COLUMNS; k++)
     state->is_loaded[plan->first_pattern + which * PATTERN_COLUMNS + k] = true;
   for (int h = 0; h < PROFILES; h++) state->variances.of[PATTERN_BLOCKS + which][h] = 1;
+}
+
+void load_drivers(const background_plan *plan, int count, block_state *state) {
+  for (int k = 0; k < plan->count; k++)
+    state->is_loaded[k] |=
+        plan->recipe[k].part == DRIVER_PART && plan->recipe[k].what.index < count;
 }

@@ -71,6 +71,10 @@ void fill_background(background *self, int target, const pattern_list *patterns,
 /* Makes the columns of a target's pattern part of its model. */
 void load_pattern(const background_plan *plan, int which, block_state *state);
 
+/* The same for so many drivers' deeper lags. They follow a rhythm that the drivers' one step of
+ * memory cannot, and a screen would miss them beside the first lag. */
+void load_drivers(const background_plan *plan, int count, block_state *state);
+
 static inline const double *driver_view(const driver_columns *drivers, term what, int target) {
 
   return what.kind == DRIVEN ? drivers->driven[target]

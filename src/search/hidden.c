@@ -322,7 +322,10 @@ static double add_driver(seeking *self, double most_edges, double least) {
   start_drivers(self, &start);
   run_drivers(self, SOURCES_PART, room);
   if (least > 0 && !has_memory(&self->fit->model)) return NAN;
-  for (int j = 0; j < owner->request->variables; j++) owner->model[j].n_members = 0;
+  for (int j = 0; j < owner->request->variables; j++) {
+    owner->model[j].n_members = 0;
+    load_drivers(owner->background, room->count, &owner->model[j].blocks);
+  }
   fit_backgrounds(owner);
   double gain = -INFINITY;
   for (int round = 1; round <= MOST_ALTERNATIONS; round++) {
