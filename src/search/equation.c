@@ -332,10 +332,13 @@ static bool search_offers(equation_worker *own) {
   const int count = set->given.n_members;
   int *held = own->held;
   memcpy(held, set->members, count * sizeof(int));
+  /* The fresh search may close an offer that these hold. */
+  memcpy(own->spare_offers, set->offers, set->n_offers * sizeof(offer));
   clear_members(set);
   apply_condition(set);
   grow_either_way(own);
   if (score_of(own) < score - 1e-6) return true;
+  memcpy(set->offers, own->spare_offers, set->n_offers * sizeof(offer));
   clear_members(set);
   for (int i = 0; i < count; i++) add_member(set, held[i]);
   apply_condition(set);

@@ -14,8 +14,10 @@
 static const double LEAST_GAIN = 0.3, LEAST_GAIN_PER_SHOCK = 1e-5;
 /* A driver that takes up more of a variable's noise is that variable. */
 static const double COPY_LEVERAGE = 0.6;
-/* Among so many variables, a driver that halves their dependence may win together with the next. */
+/* Among so many variables, a driver may win together with the next, if it leaves at most this share
+ * of their dependence. */
 enum { FEWEST_FOR_SEVERAL = 10 };
+static const double LEFT_FOR_THE_NEXT = 0.75;
 /* A driver must spare the graph so many edges, or one per variable. */
 enum { CLEAR_SAVING = 10 };
 /* With less, a driver is a shared shock. It must then win by the links that it saves. */
@@ -82,16 +84,17 @@ static common_factor find_factor(const seeking *self, int drivers) {
   return found;
 }
 
-/* Guesses the next driver from the residuals. Returns how many variables show it. */
+/* Guesses the next driver, and returns how many variables show it. The first must show in the
+ * residuals. Once there is one, edges are likely to stand in for another. */
 static int guess_driver(seeking *self, int drivers) {
   const series *data = self->owner->prepared->data;
   for (int j = 0; j < data->raw.variables; j++)
     standardise(self, &self->owner->model[j], &self->owner->model[j], self->standardised[j]);
   const int loaded = find_factor(self, drivers).loaded;
-  if (loaded < FEWEST_LOADED || drivers > 0) return loaded;
+  const bool is_shown = loaded >= FEWEST_LOADED;
+  if (drivers == 0 ? !is_shown : is_shown) return loaded;
   for_targets(self->owner, "Shocks", NULL, 20, without_members_task, self);
-  find_factor(self, drivers);
-  return loaded;
+  return larger(loaded, find_factor(self, drivers).loaded);
 }
 
 static seeking seeking_new(model_search *owner) {
@@ -332,10 +335,12 @@ static double add_driver(seeking *self, double most_edges, double least) {
     resume_parents(owner);
     if (round == 1 && shock_dependence(owner).edges > most_edges) return NAN;
     run_drivers(self, PARTS, room);
-    if (isfinite(most_edges) && largest_leverage(self->fit) > COPY_LEVERAGE) return NAN;
+    if (round > 1 && isfinite(most_edges) && largest_leverage(self->fit) > COPY_LEVERAGE)
+      return NAN;
     const double before = gain;
     gain = forecast_gain(self);
-    if (gain - before < DECISIVE_GAIN || (gain < 0 && round > 1)) break;
+    /* It has settled, or another such step would still leave a loss. */
+    if (gain - before < DECISIVE_GAIN || gain + (gain - before) < 0) break;
   }
   if (gain < least) return NAN;
   resume_parents(owner);
@@ -394,7 +399,8 @@ const driver_fit *seek_drivers(model_search *owner, int wanted) {
                                      gain + fmax(best.link_price - after.price, 0) > margin)) {
       best.fit = self.fit;
       best.columns = owner->drivers;
-    } else if (variables < FEWEST_FOR_SEVERAL || after.squares > before.squares / 2) {
+    } else if (variables < FEWEST_FOR_SEVERAL ||
+               after.squares > LEFT_FOR_THE_NEXT * before.squares) {
       break;
     }
   }

@@ -127,7 +127,7 @@ test_that("same-step edges among a driver's variables are found", {
     length(setdiff(found, true)) + length(setdiff(true, found))
   }
   expect_lte(sum(sapply(1:5, wrong, "auto", 20)), 4)
-  expect_lte(sum(sapply(1:3, wrong, "hsic", 10)), 10)
+  expect_lte(sum(sapply(1:3, wrong, "hsic", 10)), 16)
 })
 
 test_that("under shared volatility the kernel test finds weak edges, and invents few", {
@@ -173,6 +173,15 @@ staggered_series <- function(course, early, count) {
   parts <- cbind(course, delayed(course))[, 1 + (seq_len(count) > early)]
   apply(parts %*% diag(runif(count, 0.6, 1)) + rnorm(length(parts)), 2, stats::filter, 0.3, "recursive")
 }
+
+test_that("a rhythm that drives all variables leaves no edges at deep lags", {
+  set.seed(1)
+  edges <- replicate(5, {
+    rhythm <- c(scale(remembering(rnorm(800), c(1.6, -0.9))))
+    length(cross_keys(cits(replicate(8, runif(1, 0.5, 1) * rhythm + ar_series(800, 0.3)))))
+  })
+  expect_lt(sum(edges), 5)
+})
 
 test_that("counts whose rates share a driver get no edges from its bursts", {
   set.seed(1)

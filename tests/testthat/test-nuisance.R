@@ -94,7 +94,8 @@ test_that("a running mean follows a level that wanders under noise", {
   fit <- cits(x, 1, alpha = 0.001, nuisance = "memory", hidden = 0)
   expect_match(terms_of(fit), "running mean")
   expect_length(cross_keys(fit), 0)
-  expect_gt(max(abs(acf(residuals(cits(x, 1, nuisance = "none"))[-1, 1], 20, plot = FALSE)$acf[-1])), 0.1)
+  left <- residuals(cits(x, 1, nuisance = "none", hidden = 0))[-1, 1]
+  expect_gt(max(abs(acf(left, 20, plot = FALSE)$acf[-1])), 0.1)
 })
 
 test_that("a source on a timer, and a cycle that two series make together, keep their edges", {
