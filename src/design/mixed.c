@@ -451,3 +451,17 @@ void mixed_leftover(const mixed *self, const double *coefficient, double *out, d
   }
   for (int t = 0; t < self->length; t++) out[t] = self->weight[t] > 0 ? out[t] : 0;
 }
+
+void mixed_add_whitened(const mixed *self, const double *coordinate, double times, double *out) {
+  const mixed_scratch *room = self->scratch;
+  for (int a = 0; a < self->n_active; a++) {
+    room->views[a] = self->values[self->background_at[self->active[a]]];
+    room->weights[a] = 0;
+    for (int k = a; k < self->n_active; k++)
+      room->weights[a] += times * mixed_inverse_factor(self, k)[a] * coordinate[k];
+  }
+  room->views[self->n_active] = out;
+  room->weights[self->n_active] = 1;
+  kernels.combine((columns){room->views, self->n_active + 1}, room->weights, NULL, self->length,
+                  out);
+}

@@ -110,6 +110,10 @@ static inline const double *mixed_inverse_factor(const mixed *self, int row) {
   return triangle_row(self->solved, row) + self->n_active + self->n_offered;
 }
 
+/* Adds to `out` a combination of the active background, in which the coordinates are those of its
+ * Cholesky factor. */
+void mixed_add_whitened(const mixed *self, const double *coordinate, double times, double *out);
+
 /* What the background leaves of a sum of the offered columns, on the rows with a weight. `fitted`
  * gets each background column's coefficient, and `level_effect` each level's. Both may be NULL. */
 void mixed_leftover(const mixed *self, const double *coefficient, double *out, double *fitted,

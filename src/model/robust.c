@@ -12,13 +12,7 @@ static const double *influence_of(equation_worker *own, const posterior *fit,
   for (int i = 0; i < fit->size; i++)
     own->coefficient[i + 1] = kernels.dot(found->of_planned[i], direction, found->errors);
   mixed_leftover(model, own->coefficient, influence, NULL, NULL);
-  for (int a = 0; a < model->n_active; a++) {
-    double weight = 0;
-    for (int k = a; k < model->n_active; k++)
-      weight += mixed_inverse_factor(model, k)[a] * direction[fit->size + k];
-    add_scaled(model->values[model->background_at[model->active[a]]], weight * sqrt(fit->noise),
-               model->length, influence);
-  }
+  mixed_add_whitened(model, direction + fit->size, sqrt(fit->noise), influence);
   return influence;
 }
 

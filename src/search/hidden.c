@@ -28,6 +28,8 @@ static const double LARGEST_SHOCK = 4;
 /* Akaike's, for a driver in an equation. Noise below the second share of a variable is rounding. */
 static const double LOADING_PRICE = 2, DENSE_LINK_PRICE = 2.5, LEAST_NOISE = 1e-4;
 enum { MOST_ALTERNATIONS = 4 };
+/* They end where one adds less than this share to the gain. */
+static const double SETTLED_SHARE = 0.02;
 /* In standard errors of a pair's correlation. */
 static const double LEFT_BY_GO_BETWEEN = 2;
 
@@ -340,7 +342,8 @@ static double add_driver(seeking *self, double most_edges, double least) {
     const double before = gain;
     gain = forecast_gain(self);
     /* It has settled, or another such step would still leave a loss. */
-    if (gain - before < DECISIVE_GAIN || gain + (gain - before) < 0) break;
+    if (gain - before < fmax(DECISIVE_GAIN, SETTLED_SHARE * gain) || gain + (gain - before) < 0)
+      break;
   }
   if (gain < least) return NAN;
   resume_parents(owner);
