@@ -204,21 +204,24 @@ static void fill_equations(const mixed *self, const block_variances *variances,
   system->size = size;
   system->rows.stride = padded(2 * size);
   memset(system->rows.entry, 0, size * system->rows.stride * sizeof(double));
-  for (int i = 0; i < size; i++) {
-    double *row = triangle_row(system->rows, i);
-    const double *cross = triangle_row(self->cross, all[i].first);
-    for (int j = 0; j <= i; j++)
-      row[j] = all[i].weight || all[j].weight ? blend_cross(self->cross, all[i], all[j])
-                                              : cross[all[j].first];
-    if (i < system->n_active) row[i] += penalty(self, variances, system->active[i]);
-  }
   const double variance = variances->of[LEVELS_BLOCK][0];
   if (self->levels.level && variance * self->rows > LEAST_DF)
     take_out_levels(self, system, fmin(variance, WIDEST_PRIOR / level_squares(self)));
   else
     system->level_scale = NULL;
-  for (int i = 0; i < size; i++)
-    for (int j = 0; j < i; j++) triangle_row(system->rows, j)[i] = triangle_row(system->rows, i)[j];
+  /* The levels leave the lower triangle, and elimination reads the upper. */
+  for (int i = 0; i < size; i++) {
+    double *row = triangle_row(system->rows, i);
+    const double *cross = triangle_row(self->cross, all[i].first);
+    const int plain = i < system->n_active ? system->n_active : i;
+    for (int j = i + 1; system->level_scale && j < size; j++)
+      row[j] = triangle_row(system->rows, j)[i];
+    for (int j = i; j < plain; j++) row[j] += cross[all[j].first];
+    for (int j = plain; j < size; j++)
+      row[j] += all[i].weight || all[j].weight ? blend_cross(self->cross, all[i], all[j])
+                                               : cross[all[j].first];
+    if (i < system->n_active) row[i] += penalty(self, variances, system->active[i]);
+  }
 }
 
 /* Gauss's elimination of the first `pivots` rows, each scaled as in Cholesky's factor. A collinear

@@ -81,9 +81,14 @@ static inline double small_dot(const double *a, const double *b, int count) {
 /* A dot product of any length. */
 static inline double dot_product(const double *a, const double *b, int length) {
   const int whole = length < 2 * VECTOR_PADDING ? 0 : length - length % VECTOR_PADDING;
-  double sum = whole ? kernels.dot(a, b, whole) : 0;
-  for (int k = whole; k < length; k++) sum += a[k] * b[k];
-  return sum;
+  /* Two running sums, so that additions overlap. */
+  double even = whole ? kernels.dot(a, b, whole) : 0, odd = 0;
+  int k = whole;
+  for (; k + 1 < length; k += 2) {
+    even += a[k] * b[k];
+    odd += a[k + 1] * b[k + 1];
+  }
+  return (k < length ? even + a[k] * b[k] : even) + odd;
 }
 
 static inline void add_scaled(const double *values, double scale, int length, double *sum) {

@@ -7,7 +7,7 @@ enum { MAX_ROUNDS = 30 };
  * settle on. */
 enum { FIRST_LEARNING_STEPS = 30, LEARNING_STEPS = 4 };
 /* An equation has settled once no weight moves by this many standard errors. */
-static const double SETTLED = 0.02;
+static const double SETTLED = 0.05;
 /* The standard deviation, in a weight's unit, of a weak one's first factor. */
 static const double WEAK_START = 0.1;
 

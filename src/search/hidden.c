@@ -341,8 +341,9 @@ static double add_driver(seeking *self, double most_edges, double least) {
       return NAN;
     const double before = gain;
     gain = forecast_gain(self);
-    /* It has settled, or another such step would still leave a loss. */
-    if (gain - before < fmax(DECISIVE_GAIN, SETTLED_SHARE * gain) || gain + (gain - before) < 0)
+    /* It has settled, or another such step would still leave it short. */
+    if (gain - before < fmax(DECISIVE_GAIN, SETTLED_SHARE * gain) ||
+        gain + (gain - before) < fmax(least, 0))
       break;
   }
   if (gain < least) return NAN;
