@@ -20,8 +20,9 @@ static SEXP run(SEXP routine, SEXP arguments, SEXP control) {
 }
 
 /* The cast through void (*)(void) is how C says that the change of type is meant. */
-static const R_CallMethodDef ENTRIES[] = {{"run", (DL_FUNC)(void (*)(void))run, 3},
-                                          {NULL, NULL, 0}};
+static const R_CallMethodDef ENTRIES[] = {
+    {.name = "run", .fun = (DL_FUNC)(void (*)(void))run, .numArgs = 3},
+    {.name = NULL, .fun = NULL, .numArgs = 0}};
 
 attribute_visible void R_init_cits(DllInfo *library) {
   kernels_choose(MOST_LANES);

@@ -7,8 +7,9 @@ SEXP call_granger(job *work, SEXP arguments) {
   const series *data = read_series(work, arguments);
   const R_xlen_t cells = (R_xlen_t)data->raw.variables * data->raw.variables;
   SEXP result = PROTECT(NAMED_LIST("statistic", "df", "lag", "windows"));
-  const granger_result found = {put_reals(result, "statistic", cells),
-                                put_reals(result, "df", cells), put_ints(result, "lag", cells)};
+  const granger_result found = {.f_ratio = put_reals(result, "statistic", cells),
+                                .residual_df = put_reals(result, "df", cells),
+                                .lag = put_ints(result, "lag", cells)};
   const bool is_pairwise = get_flag(arguments, "pairwise");
   const int windows = (is_pairwise ? pairwise_granger : multivariate_granger)(work, data, &found);
   put_field(result, "windows", Rf_ScalarInteger(windows));
@@ -47,7 +48,7 @@ SEXP call_pc(job *work, SEXP arguments) {
   node *nodes = NEW(work, node, count);
   int *time = NEW(work, int, count);
   for (int i = 0; i < count; i++) {
-    nodes[i] = (node){i % raw.variables, i / raw.variables};
+    nodes[i] = (node){.column = i % raw.variables, .lag = i / raw.variables};
     time[i] = -nodes[i].lag;
   }
   const table rows = disjoint_windows(work, &raw, get_int(arguments, "stride"), nodes, count);
@@ -56,15 +57,16 @@ SEXP call_pc(job *work, SEXP arguments) {
   put_field(result, "windows", Rf_ScalarInteger(rows.rows));
   if (rows.rows >= get_int(arguments, "least_windows")) {
     const R_xlen_t cells = (R_xlen_t)count * count;
-    const pc_request request = {read_test(arguments, "test"),
-                                read_test_setting(work, arguments),
-                                &rows,
-                                time,
-                                get_real(arguments, "alpha"),
-                                smaller(get_int(arguments, "max_conditions"), MAX_PC_CONDITIONS),
-                                put_flags(result, "arrow", cells),
-                                put_reals(result, "statistic", cells),
-                                put_reals(result, "p_value", cells)};
+    const pc_request request = {
+        .test = read_test(arguments, "test"),
+        .setting = read_test_setting(work, arguments),
+        .rows = &rows,
+        .time = time,
+        .alpha = get_real(arguments, "alpha"),
+        .max_conditions = smaller(get_int(arguments, "max_conditions"), MAX_PC_CONDITIONS),
+        .arrow = put_flags(result, "arrow", cells),
+        .statistic = put_reals(result, "statistic", cells),
+        .p_value = put_reals(result, "p_value", cells)};
     const pc_result found = pc_search(work, &request);
     put_field(result, "separators", list_separators(found.separator, count));
     double *refused = put_reals(result, "refused", 2);

@@ -14,11 +14,16 @@ SEXP call_constants(job *work, SEXP arguments) {
   static const struct {
     const char *name;
     double value;
-  } CONSTANTS[] = {{"decisive_gain", DECISIVE_GAIN}, {"effect_batches", EFFECT_BATCHES},
-                   {"fewest_trials", FEWEST_TRIALS}, {"link_weight", LINK_WEIGHT},
-                   {"max_cycles", MAX_CYCLES},       {"max_delay", MAX_DELAY},
-                   {"max_drivers", MAX_DRIVERS},     {"max_symbols", MAX_SYMBOLS},
-                   {"mean_horizon", MEAN_HORIZON},   {"most_regimes", MOST_REGIMES}};
+  } CONSTANTS[] = {{.name = "decisive_gain", .value = DECISIVE_GAIN},
+                   {.name = "effect_batches", .value = EFFECT_BATCHES},
+                   {.name = "fewest_trials", .value = FEWEST_TRIALS},
+                   {.name = "link_weight", .value = LINK_WEIGHT},
+                   {.name = "max_cycles", .value = MAX_CYCLES},
+                   {.name = "max_delay", .value = MAX_DELAY},
+                   {.name = "max_drivers", .value = MAX_DRIVERS},
+                   {.name = "max_symbols", .value = MAX_SYMBOLS},
+                   {.name = "mean_horizon", .value = MEAN_HORIZON},
+                   {.name = "most_regimes", .value = MOST_REGIMES}};
   enum { COUNT_OF_CONSTANTS = sizeof CONSTANTS / sizeof *CONSTANTS };
   const char *names[COUNT_OF_CONSTANTS + 1] = {[COUNT_OF_CONSTANTS] = ""};
   for (int i = 0; i < COUNT_OF_CONSTANTS; i++) names[i] = CONSTANTS[i].name;

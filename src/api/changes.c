@@ -36,7 +36,7 @@ static scanned_equation read_residual(const arranging *rows, const double *value
     root[t] = weight ? sqrt(weight[row]) : 1;
     windows++;
   }
-  return (scanned_equation){residual, root, .windows = windows};
+  return (scanned_equation){.residual = residual, .root = root, .windows = windows};
 }
 
 static const double *clock_column(const arranging *rows, term what) {
@@ -90,7 +90,8 @@ static void read_held(const arranging *rows, SEXP terms, const residual_scan *sc
     } else if (is_clock_term(list[i])) {
       column[i] = clock_column(rows, list[i]);
     } else {
-      column[i] = arranged(rows, series_view(rows->data, (node){list[i].index, list[i].lag}));
+      column[i] = arranged(
+          rows, series_view(rows->data, (node){.column = list[i].index, .lag = list[i].lag}));
     }
     if (equations[target[i]].held.count++ == 0) equations[target[i]].held.column = column + i;
   }
@@ -101,16 +102,19 @@ static residual_scan read_scan(job *work, SEXP arguments) {
   series *data = read_series(work, arguments);
   const int rows = data->raw.rows, count = get_length(arguments, "lag") + 1,
             targets = get_length(arguments, "targets");
-  const arranging layout = {
-      work, data,
-      has_field(arguments, "order") ? get_positions(work, arguments, "order", rows, rows) : NULL,
-      absorb_means(work, get_list(arguments, "absorbed"), data)};
+  const arranging layout = {.work = work,
+                            .data = data,
+                            .order = has_field(arguments, "order")
+                                         ? get_positions(work, arguments, "order", rows, rows)
+                                         : NULL,
+                            .absorbed = absorb_means(work, get_list(arguments, "absorbed"), data)};
   const int *lag = get_ints(arguments, "lag", count - 1),
             *from = get_positions(work, arguments, "from", count - 1, data->n_columns);
   const double **candidate = NEW(work, const double *, count);
   double *scale = NEW(work, double, count);
   for (int c = 0; c < count; c++) {
-    const node at = c == LEVEL_CANDIDATE ? series_intercept(data) : (node){from[c - 1], lag[c - 1]};
+    const node at = c == LEVEL_CANDIDATE ? series_intercept(data)
+                                         : (node){.column = from[c - 1], .lag = lag[c - 1]};
     candidate[c] = arranged(&layout, series_view(data, at));
     scale[c] = data->column[at.column].scale;
   }
@@ -127,7 +131,12 @@ static residual_scan read_scan(job *work, SEXP arguments) {
     equations[j].is_open = is_open;
     equations[j].memory = get_reals(arguments, "memory", targets)[j];
   }
-  const residual_scan scan = {rows, padded(rows), {candidate, count}, scale, equations, targets};
+  const residual_scan scan = {.rows = rows,
+                              .length = padded(rows),
+                              .candidates = {.column = candidate, .count = count},
+                              .scale = scale,
+                              .equation = equations,
+                              .targets = targets};
   read_held(&layout, get_list(arguments, "terms"), &scan, equations);
   read_readings(&layout, get_field(arguments, "readings", VECSXP, READINGS), targets, equations);
   return scan;

@@ -26,27 +26,27 @@ SEXP call_check_residuals(job *work, SEXP arguments) {
   node *input = NEW(work, node, count);
   int *first = NEW(work, int, raw.variables + 1);
   for (int i = 0; i < count; i++) {
-    input[i] = (node){from[i], lag[i]};
+    input[i] = (node){.column = from[i], .lag = lag[i]};
     first[to[i] + 1]++;
   }
   for (int j = 0; j < raw.variables; j++) first[j + 1] += first[j];
 
   const int reach = smaller(get_int(arguments, "reach"), MAX_DELAY);
   const residual_request request = {
-      series_new(work, &raw, get_int(arguments, "depth")),
-      series_new(work, &shocks, larger(reach, get_int(arguments, "depth"))),
-      get_positions(work, arguments, "order", raw.variables, raw.variables),
-      get_int(arguments, "targets"),
-      get_int(arguments, "scanned"),
-      input,
-      first,
-      get_ints(arguments, "lags", ANY_LENGTH),
-      get_length(arguments, "lags"),
-      reach,
-      get_real(arguments, "tolerance"),
-      get_reals(arguments, "leverage", raw.variables),
-      get_real(arguments, "driver_memory"),
-      get_real(arguments, "group_share")};
+      .data = series_new(work, &raw, get_int(arguments, "depth")),
+      .residuals = series_new(work, &shocks, larger(reach, get_int(arguments, "depth"))),
+      .order = get_positions(work, arguments, "order", raw.variables, raw.variables),
+      .targets = get_int(arguments, "targets"),
+      .scanned = get_int(arguments, "scanned"),
+      .input = input,
+      .first = first,
+      .lags = get_ints(arguments, "lags", ANY_LENGTH),
+      .n_lags = get_length(arguments, "lags"),
+      .reach = reach,
+      .tolerance = get_real(arguments, "tolerance"),
+      .leverage = get_reals(arguments, "leverage", raw.variables),
+      .driver_memory = get_real(arguments, "driver_memory"),
+      .group_share = get_real(arguments, "group_share")};
   const target_findings *found = check_residuals(work, &request);
   SEXP result = Rf_allocMatrix(REALSXP, FIELDS, request.targets);
   for (int i = 0; i < request.targets; i++) {

@@ -9,8 +9,9 @@ enum { SECONDS_PER_DAY = 86400 };
 
 SEXP call_count_steps(job *work, SEXP arguments) {
   const int rows = get_length(arguments, "time");
-  const clock_times times = {get_reals(arguments, "time", rows),
-                             get_flags(arguments, "inside", rows - 1), rows};
+  const clock_times times = {.time = get_reals(arguments, "time", rows),
+                             .inside = get_flags(arguments, "inside", rows - 1),
+                             .rows = rows};
   int count = 0;
   for (int t = 0; t < rows - 1; t++) count += times.inside[t] != 0;
   SEXP result = PROTECT(NAMED_LIST("steps", "step", "is_exact"));

@@ -25,7 +25,7 @@ static outcome *read_outcomes(job *work, SEXP arguments, const dynamic_system *s
                                       *count = get_length(outcomes, "level"), system->variables),
             *level = get_ints(outcomes, "level", *count);
   outcome *list = NEW(work, outcome, *count);
-  for (int i = 0; i < *count; i++) list[i] = (outcome){variable[i], level[i]};
+  for (int i = 0; i < *count; i++) list[i] = (outcome){.variable = variable[i], .level = level[i]};
   return list;
 }
 
@@ -49,7 +49,8 @@ static move *read_moves(job *work, SEXP moves, const stored_model *model, int *c
   const double *before = get_reals(moves, "before", *count),
                *after = get_reals(moves, "after", *count);
   move *list = NEW(work, move, *count);
-  for (int i = 0; i < *count; i++) list[i] = (move){column[i], before[i], after[i]};
+  for (int i = 0; i < *count; i++)
+    list[i] = (move){.column = column[i], .before = before[i], .after = after[i]};
   return list;
 }
 
@@ -57,9 +58,9 @@ static move *read_moves(job *work, SEXP moves, const stored_model *model, int *c
 SEXP call_effects(job *work, SEXP arguments) {
   const dynamic_system *system = read_system(work, arguments);
   effect_request request = {
-      system,
-      read_shared(work, arguments, system),
-      get_int(arguments, "steps"),
+      .system = system,
+      .shared = read_shared(work, arguments, system),
+      .steps = get_int(arguments, "steps"),
       .n_mediators = get_length(arguments, "via"),
       .mediator = get_positions(work, arguments, "via", ANY_LENGTH, system->variables),
       .is_sustained = get_flag(arguments, "sustained"),
@@ -72,8 +73,9 @@ SEXP call_effects(job *work, SEXP arguments) {
     request.impulse = get_reals(arguments, "impulse", (R_xlen_t)system->variables * request.steps);
   const R_xlen_t cells = (R_xlen_t)request.steps * request.n_outcomes * request.n_moves;
   SEXP result = PROTECT(NAMED_LIST("last", "first", "variance"));
-  const effect_table out = {put_zeros(result, "last", cells), put_zeros(result, "first", cells),
-                            put_zeros(result, "variance", cells)};
+  const effect_table out = {.last = put_zeros(result, "last", cells),
+                            .first = put_zeros(result, "first", cells),
+                            .variance = put_zeros(result, "variance", cells)};
   const bool is_averaged = has_field(arguments, "residuals");
   factor_covariances(work, system);
   /* The weights that no draw covers add their errors along the mean slopes. */
@@ -101,9 +103,10 @@ SEXP call_explosion(job *work, SEXP arguments) {
 /* With `residuals`, it is simulated. With `free`, the variables that are set come first. */
 SEXP call_run_on(job *work, SEXP arguments) {
   const dynamic_system *system = read_system(work, arguments);
-  forecast_request request = {read_recording(work, arguments, system), get_int(arguments, "start"),
-                              get_int(arguments, "known"),
-                              read_shared(work, arguments, system).slope,
+  forecast_request request = {.data = read_recording(work, arguments, system),
+                              .start = get_int(arguments, "start"),
+                              .known = get_int(arguments, "known"),
+                              .slopes = read_shared(work, arguments, system).slope,
                               .level = get_real(arguments, "level")};
   request.outcomes = read_outcomes(work, arguments, system, &request.n_outcomes);
   request.driver_error = smooth_courses(work, request.data, request.known, &request.driver_errors);
@@ -133,10 +136,10 @@ SEXP call_draw(job *work, SEXP arguments) {
   const draw_request request = {
       .like = data,
       .noise = &noise,
-      .varied = {varied,
-                 get_positions(work, arguments, "varied", varied,
-                               system->model->first[system->variables]),
-                 get_reals(arguments, "shifts", (R_xlen_t)varied * trials)},
+      .varied = {.count = varied,
+                 .term = get_positions(work, arguments, "varied", varied,
+                                       system->model->first[system->variables]),
+                 .shift = get_reals(arguments, "shifts", (R_xlen_t)varied * trials)},
       .seed = (uint64_t)get_int(arguments, "seed"),
       .count = get_int(arguments, "count")};
   SEXP result =

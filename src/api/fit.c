@@ -17,9 +17,9 @@ static fit_plan read_plan(job *work, SEXP arguments, const search_request *reque
   SEXP sums = get_list(arguments, "sums");
   fixed_sum *list = NEW(work, fixed_sum, Rf_length(sums));
   for (int i = 0; i < Rf_length(sums); i++)
-    list[i] = (fixed_sum){
-        get_length(VECTOR_ELT(sums, i), "members"),
-        get_positions(work, VECTOR_ELT(sums, i), "members", ANY_LENGTH, request->variables)};
+    list[i] = (fixed_sum){.count = get_length(VECTOR_ELT(sums, i), "members"),
+                          .member = get_positions(work, VECTOR_ELT(sums, i), "members", ANY_LENGTH,
+                                                  request->variables)};
   return (fit_plan){.clock = read_preparation(work, arguments),
                     .drivers = get_int(arguments, "drivers"),
                     .reach = get_int(arguments, "reach"),
@@ -64,8 +64,9 @@ static SEXP describe_sensor_group(const sensor_problem *sensors) {
       (next.kind == NOISE_VARIANCE ? noise : shocks)[next.to] = next.value;
       continue;
     }
-    const node source = next.kind == INPUT_WEIGHT ? sensors->source[next.from]
-                                                  : (node){group->variable[next.from], next.lag};
+    const node source = next.kind == INPUT_WEIGHT
+                            ? sensors->source[next.from]
+                            : (node){.column = group->variable[next.from], .lag = next.lag};
     if (source.column < 0) continue;
     from[count] = source.column;
     to[count] = group->variable[next.to];

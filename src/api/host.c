@@ -58,8 +58,11 @@ SEXP with_job(SEXP (*body)(job *work, SEXP arguments), SEXP arguments, SEXP cont
                       .progress = get_field(control, "progress", CLOSXP, 1),
                       .refuse = get_field(control, "refuse", CLOSXP, 1),
                       .token = PROTECT(R_MakeUnwindCont())};
-  job_start(&state.work, (job_host){poll_r, resume_jump, out_of_memory, &state},
-            get_int(control, "threads"));
+  job_start(
+      &state.work,
+      (job_host){
+          .poll = poll_r, .unwind = resume_jump, .out_of_memory = out_of_memory, .state = &state},
+      get_int(control, "threads"));
   SEXP result = R_ExecWithCleanup(run_body, &state, release, &state);
   UNPROTECT(1);
   return result;

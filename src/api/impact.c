@@ -9,7 +9,7 @@ static study_request read_study(job *work, SEXP arguments) {
   const int count = get_length(parents, "lag"), *lag = get_ints(parents, "lag", count),
             *from = get_positions(work, parents, "from", count, raw.variables);
   node *list = NEW(work, node, count);
-  for (int i = 0; i < count; i++) list[i] = (node){from[i], lag[i]};
+  for (int i = 0; i < count; i++) list[i] = (node){.column = from[i], .lag = lag[i]};
   return (study_request){.raw = raw,
                          .lead = get_ints(arguments, "lead", raw.rows),
                          .dates =

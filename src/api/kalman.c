@@ -9,7 +9,9 @@ SEXP call_smoother(job *work, SEXP arguments) {
   const series *data = read_series(work, arguments);
   const int variables = data->raw.variables, rows = data->raw.rows,
             k = get_int(arguments, "drivers");
-  state_space model = {k, get_int(arguments, "lags"), variables,
+  state_space model = {.drivers = k,
+                       .lags = get_int(arguments, "lags"),
+                       .variables = variables,
                        .noise = (double *)get_reals(arguments, "noise", variables)};
   const int m = state_size(&model);
   if (k < 1 || model.lags < 1 || m > MAX_STATE) Rf_error("cits internal error: no such state");
@@ -17,12 +19,13 @@ SEXP call_smoother(job *work, SEXP arguments) {
   memcpy(model.transition, get_reals(arguments, "transition", (R_xlen_t)k * k),
          sizeof(double) * k * k);
   memcpy(model.prior, get_reals(arguments, "prior", (R_xlen_t)k * k), sizeof(double) * k * k);
-  shock_table shocks = {data, series_vectors(work, data, variables),
+  shock_table shocks = {.data = data,
+                        .shock = series_vectors(work, data, variables),
                         .windows = NEW(work, sample, variables)};
   for (int j = 0; j < variables; j++) {
     shocks.windows[j] = sample_new(work, data);
     sample_reset(&shocks.windows[j], 0);
-    sample_require(&shocks.windows[j], (node){j, 0});
+    sample_require(&shocks.windows[j], (node){.column = j, .lag = 0});
     for (int t = 0; t < rows; t++)
       if (shocks.windows[j].mask[t] > 0) shocks.shock[j][t] = data->raw.column[j][t];
   }

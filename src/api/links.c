@@ -6,10 +6,11 @@
 SEXP call_forecast(job *work, SEXP arguments) {
   const table raw = read_table(work, arguments);
   const int links = raw.variables - 1;
-  const link_request request = {get_int(arguments, "depth"), get_ints(arguments, "delay", links),
-                                get_int(arguments, "max_delay"),
-                                optional_reals(arguments, "least_bits", links),
-                                get_real(arguments, "alpha")};
+  const link_request request = {.depth = get_int(arguments, "depth"),
+                                .delay = get_ints(arguments, "delay", links),
+                                .max_delay = get_int(arguments, "max_delay"),
+                                .least_bits = optional_reals(arguments, "least_bits", links),
+                                .alpha = get_real(arguments, "alpha")};
   const preparation plan = read_preparation(work, arguments);
   series *data = prepare_series(work, &raw, larger(request.depth, request.max_delay), &plan)->data;
   double *forecast = series_vector(work, data);

@@ -13,7 +13,7 @@ static columns read_columns(job *work, SEXP arguments, int *rows) {
   const double **column = NEW(work, const double *, count);
   *rows = Rf_nrows(values);
   for (int j = 0; j < count; j++) column[j] = REAL_RO(values) + (size_t)position[j] * *rows;
-  return (columns){column, count};
+  return (columns){.column = column, .count = count};
 }
 
 typedef struct {
@@ -54,10 +54,15 @@ SEXP call_straight_runs(job *work, SEXP arguments) {
   const int *age = get_ints(arguments, "age", rows);
   const double *lowest = get_reals(arguments, "lowest", data.count),
                *highest = get_reals(arguments, "highest", data.count);
-  run_screen screen = {NEW(work, recorded_column, data.count), NEW(work, int, data.count),
-                       get_real(arguments, "level")};
+  run_screen screen = {.column = NEW(work, recorded_column, data.count),
+                       .count = NEW(work, int, data.count),
+                       .level = get_real(arguments, "level")};
   for (int j = 0; j < data.count; j++)
-    screen.column[j] = (recorded_column){data.column[j], age, rows, lowest[j], highest[j]};
+    screen.column[j] = (recorded_column){.values = data.column[j],
+                                         .age = age,
+                                         .rows = rows,
+                                         .lowest = lowest[j],
+                                         .highest = highest[j]};
   job_run(work, "Reading", data.count, 10.0 * rows * data.count, screen_task, &screen);
   SEXP result = PROTECT(Rf_allocVector(VECSXP, data.count));
   for (int j = 0; j < data.count; j++)

@@ -22,7 +22,10 @@ static void profile_task(void *context, int task, int worker) {
 SEXP call_profile(job *work, SEXP arguments) {
   SEXP values = get_field(arguments, "values", REALSXP, ANY_LENGTH);
   SEXP result = PROTECT(Rf_allocMatrix(REALSXP, Rf_ncols(values), PROFILE_FIELDS));
-  profile_work self = {REAL_RO(values), Rf_nrows(values), Rf_ncols(values), REAL(result)};
+  profile_work self = {.values = REAL_RO(values),
+                       .rows = Rf_nrows(values),
+                       .columns = Rf_ncols(values),
+                       .out = REAL(result)};
   job_run(work, "Reading", self.columns, 10.0 * self.rows * self.columns, profile_task, &self);
   UNPROTECT(1);
   return result;

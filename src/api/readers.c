@@ -38,10 +38,12 @@ series *read_series(job *work, SEXP arguments) {
 }
 
 grouping_list read_groupings(job *work, SEXP list, int rows) {
-  grouping_list found = {NEW(work, grouping, Rf_length(list)), Rf_length(list), 0};
+  grouping_list found = {
+      .group = NEW(work, grouping, Rf_length(list)), .count = Rf_length(list), .most_levels = 0};
   for (int i = 0; i < found.count; i++) {
     SEXP own = VECTOR_ELT(list, i);
-    found.group[i] = (grouping){get_ints(own, "level", rows), get_int(own, "levels")};
+    found.group[i] =
+        (grouping){.level = get_ints(own, "level", rows), .n_levels = get_int(own, "levels")};
     found.most_levels = larger(found.most_levels, found.group[i].n_levels);
   }
   return found;
@@ -50,9 +52,11 @@ grouping_list read_groupings(job *work, SEXP list, int rows) {
 preparation read_preparation(job *work, SEXP arguments) {
   SEXP kinds = get_list(arguments, "nuisance");
   const int rows = get_length(get_list(arguments, "series"), "age");
-  return (preparation){.allowed = {get_flag(kinds, "trend"), get_flag(kinds, "cycles"),
-                                   get_flag(kinds, "steps"), get_flag(kinds, "baselines"),
-                                   get_flag(kinds, "memory")},
+  return (preparation){.allowed = {.trend = get_flag(kinds, "trend"),
+                                   .cycles = get_flag(kinds, "cycles"),
+                                   .steps = get_flag(kinds, "steps"),
+                                   .baselines = get_flag(kinds, "baselines"),
+                                   .memory = get_flag(kinds, "memory")},
                        .cycles = read_groupings(work, get_list(arguments, "cycles"), rows),
                        .seeks_period = get_flag(arguments, "seeks_period")};
 }

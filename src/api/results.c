@@ -72,9 +72,10 @@ edge_list read_edges(job *work, SEXP arguments, const char *name, int variables)
   if (!has_field(arguments, name)) return (edge_list){0};
   SEXP edges = get_list(arguments, name);
   const int count = get_length(edges, "lag"), *lag = get_ints(edges, "lag", count);
-  const edge_list list = {count, get_positions(work, edges, "from", count, variables),
-                          get_positions(work, edges, "to", count, variables),
-                          NEW(work, int, count)};
+  const edge_list list = {.count = count,
+                          .from = get_positions(work, edges, "from", count, variables),
+                          .to = get_positions(work, edges, "to", count, variables),
+                          .lag = NEW(work, int, count)};
   for (int e = 0; e < count; e++) list.lag[e] = lag[e] == NA_INTEGER ? ANY_LAG : lag[e];
   return list;
 }
@@ -93,9 +94,10 @@ static adjustment read_adjustment(job *work, SEXP arguments) {
 }
 
 selection_rule read_selection(job *work, SEXP arguments, int variables) {
-  return (selection_rule){read_adjustment(work, arguments), get_real(arguments, "alpha"),
-                          get_real(arguments, "threshold"),
-                          read_edges(work, arguments, "required", variables)};
+  return (selection_rule){.method = read_adjustment(work, arguments),
+                          .alpha = get_real(arguments, "alpha"),
+                          .threshold = get_real(arguments, "threshold"),
+                          .required = read_edges(work, arguments, "required", variables)};
 }
 
 /* A graph's `candidates`. */

@@ -13,14 +13,18 @@ SEXP call_score_sensors(job *work, SEXP arguments) {
                                 .counts = get_flags(arguments, "counts", rows),
                                 .rows = rows,
                                 .variables = variables,
-                                .inputs = {&input, 1}};
+                                .inputs = {.column = &input, .count = 1}};
   const int *kind = get_positions(work, arguments, "kind", count, NOISE_VARIANCE + 1),
             *from = get_positions(work, arguments, "from", count, variables),
             *to = get_positions(work, arguments, "to", count, variables),
             *lag = get_ints(arguments, "lag", count);
   sensor_parameter *list = NEW(work, sensor_parameter, count);
   for (int k = 0; k < count; k++)
-    list[k] = (sensor_parameter){(sensor_kind)kind[k], from[k], to[k], lag[k], value[k]};
+    list[k] = (sensor_parameter){.kind = (sensor_kind)kind[k],
+                                 .from = from[k],
+                                 .to = to[k],
+                                 .lag = lag[k],
+                                 .value = value[k]};
   SEXP result = PROTECT(NAMED_LIST("deviance", "score", "information"));
   double *score = put_reals(result, "score", count),
          *information = put_matrix(result, "information", count, count);

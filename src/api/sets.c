@@ -35,17 +35,18 @@ SEXP call_subject_means(job *work, SEXP arguments) {
   SEXP estimate = get_field(arguments, "estimate", REALSXP, ANY_LENGTH);
   const int cells = Rf_nrows(estimate), subjects = Rf_ncols(estimate),
             targets = get_length(arguments, "size") / subjects;
-  const subject_table from = {subjects,
-                              targets,
-                              cells / targets,
-                              REAL_RO(estimate),
-                              get_reals(arguments, "variance", Rf_xlength(estimate)),
-                              get_reals(arguments, "size", ANY_LENGTH)};
+  const subject_table from = {.subjects = subjects,
+                              .targets = targets,
+                              .block = cells / targets,
+                              .estimate = REAL_RO(estimate),
+                              .variance = get_reals(arguments, "variance", Rf_xlength(estimate)),
+                              .size = get_reals(arguments, "size", ANY_LENGTH)};
   SEXP result = PROTECT(NAMED_LIST("mean", "variance", "spread", "subjects"));
-  pool_subjects(
-      work, &from,
-      (pooled_effects){put_reals(result, "mean", cells), put_reals(result, "variance", cells),
-                       put_reals(result, "spread", cells), put_ints(result, "subjects", cells)});
+  pool_subjects(work, &from,
+                (pooled_effects){.mean = put_reals(result, "mean", cells),
+                                 .variance = put_reals(result, "variance", cells),
+                                 .spread = put_reals(result, "spread", cells),
+                                 .subjects = put_ints(result, "subjects", cells)});
   UNPROTECT(1);
   return result;
 }
@@ -54,14 +55,18 @@ SEXP call_random_slopes(job *work, SEXP arguments) {
   SEXP values = get_field(arguments, "values", REALSXP, ANY_LENGTH);
   const int rows = Rf_nrows(values), sources = Rf_ncols(values) - 1,
             trials = get_int(arguments, "trials");
-  const sloped_rows from = {rows, sources, trials, REAL_RO(values),
-                            get_positions(work, arguments, "trial", rows, trials)};
+  const sloped_rows from = {.rows = rows,
+                            .sources = sources,
+                            .trials = trials,
+                            .values = REAL_RO(values),
+                            .trial = get_positions(work, arguments, "trial", rows, trials)};
   const R_xlen_t cells = (R_xlen_t)trials * sources;
   SEXP result = PROTECT(NAMED_LIST("deviation", "variance", "pooling", "spread"));
-  fit_random_slopes(
-      work, &from,
-      (trial_slopes){put_reals(result, "deviation", cells), put_reals(result, "variance", cells),
-                     put_reals(result, "pooling", cells), put_reals(result, "spread", sources)});
+  fit_random_slopes(work, &from,
+                    (trial_slopes){.deviation = put_reals(result, "deviation", cells),
+                                   .variance = put_reals(result, "variance", cells),
+                                   .pooling = put_reals(result, "pooling", cells),
+                                   .spread = put_reals(result, "spread", sources)});
   UNPROTECT(1);
   return result;
 }
@@ -75,8 +80,8 @@ SEXP call_baseline_covariance(job *work, SEXP arguments) {
   const int measured = raw.variables + raw.covariates;
   SEXP result = PROTECT(Rf_allocMatrix(REALSXP, measured, measured));
   for (R_xlen_t cell = 0; cell < Rf_xlength(result); cell++) REAL(result)[cell] = NA_REAL;
-  const bool is_known =
-      covary_baselines(work, data, (grouping){raw.trial, data->trials}, REAL(result));
+  const bool is_known = covary_baselines(
+      work, data, (grouping){.level = raw.trial, .n_levels = data->trials}, REAL(result));
   UNPROTECT(1);
   return is_known ? result : R_NilValue;
 }

@@ -38,13 +38,13 @@ SEXP call_simulate_symbols(job *work, SEXP arguments) {
   for (int j = 0; j < variables; j++) {
     SEXP rule = VECTOR_ELT(rules, j);
     const int inputs = get_length(rule, "lag"), words = get_length(rule, "key");
-    all[j] = (mechanism){inputs,
-                         get_positions(work, rule, "variable", inputs, variables),
-                         get_ints(rule, "lag", inputs),
-                         get_ints(rule, "levels", inputs),
-                         words,
-                         get_reals(rule, "key", words),
-                         get_reals(rule, "cumulative", words)};
+    all[j] = (mechanism){.terms = inputs,
+                         .variable = get_positions(work, rule, "variable", inputs, variables),
+                         .lag = get_ints(rule, "lag", inputs),
+                         .levels = get_ints(rule, "levels", inputs),
+                         .words = words,
+                         .key = get_reals(rule, "key", words),
+                         .cumulative = get_reals(rule, "cumulative", words)};
   }
   SEXP result = PROTECT(Rf_allocMatrix(INTSXP, rows, variables));
   int *out = INTEGER(result);

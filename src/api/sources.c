@@ -11,19 +11,20 @@ static const dynamic_system *read_linear_system(job *work, SEXP arguments) {
 }
 
 static error_plan read_error_plan(SEXP arguments) {
-  return (error_plan){get_int(arguments, "draws"), get_real(arguments, "windows")};
+  return (error_plan){.draws = get_int(arguments, "draws"),
+                      .windows = get_real(arguments, "windows")};
 }
 
 SEXP call_variance_shares(job *work, SEXP arguments) {
   const dynamic_system *system = read_linear_system(work, arguments);
   const int shocks = system->variables + system->model->drivers;
   const share_request request = {
-      get_reals(arguments, "own", shocks),
-      get_reals(arguments, "shared", ANY_LENGTH),
-      get_length(arguments, "shared") / shocks,
-      get_int(arguments, "steps"),
-      get_length(arguments, "targets"),
-      get_positions(work, arguments, "targets", ANY_LENGTH, system->variables)};
+      .own = get_reals(arguments, "own", shocks),
+      .shared = get_reals(arguments, "shared", ANY_LENGTH),
+      .factors = get_length(arguments, "shared") / shocks,
+      .steps = get_int(arguments, "steps"),
+      .n_targets = get_length(arguments, "targets"),
+      .target = get_positions(work, arguments, "targets", ANY_LENGTH, system->variables)};
   const R_xlen_t cells =
       (R_xlen_t)request.steps * request.n_targets * (shocks + (request.factors > 0));
   SEXP result = PROTECT(NAMED_LIST("estimate", "error"));
@@ -40,14 +41,14 @@ SEXP call_history(job *work, SEXP arguments) {
   const R_xlen_t variables = data->raw->variables, rows = data->raw->rows;
   const int inputs = get_int(arguments, "inputs");
   const history_request request = {
-      data,
-      optional_reals(arguments, "own_part", variables * variables),
-      optional_reals(arguments, "nonlinear", rows * variables),
-      inputs,
-      get_length(arguments, "targets"),
-      get_positions(work, arguments, "input", data->raw->covariates, inputs),
-      get_reals(arguments, "covariate_means", data->raw->covariates),
-      get_positions(work, arguments, "targets", ANY_LENGTH, data->raw->variables)};
+      .data = data,
+      .own_part = optional_reals(arguments, "own_part", variables * variables),
+      .nonlinear = optional_reals(arguments, "nonlinear", rows * variables),
+      .n_inputs = inputs,
+      .n_targets = get_length(arguments, "targets"),
+      .input = get_positions(work, arguments, "input", data->raw->covariates, inputs),
+      .covariate_mean = get_reals(arguments, "covariate_means", data->raw->covariates),
+      .target = get_positions(work, arguments, "targets", ANY_LENGTH, data->raw->variables)};
   const error_plan plan = read_error_plan(arguments);
   const R_xlen_t cells = rows * request.n_targets * history_sources(&request);
   SEXP result = PROTECT(NAMED_LIST("estimate", "error"));
@@ -68,8 +69,10 @@ SEXP call_spectra(job *work, SEXP arguments) {
   const int bands = get_length(arguments, "first") - 1,
             *first = get_ints(arguments, "first", ANY_LENGTH);
   const spectrum_request request = {
-      *get_positions(work, arguments, "measure", 1, TRANSFER_FUNCTION + 1), bands, first,
-      get_reals(arguments, "frequencies", first[bands])};
+      .measure = *get_positions(work, arguments, "measure", 1, TRANSFER_FUNCTION + 1),
+      .bands = bands,
+      .first = first,
+      .frequency = get_reals(arguments, "frequencies", first[bands])};
   const R_xlen_t cells = (R_xlen_t)system->variables * system->variables * bands;
   SEXP result = PROTECT(NAMED_LIST("estimate", "error"));
   double *estimate = put_reals(result, "estimate", cells);

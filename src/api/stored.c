@@ -130,7 +130,7 @@ term *read_terms_table(job *work, SEXP terms, int columns_read) {
   const double *at = get_reals(terms, "at", count);
   term *list = NEW(work, term, count);
   for (int i = 0; i < count; i++) {
-    list[i] = (term){kind[i], index[i], lag[i], at[i]};
+    list[i] = (term){.kind = kind[i], .index = index[i], .lag = lag[i], .at = at[i]};
     list[i].index -= !counts_turns(list[i]);
     const int most = kind[i] == CURVE    ? CURVE_DEGREE + 1
                      : kind[i] == WANDER ? MOST_WANDERS + 1
@@ -155,7 +155,11 @@ static void read_equations(job *work, SEXP stored, stored_model *model) {
   equation_term *list = NEW(work, equation_term, count);
   int *first = NEW(work, int, variables + 1);
   for (int i = 0; i < count; i++) {
-    list[i] = (equation_term){plain[i], 0, {other[i], other_lag[i]}, centre[i], slope[i]};
+    list[i] = (equation_term){.what = plain[i],
+                              .level = 0,
+                              .other = {.column = other[i], .lag = other_lag[i]},
+                              .centre = centre[i],
+                              .slope = slope[i]};
     first[target[i] + 1]++;
   }
   model->covariance = NEW(work, const double *, variables);
@@ -180,13 +184,13 @@ static const family *read_families(job *work, SEXP stored, int variables) {
                *excess = get_reals(stored, "excess", variables);
   family *families = NEW(work, family, variables);
   for (int j = 0; j < variables; j++)
-    families[j] = (family){kind[j],
-                           link[j],
-                           low[j],
-                           high[j],
-                           excess[j],
-                           Rf_length(VECTOR_ELT(levels, j)),
-                           REAL_RO(VECTOR_ELT(levels, j))};
+    families[j] = (family){.kind = kind[j],
+                           .link = link[j],
+                           .low = low[j],
+                           .high = high[j],
+                           .excess = excess[j],
+                           .n_levels = Rf_length(VECTOR_ELT(levels, j)),
+                           .level = REAL_RO(VECTOR_ELT(levels, j))};
   return families;
 }
 
@@ -204,15 +208,16 @@ dynamic_system *read_system(job *work, SEXP arguments) {
   SEXP stored = get_list(arguments, "model");
   const int variables = get_length(stored, "variables");
   stored_model *model = NEW(work, stored_model, 1);
-  *model = (stored_model){variables,
-                          has_field(stored, "covariates") ? get_length(stored, "covariates") : 0,
-                          get_positions(work, stored, "order", variables, variables),
-                          get_ints(stored, "depth", variables),
-                          read_families(work, get_list(stored, "families"), variables),
-                          get_reals(stored, "centre", variables),
-                          get_reals(stored, "spread", variables),
-                          .has_groups = has_field(stored, "groups"),
-                          .has_glitches = has_field(stored, "glitches")};
+  *model = (stored_model){
+      .variables = variables,
+      .covariates = has_field(stored, "covariates") ? get_length(stored, "covariates") : 0,
+      .order = get_positions(work, stored, "order", variables, variables),
+      .depth = get_ints(stored, "depth", variables),
+      .families = read_families(work, get_list(stored, "families"), variables),
+      .centre = get_reals(stored, "centre", variables),
+      .spread = get_reals(stored, "spread", variables),
+      .has_groups = has_field(stored, "groups"),
+      .has_glitches = has_field(stored, "glitches")};
   model->shocks = optional_reals(stored, "shocks", (R_xlen_t)variables * variables);
   model->trend_errors = optional_reals(stored, "trend_errors", (R_xlen_t)2 * variables);
   read_equations(work, stored, model);

@@ -12,8 +12,9 @@ static const symbol_series *read_symbols(job *work, SEXP arguments, timeline *li
   const int rows = Rf_length(VECTOR_ELT(list, 0));
   symbol_series *symbols = NEW(work, symbol_series, Rf_length(list));
   for (int j = 0; j < Rf_length(list); j++) symbols[j].code = INTEGER_RO(VECTOR_ELT(list, j));
-  *line = (timeline){rows, get_int(arguments, "depth"),
-                     has_field(arguments, "age") ? get_ints(arguments, "age", rows) : NULL};
+  *line = (timeline){.rows = rows,
+                     .depth = get_int(arguments, "depth"),
+                     .age = has_field(arguments, "age") ? get_ints(arguments, "age", rows) : NULL};
   measure_symbols(work, symbols, Rf_length(list), line->rows);
   return symbols;
 }
@@ -24,8 +25,8 @@ static term_list read_terms(job *work, SEXP arguments, timeline *line) {
   const int *which =
       get_positions(work, arguments, "variable", count, get_length(arguments, "symbols"));
   term *terms = NEW(work, term, count);
-  for (int i = 0; i < count; i++) terms[i] = (term){&symbols[which[i]], lag[i]};
-  return (term_list){terms, count};
+  for (int i = 0; i < count; i++) terms[i] = (term){.series = &symbols[which[i]], .lag = lag[i]};
+  return (term_list){.item = terms, .count = count};
 }
 
 /* A column each: bits, windows and degrees of freedom. */
@@ -79,25 +80,28 @@ SEXP call_scan_pairs(job *work, SEXP arguments) {
   const symbol_series *symbols = read_symbols(work, arguments, &line);
   const int *history = get_ints(arguments, "history", 2),
             variables = get_length(arguments, "symbols");
-  const pair_request request = {symbols,
-                                variables,
-                                line.rows,
-                                line.age,
-                                line.depth,
-                                history[0],
-                                history[1],
-                                get_ints(arguments, "shifts", ANY_LENGTH),
-                                get_length(arguments, "shifts"),
-                                get_real(arguments, "alpha")};
+  const pair_request request = {.series = symbols,
+                                .variables = variables,
+                                .rows = line.rows,
+                                .age = line.age,
+                                .max_delay = line.depth,
+                                .least_history = history[0],
+                                .most_history = history[1],
+                                .shift = get_ints(arguments, "shifts", ANY_LENGTH),
+                                .n_shifts = get_length(arguments, "shifts"),
+                                .alpha = get_real(arguments, "alpha")};
   SEXP result = PROTECT(
       NAMED_LIST("history", "delay", "bits", "windows", "df", "mean", "variance", "shifts"));
   const R_xlen_t cells = (R_xlen_t)variables * variables;
   scan_pairs(work, &request,
-             &(pair_result){put_ints(result, "history", variables),
-                            put_ints(result, "delay", cells), put_reals(result, "bits", cells),
-                            put_reals(result, "windows", cells), put_reals(result, "df", cells),
-                            put_reals(result, "mean", cells), put_reals(result, "variance", cells),
-                            put_ints(result, "shifts", cells)});
+             &(pair_result){.history = put_ints(result, "history", variables),
+                            .delay = put_ints(result, "delay", cells),
+                            .bits = put_reals(result, "bits", cells),
+                            .windows = put_reals(result, "windows", cells),
+                            .df = put_reals(result, "df", cells),
+                            .surrogate_mean = put_reals(result, "mean", cells),
+                            .surrogate_variance = put_reals(result, "variance", cells),
+                            .n_shifts = put_ints(result, "shifts", cells)});
   UNPROTECT(1);
   return result;
 }

@@ -37,9 +37,12 @@ static void sum_blocks(const scanning *self, columns of, double *sums) {
       memset(out, 0, of.count * stride * sizeof(double));
     else
       memcpy(out, out - layer, of.count * stride * sizeof(double));
-    kernels.cross_products(&(product){of, scan->candidates, .begin = b * self->block_rows,
+    kernels.cross_products(&(product){.a = of,
+                                      .b = scan->candidates,
+                                      .begin = b * self->block_rows,
                                       .end = smaller((b + 1) * self->block_rows, scan->length),
-                                      .out = out, .stride = stride});
+                                      .out = out,
+                                      .stride = stride});
   }
 }
 
@@ -59,7 +62,7 @@ static void screen(const scanning *self, const dating *own, const double *sums,
       if (score > best) best = score;
     }
     if (best > bar && c != LEVEL_CANDIDATE && own->equation->is_open[c])
-      keep_leader(found, SHORTLISTED, (leader){best, (int)c});
+      keep_leader(found, SHORTLISTED, (leader){.size = best, .index = (int)c});
   }
 }
 
@@ -99,7 +102,7 @@ static void batch_task(void *context, int task, int worker) {
     kernels.multiply(equation->residual, equation->root, scan->length, batch[i]);
     kernels.multiply(batch[i], equation->root, scan->length, batch[i]);
   }
-  sum_blocks(self, (columns){(const double *const *)batch, count}, all_sums);
+  sum_blocks(self, (columns){.column = (const double *const *)batch, .count = count}, all_sums);
   for (int i = 0; i < count && !job_stopped(self->work); i++) {
     change_list *list = &self->list[first + i];
     double *sums = all_sums + (size_t)i * scan->candidates.count;
@@ -109,7 +112,7 @@ static void batch_task(void *context, int task, int worker) {
            add_change(self, own, sums, batch[i], list)) {
       refit_changed(own, list, -1, NULL);
       kernels.multiply(own->residual, own->equation->root, scan->length, batch[i]);
-      sum_blocks(self, (columns){(const double *const *)batch + i, 1}, sums);
+      sum_blocks(self, (columns){.column = (const double *const *)batch + i, .count = 1}, sums);
     }
     settle_changes(own, list);
     reread_trend(own, list);
@@ -146,7 +149,9 @@ static void prepare_screen(scanning *self) {
 const change_list *find_changes(job *work, const change_request *request) {
   const residual_scan *scan = request->scan;
   const int tasks = (scan->targets + BATCH - 1) / BATCH, held = most_held(scan);
-  scanning self = {work, *request, .workers = NEW(work, change_worker, work->threads),
+  scanning self = {.work = work,
+                   .request = *request,
+                   .workers = NEW(work, change_worker, work->threads),
                    .list = NEW(work, change_list, scan->targets)};
   prepare_screen(&self);
   for (change_worker *own = self.workers; own < self.workers + work->threads; own++) {

@@ -170,7 +170,8 @@ change date_candidate(dating *own, const change_list *list, int skipped, int can
          t++)
       own->gain[t] = 0;
   }
-  change found = {candidate, best_date(own->gain, 0, scan->rows), .p_value = INFINITY};
+  change found = {
+      .candidate = candidate, .row = best_date(own->gain, 0, scan->rows), .p_value = INFINITY};
   const double gain = own->gain[found.row], freedom = own->equation->windows - own->size - 1;
   const double squares = fill_beyond_basis(own, values, found.row, scan->length, own->column);
   *score = 0;

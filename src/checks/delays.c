@@ -70,7 +70,7 @@ static delay_peak find_peak(const delay_work *self, const double *sums, int dire
     largest = sum;
     best = lag;
   }
-  return (delay_peak){best, (float)(largest / size / self->request->rows)};
+  return (delay_peak){.lag = best, .correlation = (float)(largest / size / self->request->rows)};
 }
 
 /* A target meets itself and the later series. One transform serves two of them, both ways. */
@@ -107,15 +107,17 @@ const delay_peak *screen_delays(job *work, const delay_request *request) {
   const int count = request->series.count;
   /* A lag loses the products that straddle two blocks: a quarter at most. */
   const int least = larger(smaller(4 * request->reach, request->rows), 2 * request->reach);
-  delay_work self = {request, fourier_new(work, larger(least, 2 * RUN)),
+  delay_work self = {.request = request,
+                     .plan = fourier_new(work, larger(least, 2 * RUN)),
                      .workers = NEW(work, delay_worker, work->threads),
                      .peak = NEW(work, delay_peak, (size_t)request->targets * count)};
   const size_t size = self.plan.size;
   self.blocks = (request->rows - 1) / self.plan.size + 1;
   self.spectra = NEW(work, float, size *self.blocks *count);
   for (int i = 0; i < work->threads; i++)
-    self.workers[i] = (delay_worker){{NEW(work, double, size), NEW(work, double, size)},
-                                     NEW(work, float, 2 * size)};
+    self.workers[i] =
+        (delay_worker){.values = {.re = NEW(work, double, size), .im = NEW(work, double, size)},
+                       .sums = NEW(work, float, 2 * size)};
   const double cells = (double)request->rows * count;
   job_run(work, "Spectra", count, 30 * cells, spectrum_task, &self);
   job_run(work, "Long delays", request->targets, 5 * cells * request->targets, target_task, &self);

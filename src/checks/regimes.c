@@ -171,11 +171,14 @@ static const regime_fit *add_regimes(switching *self) {
 }
 
 const regime_fit *fit_regimes(job *work, const regime_request *request) {
-  switching self = {work, *request, request->scan,
+  switching self = {.work = work,
+                    .request = *request,
+                    .scan = request->scan,
                     .most_regimes = request->regimes > 0 ? request->regimes : MOST_CHOSEN};
   allocate_switching(&self);
   regime_fit *fit = self.fit = regime_fit_new(&self);
-  fit->chain = (markov_chain){request->label ? request->regimes : 1, {1}, {{1}}};
+  fit->chain = (markov_chain){
+      .regimes = request->label ? request->regimes : 1, .start = {1}, .transition = {{1}}};
   for (int t = 0; t < self.scan->rows; t++)
     fit->chance[request->label ? request->label[t] : 0][t] = 1;
   if (!request->label) return add_regimes(&self);

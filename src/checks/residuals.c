@@ -74,8 +74,9 @@ static product_sum sum_products(const double *a, const double *b, int count, dou
   kernels.multiply(a, b, count, scratch);
   const double squares = kernels.dot(b, b, count),
                plain = kernels.dot(a, a, count) * squares / larger(count, 1);
-  return (product_sum){kernels.dot(a, b, count), fmax(kernels.dot(scratch, scratch, count), plain),
-                       squares};
+  return (product_sum){.sum = kernels.dot(a, b, count),
+                       .variance = fmax(kernels.dot(scratch, scratch, count), plain),
+                       .squares = squares};
 }
 
 /* Keeps the evidence that a residual's correlation with a column exceeds `allowed`, if it is the
@@ -88,7 +89,7 @@ static void confirm(const check_work *self, int place, const double *column, nod
   const double excess = fabs(found.sum) - (allowed + request->tolerance) *
                                               observed(request->residuals, request->order[place]);
   if (excess > best->score * sqrt(found.variance))
-    *best = (finding){source, excess / sqrt(found.variance)};
+    *best = (finding){.source = source, .score = excess / sqrt(found.variance)};
 }
 
 /* The correlation that estimating the drivers and the group means leaves between two residuals. */
@@ -105,11 +106,12 @@ static void check_delays(const check_work *self, int place, double *scratch) {
   leader best[SHORTLISTED] = {{0}};
   for (int i = 0; i < variables; i++)
     keep_leader(best, SHORTLISTED,
-                (leader){peak[i].correlation -
-                             induced(request, target, (node){request->order[i], peak[i].lag}),
-                         i});
+                (leader){.size = peak[i].correlation -
+                                 induced(request, target,
+                                         (node){.column = request->order[i], .lag = peak[i].lag}),
+                         .index = i});
   for (int i = 0; i < SHORTLISTED && best[i].size > 0; i++) {
-    const node source = {request->order[best[i].index], peak[best[i].index].lag};
+    const node source = {.column = request->order[best[i].index], .lag = peak[best[i].index].lag};
     const double *earlier = series_view(request->residuals, source);
     for (int t = 0; t < request->data->length; t++)
       scratch[t] =
@@ -125,10 +127,11 @@ static void check_curves(const check_work *self, int place, const double *cross,
   finding *found = &self->out[place].curve;
   leader best[SHORTLISTED] = {{0}};
   for (int i = 0; i < self->n_curves; i++)
-    keep_leader(best, SHORTLISTED, (leader){fabs(cross[i]), i});
+    keep_leader(best, SHORTLISTED, (leader){.size = fabs(cross[i]), .index = i});
   for (int i = 0; i < SHORTLISTED && best[i].size > 0; i++) {
     const int at = best[i].index / SHAPES;
-    const node source = {at / request->n_lags, request->lags[at % request->n_lags]};
+    const node source = {.column = at / request->n_lags,
+                         .lag = request->lags[at % request->n_lags]};
     confirm(self, place, self->response[best[i].index], source, 0, scratch, found);
   }
   /* Within a step only parents count: a shock is a curved function of its own effects. */
@@ -144,15 +147,16 @@ static void check_same_step(const check_work *self, int place, const double *cro
   const int target = request->order[place];
   leader best[SHORTLISTED] = {{0}};
   for (int i = 0; i < place; i++) {
-    const node other = {request->order[i], 0};
+    const node other = {.column = request->order[i], .lag = 0};
     const double count = sqrt((double)observed(request->residuals, target) *
                               observed(request->residuals, other.column));
     keep_leader(
         best, SHORTLISTED,
-        (leader){fabs(cross[i]) / count - induced(request, target, other) - LEAST_SAME_STEP, i});
+        (leader){.size = fabs(cross[i]) / count - induced(request, target, other) - LEAST_SAME_STEP,
+                 .index = i});
   }
   for (int i = 0; i < SHORTLISTED && best[i].size > 0; i++) {
-    const node other = {request->order[best[i].index], 0};
+    const node other = {.column = request->order[best[i].index], .lag = 0};
     confirm(self, place, residual_of(request, best[i].index), other,
             induced(request, target, other), scratch, &self->out[place].same_step);
   }
@@ -239,11 +243,12 @@ static void targets_task(void *context, int task, int worker) {
   const int first = task * TARGETS_PER_TASK,
             end = smaller(first + TARGETS_PER_TASK, request->targets);
   const size_t stride = self->n_curves + end;
-  fill_cross_products(&(product){.a = {self->response + self->n_curves + first, end - first},
-                                 .b = {self->response, (int)stride},
-                                 .end = request->data->length,
-                                 .out = own->cross,
-                                 .stride = stride});
+  fill_cross_products(
+      &(product){.a = {.column = self->response + self->n_curves + first, .count = end - first},
+                 .b = {.column = self->response, .count = (int)stride},
+                 .end = request->data->length,
+                 .out = own->cross,
+                 .stride = stride});
   for (int place = first; place < end; place++) {
     const double *cross = own->cross + (place - first) * stride;
     int quarter_end[QUARTERS];
@@ -264,18 +269,18 @@ static const delay_peak *screen_other_lags(job *work, const residual_request *re
   for (int lag = 1; lag <= request->reach; lag++) is_included[lag] = true;
   for (int i = 0; i < request->n_lags; i++)
     if (request->lags[i] <= request->reach) is_included[request->lags[i]] = false;
-  return screen_delays(work, &(delay_request){{residual, variables},
-                                              request->data->raw.rows,
-                                              request->scanned,
-                                              request->reach,
-                                              is_included});
+  return screen_delays(work, &(delay_request){.series = {.column = residual, .count = variables},
+                                              .rows = request->data->raw.rows,
+                                              .targets = request->scanned,
+                                              .reach = request->reach,
+                                              .is_included = is_included});
 }
 
 const target_findings *check_residuals(job *work, const residual_request *request) {
   const series *data = request->data;
   const int variables = data->raw.variables, targets = request->targets;
-  check_work self = {request,
-                     series_vectors(work, data, SHAPES * variables),
+  check_work self = {.request = request,
+                     .shape = series_vectors(work, data, SHAPES * variables),
                      .n_curves = SHAPES * variables * request->n_lags,
                      .workers = NEW(work, check_worker, work->threads),
                      .spread_f = NEW(work, double, targets),
@@ -290,8 +295,8 @@ const target_findings *check_residuals(job *work, const residual_request *reques
   for (int i = 0; i < targets; i++) self.response[self.n_curves + i] = residual_of(request, i);
   for (int i = 0; i < work->threads; i++)
     self.workers[i] =
-        (check_worker){NEW(work, double, (size_t)2 * data->length),
-                       NEW(work, double, smaller(targets, TARGETS_PER_TASK) * responses)};
+        (check_worker){.products = NEW(work, double, (size_t)2 * data->length),
+                       .cross = NEW(work, double, smaller(targets, TARGETS_PER_TASK) * responses)};
   if (request->scanned > 0) self.peak = screen_other_lags(work, request);
   job_run(work, "Curves", variables, 30.0 * variables * data->length, shape_task, &self);
   job_run(work, "Checks", (targets + TARGETS_PER_TASK - 1) / TARGETS_PER_TASK,

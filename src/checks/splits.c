@@ -86,9 +86,10 @@ void propose_splits(switching *self, regime_split best[SPLIT_KINDS][SPLITS]) {
     for (int j = 0; j < scan->targets; j++) {
       for (int c = 0; c < count; c++)
         if (self->strength[(size_t)j * count + c] > best[BY_WEIGHT][SPLITS - 1].score)
-          consider_split(self, (switching_weight){j, c}, k, column[c], self->vector[j],
-                         best[BY_WEIGHT]);
-      const switching_weight level = {j, LEVEL_CANDIDATE}, spread = {j, SPREAD_CANDIDATE};
+          consider_split(self, (switching_weight){.target = j, .candidate = c}, k, column[c],
+                         self->vector[j], best[BY_WEIGHT]);
+      const switching_weight level = {.target = j, .candidate = LEVEL_CANDIDATE},
+                             spread = {.target = j, .candidate = SPREAD_CANDIDATE};
       if (scan->equation[j].reading[WITHOUT_TREND].residual)
         consider_split(self, level, k, column[LEVEL_CANDIDATE], centred_scores(self, level, k),
                        best[BY_LEVEL]);

@@ -35,7 +35,7 @@ static void split_spread(const dating *own, int begin, int end, int most, change
                          own->request->may_start[own->row[begin + t]];
     gain[t] = is_date ? bridge * bridge * count / t / (count - t) : 0;
   }
-  change found = {SPREAD_CANDIDATE, .row = best_date(gain, 0, count)};
+  change found = {.candidate = SPREAD_CANDIDATE, .row = best_date(gain, 0, count)};
   const int cut = found.row;
   const double best = gain[cut],
                plain =

@@ -51,8 +51,8 @@ static void cross_targets(const switching *self, const double *const *with, doub
   const residual_scan *scan = self->scan;
   const int count = scan->candidates.count;
   gram_run(self->work, "Regimes",
-           (product){{(const double *const *)self->vector, scan->targets},
-                     {with, count},
+           (product){.a = {.column = (const double *const *)self->vector, .count = scan->targets},
+                     .b = {.column = with, .count = count},
                      .end = scan->length,
                      .out = out,
                      .stride = count});
@@ -87,7 +87,8 @@ static void score_switches(const switching *self) {
 static double level_evidence(switching *self, int target) {
   regime_fit *fit = self->fit;
   switching_equation *own = &self->equation[target];
-  fit->switches[fit->n_switches++] = (switching_weight){target, LEVEL_CANDIDATE};
+  fit->switches[fit->n_switches++] =
+      (switching_weight){.target = target, .candidate = LEVEL_CANDIDATE};
   lay_out_switches(self, target);
   weigh_switches(self, target);
   const double evidence = self->evidence[--fit->n_switches];
@@ -145,7 +146,8 @@ bool revise_switches(switching *self) {
       for (int s = weakest; s < fit->n_switches; s++) fit->switches[s] = fit->switches[s + 1];
       has_changed = true;
     }
-    if (has_more) fit->switches[fit->n_switches++] = (switching_weight){j, best};
+    if (has_more)
+      fit->switches[fit->n_switches++] = (switching_weight){.target = j, .candidate = best};
     has_changed |= has_more;
   }
   return has_changed;

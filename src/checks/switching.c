@@ -78,15 +78,20 @@ void solve_regime_weights(const switching *self, int target, int regimes, double
   const double *root = scan->equation[target].root;
   switching_equation *own = &self->equation[target];
   const int last = difference_place(own, regimes, own->shared);
-  const columns all = {own->column, own->size + 1};
+  const columns all = {.column = own->column, .count = own->size + 1};
   for (int i = 0; i <= last; i++)
     memset(triangle_row(self->normal, i), 0, (i + 1) * sizeof(double));
   for (int k = 0; k < regimes; k++) {
     const double *error = own->has_errors ? own->error[k] : scan->equation[target].residual;
     for (int t = 0; t < scan->rows; t++)
       self->weight[t] = root[t] > 0 ? (chance ? chance[k][t] : 1) * t_weight(own, k, error[t]) : 0;
-    fill_cross_products(&(product){all, all, self->weight, .end = scan->length, .lower_only = true,
-                                   .out = self->cross.entry, .stride = self->cross.stride});
+    fill_cross_products(&(product){.a = all,
+                                   .b = all,
+                                   .weight = self->weight,
+                                   .end = scan->length,
+                                   .lower_only = true,
+                                   .out = self->cross.entry,
+                                   .stride = self->cross.stride});
     add_regime(self, own, k, last);
   }
   cholesky_rows(self->normal, 0, last + 1);

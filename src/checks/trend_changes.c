@@ -89,7 +89,8 @@ static void try_reading(dating *own, reading_kind reading, change_list list, int
   if (list.count == given || !(score < best->score)) return;
   settle_changes(own, &list);
   score = refitted_criterion(own, &list);
-  if (list.count > given && score < best->score) *best = (trend_choice){reading, list, score};
+  if (list.count > given && score < best->score)
+    *best = (trend_choice){.reading = reading, .changes = list, .score = score};
 }
 
 void reread_trend(dating *own, change_list *list) {
@@ -98,7 +99,8 @@ void reread_trend(dating *own, change_list *list) {
   if (!reading[WITHOUT_SLOW].residual && !has_line) return;
   const change_list weights = weight_changes(list);
   own->reading = AS_SHRUNK;
-  trend_choice best = {AS_FITTED, *list, refitted_criterion(own, list)};
+  trend_choice best = {
+      .reading = AS_FITTED, .changes = *list, .score = refitted_criterion(own, list)};
   own->reading = WITHOUT_TREND;
   if (has_line) best.score = fmin(best.score, smooth_curve_criterion(own, &weights));
   if (reading[WITHOUT_SLOW].residual)

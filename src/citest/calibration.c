@@ -22,7 +22,8 @@ static const double LARGEST_SHARE = 0.02, LEAST_CLIP = 3.5;
 static const double MOST_RAISED = 1.1, FEW_ROWS = 4, LEAST_RECHECKED = 2;
 
 calibrator calibrator_new(job *work, const series *data, bool has_independent_rows) {
-  calibrator self = {series_vector(work, data), series_vector(work, data),
+  calibrator self = {.source = series_vector(work, data),
+                     .target = series_vector(work, data),
                      .has_independent_rows = has_independent_rows};
   if (has_independent_rows) return self;
   /* The padding keeps the circle from joining the ends at all but the longest lags. */
@@ -31,7 +32,7 @@ calibrator calibrator_new(job *work, const series *data, bool has_independent_ro
   double **part = vectors_new(work, 0, size, 2);
   int *opposite = NEW(work, int, size);
   for (int k = 0; k < size; k++) opposite[self.plan.place[k]] = self.plan.place[(size - k) % size];
-  self.spectrum = (split_complex){part[0], part[1]};
+  self.spectrum = (split_complex){.re = part[0], .im = part[1]};
   self.opposite = opposite;
   return self;
 }
@@ -66,8 +67,8 @@ static bartlett_factors bartlett(const calibrator *self, const series *data, con
       joint[k] += power * own[k];
     }
   }
-  return (bartlett_factors){fmax(size * joint[0] / (source * target[0]), 1),
-                            fmax(size * joint[1] / (source * target[1]), 1)};
+  return (bartlett_factors){.null = fmax(size * joint[0] / (source * target[0]), 1),
+                            .fitted = fmax(size * joint[1] / (source * target[1]), 1)};
 }
 
 static int cluster_end(const series *data, bool by_trial, int begin) {
@@ -102,7 +103,7 @@ static clustering cluster_by(const series *data, bool by_trial, const double *x,
   const double count = size * size / size_squares, statistic = count * between / squares;
   const bool is_clear = count > 2 && statistic > count &&
                         chi_squared_log_tail(statistic, count - 1) < log(CLUSTER_LEVEL);
-  return (clustering){is_clear ? statistic / (count - 1) : 1, count};
+  return (clustering){.ratio = is_clear ? statistic / (count - 1) : 1, .count = count};
 }
 
 /* Clusters are the trials where there are enough, and otherwise equal stretches. A few trials take
@@ -113,7 +114,7 @@ static clustering measure_clusters(const series *data, const double *x, const do
   if (data->trials < FEWEST_TRIALS || data->trials >= LEAST_CLUSTERS) return found;
   const clustering trials = cluster_by(data, true, x, y, slope, squares * found.ratio);
   return trials.ratio > 1 && trials.count > FEWEST_TRIALS - 1
-             ? (clustering){trials.ratio * found.ratio, trials.count}
+             ? (clustering){.ratio = trials.ratio * found.ratio, .count = trials.count}
              : found;
 }
 
@@ -135,7 +136,7 @@ static residual_sums less_slope(const power_sums *sums, double rows) {
   const double(*s)[5] = sums->sum, b = s[1][1] / s[2][0];
   const double yy = s[0][2] - 2 * b * s[1][1] + b * b * s[2][0],
                xxyy = s[2][2] - 2 * b * s[3][1] + b * b * s[4][0];
-  return (residual_sums){yy, xxyy, xxyy / (s[2][0] * yy / rows)};
+  return (residual_sums){.yy = yy, .xxyy = xxyy, .spread = xxyy / (s[2][0] * yy / rows)};
 }
 
 static double if_clear(double ratio, double rows) {
@@ -183,8 +184,8 @@ static void clip(const sample *windows, const double *values, double squares, do
     if (squares > 0.9 * before) break;
   }
   const double mean = kernels.dot(out, windows->mask, data->length) / windows->count;
-  kernels.combine((columns){(const double *[]){out, windows->mask}, 2}, (const double[]){1, -mean},
-                  NULL, data->length, out);
+  kernels.combine((columns){.column = (const double *[]){out, windows->mask}, .count = 2},
+                  (const double[]){1, -mean}, NULL, data->length, out);
 }
 
 static double correlation(const power_sums *sums) {
@@ -202,17 +203,18 @@ calibrated calibrate(calibrator *self, const contributions *pair, double score) 
   const double rows = pair->windows->count;
   const double *x = pair->source, *y = pair->target;
   power_sums sums = kernels.powers(x, y, data->length);
-  if (!(sums.sum[2][0] > 0 && sums.sum[0][2] > 0)) return (calibrated){0, 1, 1};
+  if (!(sums.sum[2][0] > 0 && sums.sum[0][2] > 0))
+    return (calibrated){.score = 0, .inflation = 1, .allowance = 1};
   const double plain = correlation(&sums), slope = sums.sum[1][1] / sums.sum[2][0];
   const residual_sums fitted = less_slope(&sums, rows);
   const bool is_exact = !(fitted.yy > 1e3 * COLLINEAR_SHARE * sums.sum[0][2]);
   const clustering clusters = self->has_independent_rows || is_exact
-                                  ? (clustering){1, 0}
+                                  ? (clustering){.ratio = 1, .count = 0}
                                   : measure_clusters(data, x, y, slope, fitted.xxyy);
   const double spread = is_exact ? 1 : fitted.spread;
   const bartlett_factors serial =
       self->has_independent_rows || is_exact
-          ? (bartlett_factors){1, 1}
+          ? (bartlett_factors){.null = 1, .fitted = 1}
           : bartlett(self, data, x, y, slope, sqrt(sums.sum[2][0] / sums.sum[0][2]));
   /* A chance slope hides the swings that made it, but a real one adds the source's to them. */
   const double widening = fmax(serial.fitted, fmin(serial.null, MOST_HIDDEN * serial.fitted));
@@ -249,7 +251,7 @@ calibrated calibrate(calibrator *self, const contributions *pair, double score) 
           ? clusters.ratio * student_inflation(fmax(clusters.count, FEWEST_TRIALS) - 1)
           : 1;
   const double levels = data->is_panel ? level_inflation(pair->windows, x) : 1;
-  return (calibrated){copysign(size / sqrt(levels), score),
-                      if_clear(spread, rows) * fmax(between, serial.fitted) * levels,
-                      widening / serial.fitted};
+  return (calibrated){.score = copysign(size / sqrt(levels), score),
+                      .inflation = if_clear(spread, rows) * fmax(between, serial.fitted) * levels,
+                      .allowance = widening / serial.fitted};
 }

@@ -37,14 +37,14 @@ static void single_task(void *context, int task, int worker) {
   self->found = self->test->test(self->worker, 0);
   if (!self->test->both_ways) return;
   condition reversed = *self->given;
-  reversed.target = (node){0, 0};
+  reversed.target = (node){.column = 0, .lag = 0};
   self->test->set_condition(self->worker, &reversed);
   self->found = self->test->both_ways(self->found, self->test->test(self->worker, 1));
 }
 
 problem plain_problem(job *work, const table *raw, const test_setting *setting) {
   node *nodes = NEW(work, node, raw->variables);
-  for (int j = 0; j < raw->variables; j++) nodes[j] = (node){j, 0};
+  for (int j = 0; j < raw->variables; j++) nodes[j] = (node){.column = j, .lag = 0};
   return (problem){.work = work,
                    .data = series_new(work, raw, 0),
                    .nodes = nodes,
@@ -71,7 +71,8 @@ evidence test_once(job *work, const ci_test *test, const table *raw, const test_
 }
 
 condition_tracker tracker_new(const problem *task) {
-  return (condition_tracker){{.target = NO_NODE}, NEW(task->work, int, task->max_members)};
+  return (condition_tracker){.last = {.target = NO_NODE},
+                             .members = NEW(task->work, int, task->max_members)};
 }
 
 /* The next member with gaps from `place` on, or -1. */

@@ -32,7 +32,7 @@ typedef struct {
 } control;
 
 static inline control intercept_control(const series *data) {
-  return (control){series_view(data, series_intercept(data)), false};
+  return (control){.view = series_view(data, series_intercept(data)), .is_driven = false};
 }
 
 /* A target, and what it is conditioned on. */

@@ -85,7 +85,8 @@ static double remembered_share(const contingency *self, int a, int b, int total)
   known_share *known =
       &self->shares[((unsigned)total * 4099U + (unsigned)b * 67U + (unsigned)a) % REMEMBERED];
   if (known->a != a || known->b != b || known->total != total)
-    *known = (known_share){a, b, total, expected_share(self, a, b, total)};
+    *known =
+        (known_share){.a = a, .b = b, .total = total, .share = expected_share(self, a, b, total)};
   return known->share;
 }
 

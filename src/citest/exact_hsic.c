@@ -80,11 +80,12 @@ static void multiply(exact_worker *self, const double *left, const double *right
   }
   memset(out, 0, (size_t)self->rows * self->stride * sizeof(double));
   for (int j = 0; j < self->rows && !job_stopped(self->task->work); j += BLOCK)
-    kernels.cross_products(&(product){.a = {self->views[0], self->rows},
-                                      .b = {self->views[1] + j, smaller(BLOCK, self->rows - j)},
-                                      .end = self->stride,
-                                      .out = out + j,
-                                      .stride = self->stride});
+    kernels.cross_products(
+        &(product){.a = {.column = self->views[0], .count = self->rows},
+                   .b = {.column = self->views[1] + j, .count = smaller(BLOCK, self->rows - j)},
+                   .end = self->stride,
+                   .out = out + j,
+                   .stride = self->stride});
 }
 
 /* Turns distances into ridge (G + ridge I)^-1, which is I - R. If `complement`, into R. */
@@ -92,7 +93,7 @@ static bool regularised_operator(exact_worker *self, double *matrix, bool comple
   const int rows = self->rows, stride = self->stride;
   centred_gram(self, matrix);
   for (int i = 0; i < rows; i++) matrix[i * stride + i] += self->ridge;
-  if (!invert_upper((triangle){matrix, stride}, rows)) return false;
+  if (!invert_upper((triangle){.entry = matrix, .stride = stride}, rows)) return false;
   for (int i = 0; i < rows; i++)
     for (int j = i; j < rows; j++) {
       const double entry = self->ridge * matrix[i * stride + j];

@@ -49,7 +49,7 @@ static void *new_worker(const problem *task, const void *prepared) {
                       .table = contingency_new(work, rows),
                       .order = ranking_new(work, rows),
                       .fit = regression_new(work, task->max_controls + 1),
-                      .forecast = {NEW(work, int, rows), 0},
+                      .forecast = {.code = NEW(work, int, rows), .levels = 0},
                       .last = tracker_new(task),
                       .scratch = series_vector(work, task->data)};
   return self;
@@ -60,7 +60,9 @@ static void update_forecast(g2_worker *self, const condition *given) {
   const series *data = self->task->data;
   self->forecast.levels = 0;
   if (given->n_controls < 2 && !self->task->is_net) return;
-  const condition controls_only = {given->target, given->depth, given->controls,
+  const condition controls_only = {.target = given->target,
+                                   .depth = given->depth,
+                                   .controls = given->controls,
                                    .n_controls = given->n_controls};
   condition_windows(&controls_only, self->task, &self->narrowed);
   self->fit.size = 0;
@@ -80,13 +82,13 @@ static void set_condition(void *worker, const condition *given) {
 }
 
 static lagged_symbols symbols_of(const g2_worker *self, node at) {
-  return (lagged_symbols){&self->symbols[at.column], at.lag};
+  return (lagged_symbols){.column = &self->symbols[at.column], .lag = at.lag};
 }
 
 static void stratify(g2_worker *self, const sample *windows, int except) {
   contingency_start(&self->table, windows->mask, self->task->data->raw.rows);
   if (self->forecast.levels > 0)
-    contingency_split(&self->table, (lagged_symbols){&self->forecast, 0});
+    contingency_split(&self->table, (lagged_symbols){.column = &self->forecast, .lag = 0});
   for (int i = 0; i < self->given->n_members; i++)
     if (self->given->members[i] != except)
       contingency_split(&self->table, symbols_of(self, self->task->nodes[self->given->members[i]]));
@@ -113,7 +115,8 @@ static evidence evaluate(g2_worker *self, int candidate, bool is_calibrated) {
   if (!found.source_varies) return UNTESTABLE;
   if (is_calibrated) found.g_squared /= stretch_ratio(windows, self->scratch);
   const double freedom = fmax(found.df, 1);
-  return (evidence){found.g_squared, -chi_squared_log_tail(found.g_squared, freedom),
+  return (evidence){.statistic = found.g_squared,
+                    .strength = -chi_squared_log_tail(found.g_squared, freedom),
                     .df = freedom};
 }
 

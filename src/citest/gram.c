@@ -22,7 +22,8 @@ gram_model *gram_new(job *work, int most_columns, int offers, int members) {
 }
 
 static blend tracked(const gram_model *self, int which) {
-  return which < self->n_offers ? self->offer[which] : (blend){self->of.response, 1, NULL};
+  return which < self->n_offers ? self->offer[which]
+                                : (blend){.first = self->of.response, .count = 1, .weight = NULL};
 }
 
 static void fill_row(const gram_model *self, blend of, double *out) {
@@ -90,14 +91,17 @@ static gram_slope slope_of(gram_model *self, int offer, double least) {
                : 0;
     df++;
   }
-  if (!(source > self->of.least && df >= 2)) return (gram_slope){NAN, NAN, NAN};
+  if (!(source > self->of.least && df >= 2))
+    return (gram_slope){.slope = NAN, .variance = NAN, .gain = NAN};
   const double slope = at >= 0               ? self->weight[at]
                        : gram_is_exact(self) ? 0
                                              : self->shared[offer] / source,
                explained = slope * slope * source;
   const double noise = fmax(self->squares - (at < 0) * explained, self->of.least) / df;
   const bool counts = explained > fmax(least * noise, self->of.least);
-  return (gram_slope){slope, noise / source, counts ? t_as_normal(explained / noise, df) : 0};
+  return (gram_slope){.slope = slope,
+                      .variance = noise / source,
+                      .gain = counts ? t_as_normal(explained / noise, df) : 0};
 }
 
 gram_slope gram_slope_of(gram_model *self, int offer) { return slope_of(self, offer, 0); }

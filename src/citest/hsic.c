@@ -124,8 +124,9 @@ static void fill_gram(hsic_worker *self, int candidate) {
   for (int a = 0; a < set->count; a++) view[a] = feature_view(self->features, at, a);
   self->has_gram[candidate] = true;
   if (!is_nearly_whole(&self->windows)) {
-    cross_windows(&self->windows, (columns){view, set->count}, (columns){view, set->count},
-                  self->gram[candidate][0], MAX_FEATURES);
+    cross_windows(&self->windows, (columns){.column = view, .count = set->count},
+                  (columns){.column = view, .count = set->count}, self->gram[candidate][0],
+                  MAX_FEATURES);
     return;
   }
   for (int a = 0; a < set->count; a++)
@@ -146,10 +147,11 @@ static void project_responses(hsic_worker *self, screen_layer *layer, int begin,
       layer->basis[layer->n_basis++] =
           p == MEAN_RESPONSE ? model->response[p] : model->fit.column[column];
   }
-  const columns fresh = {layer->basis + onto->settled, layer->n_basis - onto->settled};
-  cross_windows(&self->windows, fresh, (columns){layer->basis, layer->n_basis},
+  const columns fresh = {.column = layer->basis + onto->settled,
+                         .count = layer->n_basis - onto->settled};
+  cross_windows(&self->windows, fresh, (columns){.column = layer->basis, .count = layer->n_basis},
                 triangle_row(onto->factor, onto->settled), onto->factor.stride);
-  cross_windows(&self->windows, fresh, (columns){layer->tracked, tracked},
+  cross_windows(&self->windows, fresh, (columns){.column = layer->tracked, .count = tracked},
                 onto->loading[onto->settled], onto->width);
   projection_settle(onto, layer->n_basis);
 }
@@ -275,7 +277,8 @@ static void calibrate_component(hsic_worker *self, kernel_model *model, const ke
   regression_vector(fit, fit->size, self->source);
   standardise_rows(&self->windows, self->source);
   standardise_rows(&self->windows, self->response);
-  const contributions score_of = {&self->windows, self->source, self->response};
+  const contributions score_of = {
+      .windows = &self->windows, .source = self->source, .target = self->response};
   const double score =
       calibrate(&self->calibration, &score_of, sqrt(share * part->statistic)).score;
   part->statistic = fmin(score * score / share, MOST_RAISED * part->statistic);

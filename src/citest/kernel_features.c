@@ -75,7 +75,7 @@ static void feature_task(void *context, int task, int worker) {
   feature_worker *own = &self->workers[worker];
   feature_set *set = &self->result[task];
   sample_reset(&own->windows, 0);
-  sample_require(&own->windows, (node){task, 0});
+  sample_require(&own->windows, (node){.column = task, .lag = 0});
   if (is_nominal(&data->raw, task)) {
     fill_indicators(&data->raw, task, MAX_FEATURES, set->feature);
     orthonormalise(own, data, set->feature[0], MAX_FEATURES, set);
@@ -98,13 +98,16 @@ const feature_set *kernel_features(job *work, const series *data) {
     normal_score[i] = normal_quantile((i + 0.5) / rows);
     normal_score[rows - 1 - i] = -normal_score[i];
   }
-  feature_work self = {data, normal_score, NEW(work, feature_set, measured),
-                       NEW(work, feature_worker, work->threads)};
+  feature_work self = {.data = data,
+                       .normal_score = normal_score,
+                       .result = NEW(work, feature_set, measured),
+                       .workers = NEW(work, feature_worker, work->threads)};
   for (int j = 0; j < measured; j++)
     for (int k = 0; k < MAX_FEATURES; k++) self.result[j].feature[k] = series_vector(work, data);
   for (int i = 0; i < work->threads; i++)
-    self.workers[i] = (feature_worker){
-        sample_new(work, data), regression_new(work, MAX_FEATURES + 1), ranking_new(work, rows)};
+    self.workers[i] = (feature_worker){.windows = sample_new(work, data),
+                                       .fit = regression_new(work, MAX_FEATURES + 1),
+                                       .order = ranking_new(work, rows)};
   job_run(work, "Kernel features", measured, 400.0 * rows * measured, feature_task, &self);
   return self.result;
 }

@@ -97,8 +97,9 @@ static void add_bent_products(kernel_model *self, const condition *given, int us
         for (int k = 0; k < INDEX_TERMS; k++) self->product[used + k][t] = function[k];
       }
       for (int k = 0; k < INDEX_TERMS; k++)
-        add_term(self,
-                 (model_term){{given->members[i], given->members[j]}, 2, self->product[used + k]});
+        add_term(self, (model_term){.member = {given->members[i], given->members[j]},
+                                    .factors = 2,
+                                    .column = self->product[used + k]});
     }
 }
 
@@ -116,7 +117,9 @@ static void add_member_terms(kernel_model *self, const condition *given, int win
   for (int i = 0; i < given->n_members; i++) {
     const int member = given->members[i];
     for (int k = 0; k < smaller(each, feature_count(self, member)); k++)
-      add_term(self, (model_term){{member}, 1, member_feature(self, member, k)});
+      add_term(self, (model_term){.member = {member},
+                                  .factors = 1,
+                                  .column = member_feature(self, member, k)});
   }
   self->main_terms = self->fit.size;
   const int room = smaller(self->task->plain ? MAX_PRODUCTS : MAX_SEARCH_PRODUCTS,
@@ -178,7 +181,7 @@ static void add_interplay_responses(kernel_model *self, const condition *given, 
     kernels.multiply(self->response[MEAN_RESPONSE], member_feature(self, member, 0), length,
                      is_shared ? self->scratch : response);
     if (is_shared)
-      kernels.combine((columns){(const double *[]){response, self->scratch}, 2},
+      kernels.combine((columns){.column = (const double *[]){response, self->scratch}, .count = 2},
                       (const double[]){1, 1}, NULL, length, response);
     else
       add_response(self, self->responses++, response);
@@ -297,9 +300,10 @@ main_shares main_term_shares(kernel_model *self, int member) {
   cholesky_whiten(factor, size, column, count, self->inverse, last);
   const double whole = dot_product(last, last, count) +
                        dot_product(target + size, target + size, self->conditions + 1 - size);
-  if (count == 0 || !(whole > 0)) return (main_shares){0, 0, 0};
-  return (main_shares){pow(last[count - 1], 2) / whole, dot_product(last, last, count - 1) / whole,
-                       count - 1};
+  if (count == 0 || !(whole > 0)) return (main_shares){.line = 0, .curves = 0, .n_curves = 0};
+  return (main_shares){.line = pow(last[count - 1], 2) / whole,
+                       .curves = dot_product(last, last, count - 1) / whole,
+                       .n_curves = count - 1};
 }
 
 void fit_reduced_model(kernel_model *self, kernel_model *full, const condition *given, int member) {
@@ -308,7 +312,7 @@ void fit_reduced_model(kernel_model *self, kernel_model *full, const condition *
     for (int i = 0; i < full->terms[j].factors; i++)
       full->keep[j] &= full->terms[j].member[i] != member;
   }
-  regression_subset(&self->fit, (columns){full->fit.column, full->n_terms}, full->fit.factor,
-                    full->keep);
+  regression_subset(&self->fit, (columns){.column = full->fit.column, .count = full->n_terms},
+                    full->fit.factor, full->keep);
   add_responses(self, given, full->fit.windows, self->fit.size, member);
 }

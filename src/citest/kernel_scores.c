@@ -13,7 +13,7 @@ static const double WEIGHT[COMPONENTS] = {0.5, 0.25, 0.14, 0.05, 0.06};
 static const double LARGEST_P = 0.999;
 
 static triangle feature_factor(const kernel_cross *pair) {
-  return (triangle){(double *)pair->gram, sizeof pair->gram[0] / sizeof(double)};
+  return (triangle){.entry = (double *)pair->gram, .stride = sizeof pair->gram[0] / sizeof(double)};
 }
 
 static void normalise(kernel_cross *pair) {
@@ -28,12 +28,12 @@ static void normalise(kernel_cross *pair) {
 
 static component score(const kernel_cross *pair, int first_response, int end_response,
                        int first_feature, int end_feature) {
-  component part = {first_response,
-                    smaller(end_response, pair->responses),
-                    first_feature,
-                    smaller(end_feature, pair->features),
-                    0,
-                    0};
+  component part = {.first_response = first_response,
+                    .end_response = smaller(end_response, pair->responses),
+                    .first_feature = first_feature,
+                    .end_feature = smaller(end_feature, pair->features),
+                    .df = 0,
+                    .statistic = 0};
   double share = 0;
   for (int p = first_response; p < part.end_response; p++)
     for (int f = first_feature; f < part.end_feature; f++) {

@@ -41,7 +41,8 @@ static size_t node_count(const oracle_graph *graph) {
 }
 
 static edge_lists list_edges(job *work, const oracle_graph *graph, const int *end) {
-  const edge_lists lists = {NEW(work, int, graph->variables), NEW(work, int, graph->n_edges)};
+  const edge_lists lists = {.first = NEW(work, int, graph->variables),
+                            .next = NEW(work, int, graph->n_edges)};
   for (int j = 0; j < graph->variables; j++) lists.first[j] = NO_EDGE;
   for (int e = 0; e < graph->n_edges; e++) {
     lists.next[e] = lists.first[end[e]];
@@ -76,7 +77,7 @@ static unsigned char *mark_of(const oracle_worker *self, node at) {
 static void arrive(oracle_worker *self, node at, int arrival) {
   if (at.lag < 0 || at.lag > self->graph->depth || (*mark_of(self, at) & arrival)) return;
   *mark_of(self, at) |= arrival;
-  self->pending[self->n_pending++] = (visit){at, arrival};
+  self->pending[self->n_pending++] = (visit){.at = at, .arrival = arrival};
 }
 
 /* Shachter's Bayes ball from the target. One run serves the members too: until the ball first
@@ -92,10 +93,12 @@ static void mark_connected(oracle_worker *self) {
     const bool blocked = *mark_of(self, now.at) & CONDITIONED;
     if (blocked == (now.arrival == FROM_PARENT))
       for (int e = self->into.first[now.at.column]; e != NO_EDGE; e = self->into.next[e])
-        arrive(self, (node){graph->from[e], now.at.lag + graph->lag[e]}, FROM_CHILD);
+        arrive(self, (node){.column = graph->from[e], .lag = now.at.lag + graph->lag[e]},
+               FROM_CHILD);
     if (!blocked)
       for (int e = self->out_of.first[now.at.column]; e != NO_EDGE; e = self->out_of.next[e])
-        arrive(self, (node){graph->to[e], now.at.lag - graph->lag[e]}, FROM_PARENT);
+        arrive(self, (node){.column = graph->to[e], .lag = now.at.lag - graph->lag[e]},
+               FROM_PARENT);
   }
   self->marks_current = true;
 }
@@ -103,7 +106,8 @@ static void mark_connected(oracle_worker *self) {
 static bool is_parent(const oracle_worker *self, node source) {
   const node target = self->given->target;
   for (int e = self->into.first[target.column]; e != NO_EDGE; e = self->into.next[e])
-    if (same_node(source, (node){self->graph->from[e], target.lag + self->graph->lag[e]}))
+    if (same_node(source,
+                  (node){.column = self->graph->from[e], .lag = target.lag + self->graph->lag[e]}))
       return true;
   return false;
 }

@@ -16,7 +16,8 @@ typedef struct {
 static void *new_worker(const problem *task, const void *prepared) {
   (void)prepared;
   poisson_worker *self = NEW(task->work, poisson_worker, 1);
-  *self = (poisson_worker){task, .factor = triangle_new(task->work, task->max_members + 1),
+  *self = (poisson_worker){.task = task,
+                           .factor = triangle_new(task->work, task->max_members + 1),
                            .at = NEW(task->work, node, task->max_members + 1),
                            .source = NEW(task->work, double, task->max_members)};
   return self;
@@ -28,7 +29,8 @@ static double net_product(const problem *task, node a, node b) {
     return moments_total(task->coincidences->net, a, b) * data->column[a.column].scale *
            data->column[b.column].scale;
   const node early = a.lag >= b.lag ? a : b, late = a.lag >= b.lag ? b : a;
-  return coincidence_at(task->coincidences, (node){early.column, early.lag - late.lag}, late.column)
+  return coincidence_at(task->coincidences,
+                        (node){.column = early.column, .lag = early.lag - late.lag}, late.column)
       ->excess;
 }
 

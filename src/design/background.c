@@ -66,23 +66,28 @@ static void plan_recent_memory(job *work, background_plan *self) {
   const prepared_series *prepared = self->prepared;
   const int depth = prepared->memory;
   for (int lag = 1; lag < depth; lag++) {
-    recipe *step = add_memory(work, self, (block_column){NULL, STEP_BLOCK, {pow(lag, -3), 1}}, 2);
+    recipe *step = add_memory(
+        work, self,
+        (block_column){.values = NULL, .block = STEP_BLOCK, .profile = {pow(lag, -3), 1}}, 2);
     add_lag(step, lag, 1);
     add_lag(step, lag + 1, -1);
   }
   if (depth > 2) {
-    recipe *mean = add_memory(work, self, (block_column){NULL, MEAN_BLOCK, {1, 0}}, depth);
+    recipe *mean = add_memory(
+        work, self, (block_column){.values = NULL, .block = MEAN_BLOCK, .profile = {1, 0}}, depth);
     for (int lag = 1; lag <= depth; lag++)
       add_lag(mean, lag,
               pow(FADING, lag - 1) * (1 - FADING) / (1 - pow(FADING, depth)) - (lag == 1));
   }
   if (depth > 20) {
-    recipe *mean = add_memory(work, self, (block_column){NULL, MEAN_BLOCK, {1, 0}}, depth);
+    recipe *mean = add_memory(
+        work, self, (block_column){.values = NULL, .block = MEAN_BLOCK, .profile = {1, 0}}, depth);
     for (int lag = 1; lag <= depth; lag++) add_lag(mean, lag, 1.0 / depth - (lag == 1));
   }
   /* In a run of no more than twice its horizon, a running mean would be a second baseline. */
   if (prepared->line.usual <= 2 * MEAN_HORIZON) return;
-  recipe *mean = add_memory(work, self, (block_column){NULL, MEAN_BLOCK, {1, 0}}, 1);
+  recipe *mean = add_memory(
+      work, self, (block_column){.values = NULL, .block = MEAN_BLOCK, .profile = {1, 0}}, 1);
   add_lag(mean, 1, -1);
   mean->has_term = true;
   mean->what.kind = RUNNING_MEAN;
@@ -92,7 +97,8 @@ static void plan_recent_memory(job *work, background_plan *self) {
 static void plan_seasonal_memory(job *work, background_plan *self, int period, int block) {
   static const double PRIOR[] = {1, 0.25, 0.09};
   for (int k = 0; k < 3; k++) {
-    recipe *next = add_memory(work, self, (block_column){NULL, block, {PRIOR[k], 0}}, 2);
+    recipe *next = add_memory(
+        work, self, (block_column){.values = NULL, .block = block, .profile = {PRIOR[k], 0}}, 2);
     add_lag(next, period + k % 2, 1);
     add_lag(next, k == 2 ? 1 : period + k + 1, -1);
   }
@@ -115,8 +121,10 @@ static void plan_drivers(background_plan *self, int lags) {
   add_term(self, DRIVER_PART, flat, (term){.kind = DRIVEN});
   for (int driver = 0; driver < MAX_DRIVERS; driver++)
     for (int lag = 1; lag <= smaller(lags + 1, MOST_DRIVER_LAGS); lag++)
-      add_term(self, DRIVER_PART, lag == 1 ? flat : (block_column){NULL, DRIVER_BLOCK, {1, 0}},
-               (term){DRIVER, driver, .lag = lag});
+      add_term(self, DRIVER_PART,
+               lag == 1 ? flat
+                        : (block_column){.values = NULL, .block = DRIVER_BLOCK, .profile = {1, 0}},
+               (term){.kind = DRIVER, .index = driver, .lag = lag});
 }
 
 const background_plan *plan_background(job *work, const prepared_series *prepared,
@@ -147,8 +155,10 @@ const background_plan *plan_background(job *work, const prepared_series *prepare
 background background_new(job *work, const background_plan *plan) {
   const prepared_series *prepared = plan->prepared;
   return (background){.plan = plan,
-                      .all = {NEW(work, block_column, plan->count), plan->count,
-                              prepared->clock->all.levels, MAX_BLOCKS - plan->first_curve_block},
+                      .all = {.column = NEW(work, block_column, plan->count),
+                              .count = plan->count,
+                              .levels = prepared->clock->all.levels,
+                              .n_curved = MAX_BLOCKS - plan->first_curve_block},
                       .what = NEW(work, term, plan->count),
                       .vector = timeline_vectors(work, &prepared->line,
                                                  OWN_VECTORS + MAX_PATTERNS * PATTERN_COLUMNS),
@@ -161,7 +171,7 @@ void absorb_baselines(const background *self, double *values) {
   const series *data = prepared->data;
   if (!data->is_panel) return;
   gather_rows(&prepared->line, values, self->by_row);
-  subtract_group_means((grouping){data->raw.trial, data->trials},
+  subtract_group_means((grouping){.level = data->raw.trial, .n_levels = data->trials},
                        series_view(data, series_intercept(data)), data->raw.rows, self->by_row,
                        self->means);
   lay_out_exactly(&prepared->line, self->by_row, values);
@@ -192,7 +202,7 @@ static void fill_own_lags(const background *self, const recipe *how, const doubl
     weight[count] = how->weight[k];
     count += how->lag[k] <= line->margin;
   }
-  kernels.combine((columns){view, count}, weight, NULL, line->length, out);
+  kernels.combine((columns){.column = view, .count = count}, weight, NULL, line->length, out);
   for (int k = 0; k < how->n_lags; k++)
     for (int at = 0; how->lag[k] > line->margin && at < line->length; at++)
       out[at] += how->weight[k] * values[earlier_place(line, at, how->lag[k])];
@@ -203,8 +213,9 @@ static const double *pattern_column(background *self, int at, term found, double
   const int k = (at - self->plan->first_pattern) % PATTERN_COLUMNS;
   const bool is_step = found.kind == STEP;
   if (!is_step && k > 1) return NULL;
-  self->what[at] = (term){is_step ? (k ? IMPULSE : STEP) : (k ? SINE : COSINE),
-                          .lag = is_step ? larger(k - 1, 0) : 0, .at = found.at};
+  self->what[at] = (term){.kind = is_step ? (k ? IMPULSE : STEP) : (k ? SINE : COSINE),
+                          .lag = is_step ? larger(k - 1, 0) : 0,
+                          .at = found.at};
   self->all.column[at].profile[is_step && k > 0] = 1;
   fill_pattern(self, self->what[at], room);
   return room;
@@ -215,7 +226,7 @@ void fill_background(background *self, int target, const pattern_list *patterns,
   const background_plan *plan = self->plan;
   const source_columns *own = &plan->source[target];
   double *changes = self->vector[0], **room = self->vector + 1;
-  kernels.combine((columns){(const double *[]){own->whole, own->whole - 1}, 2},
+  kernels.combine((columns){.column = (const double *[]){own->whole, own->whole - 1}, .count = 2},
                   (const double[]){1, -1}, NULL, plan->prepared->line.length, changes);
   for (int at = 0; at < plan->count; at++) {
     const recipe *how = &plan->recipe[at];

@@ -51,8 +51,8 @@ bool screen_blocks(const block_list *all, const screened_residual *left, block_s
   for (int k = 0; k < all->count; k++)
     if (is_waiting(all, state, k)) view[count++] = all->column[k].values;
   double cross[GIVEN][MAX_BACKGROUND + GIVEN], squares[MAX_BACKGROUND];
-  fill_cross_products(&(product){.a = {view, GIVEN},
-                                 .b = {view, count},
+  fill_cross_products(&(product){.a = {.column = view, .count = GIVEN},
+                                 .b = {.column = view, .count = count},
                                  .weight = left->weight,
                                  .end = left->length,
                                  .out = cross[0],

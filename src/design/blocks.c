@@ -39,10 +39,11 @@ static void fill_bends(const series *data, int variable, block_worker *own, sour
     for (int t = 0; t < rows; t++) bend[t] = z[t] > knot ? mask[t] * (z[t] - knot) : 0;
     const double centre = kernels.dot(bend, mask, data->length) / count,
                  slope = kernels.dot(bend, z, data->length) / count;
-    kernels.combine((columns){(const double *[]){bend, mask, z}, 3},
+    kernels.combine((columns){.column = (const double *[]){bend, mask, z}, .count = 3},
                     (const double[]){1, -centre, -slope}, NULL, data->length, bend);
-    block->terms[k] = (equation_term){
-        {BEND, variable, .at = knot * scale}, .centre = centre * scale, .slope = slope};
+    block->terms[k] = (equation_term){.what = {.kind = BEND, .index = variable, .at = knot * scale},
+                                      .centre = centre * scale,
+                                      .slope = slope};
   }
 }
 
@@ -64,16 +65,17 @@ static void block_task(void *context, int variable, int worker) {
   if (block->count > 0 && !has_levels(self, variable)) fill_bends(data, variable, own, block);
   for (int k = 0; k < block->count; k++) {
     if (has_levels(self, variable)) {
-      block->terms[k].what = (term){LEVEL, variable, .at = self->families[variable].level[k + 1]};
+      block->terms[k].what =
+          (term){.kind = LEVEL, .index = variable, .at = self->families[variable].level[k + 1]};
       for (int t = 0; t < data->raw.rows; t++)
         own->column[k][t] = raw[t] == block->terms[k].what.at;
     }
     if (data->is_panel)
-      subtract_group_means((grouping){data->raw.trial, data->trials}, own->recorded.mask,
-                           data->raw.rows, own->column[k], own->means);
+      subtract_group_means((grouping){.level = data->raw.trial, .n_levels = data->trials},
+                           own->recorded.mask, data->raw.rows, own->column[k], own->means);
     lay_out(&self->prepared->line, own->column[k], block->column[k]);
   }
-  const columns all = {(const double *const *)own->column, block->count};
+  const columns all = {.column = (const double *const *)own->column, .count = block->count};
   cross_windows(&own->recorded, all, all, block->factor.entry, block->factor.stride);
   cholesky_rows(block->factor, 0, block->count);
 }
@@ -82,23 +84,29 @@ const source_block *source_blocks(job *work, const prepared_series *prepared,
                                   const family *families, const bool *is_wanted) {
   const series *data = prepared->data;
   const int variables = data->raw.variables + (families ? 0 : data->raw.covariates);
-  blocking self = {prepared, families, NEW(work, source_block, variables),
-                   NEW(work, block_worker, work->threads)};
+  blocking self = {.prepared = prepared,
+                   .families = families,
+                   .blocks = NEW(work, source_block, variables),
+                   .workers = NEW(work, block_worker, work->threads)};
   int most = 0;
   for (int j = 0; j < variables; j++) {
     if (!is_wanted[j]) continue;
     const int count = has_levels(&self, j)                    ? families[j].n_levels - 1
                       : families && families[j].n_levels == 2 ? 0
                                                               : BENDS;
-    self.blocks[j] = (source_block){
-        count, NEW(work, equation_term, count), timeline_vectors(work, &prepared->line, count),
-        timeline_vector(work, &prepared->line), triangle_new(work, count)};
+    self.blocks[j] = (source_block){.count = count,
+                                    .terms = NEW(work, equation_term, count),
+                                    .column = timeline_vectors(work, &prepared->line, count),
+                                    .centred = timeline_vector(work, &prepared->line),
+                                    .factor = triangle_new(work, count)};
     most = larger(most, count);
   }
   for (int i = 0; i < work->threads; i++)
-    self.workers[i] = (block_worker){sample_new(work, data), ranking_new(work, data->raw.rows),
-                                     NEW(work, double, 2 * data->trials), series_vector(work, data),
-                                     series_vectors(work, data, most)};
+    self.workers[i] = (block_worker){.recorded = sample_new(work, data),
+                                     .order = ranking_new(work, data->raw.rows),
+                                     .means = NEW(work, double, 2 * data->trials),
+                                     .centred = series_vector(work, data),
+                                     .column = series_vectors(work, data, most)};
   job_run(work, "Curves", variables, 200.0 * variables * data->length, block_task, &self);
   return self.blocks;
 }

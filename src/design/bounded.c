@@ -40,7 +40,7 @@ bool orthonormalise(const double *recorded, int length, double *const *others, i
   double weight[MOST_ORTHONORMAL + 2] = {1};
   for (int k = 0; k < count; k++) view[k + 2] = others[k];
   for (int k = 1; k < count + 2; k++) weight[k] = -kernels.dot(values, view[k], length) / rows;
-  kernels.combine((columns){view, count + 2}, weight, recorded, length, values);
+  kernels.combine((columns){.column = view, .count = count + 2}, weight, recorded, length, values);
   const double after = kernels.dot(values, values, length);
   if (!(after > 1e-6 * before)) return false;
   scale_values(values, sqrt(rows / after), length, values);

@@ -86,9 +86,10 @@ static void fill_cycle(const calendar *self, int which, double *const *vector, d
       by_row[t] = own->wave[k % own->waves][own->by.level[t] - 1] *
                   (is_drift ? drift_at(self->data, t) : 1);
     lay_out_exactly(self->line, by_row, vector[own->first + k]);
-    self->all.column[own->first + k] = (block_column){vector[own->first + k],
-                                                      is_drift ? DRIFT_BLOCK : CYCLE_BLOCKS + which,
-                                                      {pow(harmonic, -3), 1}};
+    self->all.column[own->first + k] =
+        (block_column){.values = vector[own->first + k],
+                       .block = is_drift ? DRIFT_BLOCK : CYCLE_BLOCKS + which,
+                       .profile = {pow(harmonic, -3), 1}};
   }
 }
 
@@ -97,16 +98,17 @@ static void fill_trend(const calendar *self, double *const *vector, double *by_r
   for (int k = 0; k < self->n_trend; k++) {
     const int order = k - 1;
     block_column *column = &self->all.column[k];
-    *column = (block_column){vector[k],
-                             k == 0   ? FLAT_BLOCK
-                             : k == 1 ? LINE_BLOCK
-                                      : WANDER_BLOCK,
-                             {1, 0}};
+    *column = (block_column){.values = vector[k],
+                             .block = k == 0   ? FLAT_BLOCK
+                                      : k == 1 ? LINE_BLOCK
+                                               : WANDER_BLOCK,
+                             .profile = {1, 0}};
     if (k == 0) {
       lay_out_exactly(self->line, series_view(self->data, series_intercept(self->data)), vector[k]);
       continue;
     }
-    self->trend[k] = (term){k == 1 ? CURVE : WANDER, larger(order, 1), .at = self->data->span};
+    self->trend[k] =
+        (term){.kind = k == 1 ? CURVE : WANDER, .index = larger(order, 1), .at = self->data->span};
     fill_clock_term(&self->data->raw, self->trend[k], by_row);
     lay_out_exactly(self->line, by_row, vector[k]);
     for (int h = 0; k > 1 && h < PROFILES; h++) column->profile[h] = pow(order, -2 - 2 * h);
@@ -132,7 +134,7 @@ calendar *calendar_new(job *work, const series *data, const timeline *line, bool
   const grouping by = self->cycle[self->levelled].by;
   int *level = NEW(work, int, line->length);
   for (int at = 0; at < line->length; at++) level[at] = by.level[line->row_at[at]] - 1;
-  self->all.levels = (level_block){level, by.n_levels};
+  self->all.levels = (level_block){.level = level, .count = by.n_levels};
   return self;
 }
 

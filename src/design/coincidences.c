@@ -80,8 +80,8 @@ static double chance(const counting *self, int source, int target) {
 
 static double covariance(const moments *known, node source, int target) {
   const series_column *column = known->data->column;
-  return moments_total(known, source, (node){target, 0}) * column[source.column].scale *
-         column[target].scale;
+  return moments_total(known, source, (node){.column = target, .lag = 0}) *
+         column[source.column].scale * column[target].scale;
 }
 
 static double *explained_at(const counting *self, node at) {
@@ -96,13 +96,13 @@ static void explain_by_covariates(job *work, counting *self) {
   node *outside = NEW(work, node, self->outside);
   const triangle factor = triangle_new(work, self->outside);
   for (int a = 0; a < self->outside; a++) {
-    outside[a] = (node){variables + a / lags, a % lags};
+    outside[a] = (node){.column = variables + a / lags, .lag = a % lags};
     for (int b = 0; b <= a; b++)
       triangle_row(factor, a)[b] = moments_total(self->pairs->net, outside[a], outside[b]);
   }
   cholesky_rows(factor, 0, self->outside);
   for (int i = 0; i < variables * lags; i++) {
-    const node at = {i % variables, i / variables};
+    const node at = {.column = i % variables, .lag = i / variables};
     double *row = explained_at(self, at);
     for (int a = 0; a < self->outside; a++)
       row[a] = moments_total(self->pairs->net, at, outside[a]) * data->column[at.column].scale;
@@ -111,15 +111,15 @@ static void explain_by_covariates(job *work, counting *self) {
 }
 
 static double by_covariates(const counting *self, node source, int target) {
-  return dot_product(explained_at(self, source), explained_at(self, (node){target, 0}),
-                     self->outside);
+  return dot_product(explained_at(self, source),
+                     explained_at(self, (node){.column = target, .lag = 0}), self->outside);
 }
 
 static void set_driven(const counting *self, int lag, const double *factor) {
   const int variables = self->pairs->variables;
   for (int i = 0; i < variables; i++)
     for (int j = 0; j < variables; j++) {
-      coincidence *cell = coincidence_at(self->pairs, (node){i, lag}, j);
+      coincidence *cell = coincidence_at(self->pairs, (node){.column = i, .lag = lag}, j);
       const double driven = chance(self, i, j) * factor[i] * factor[variables + j];
       cell->excess += cell->driven - driven;
       cell->driven = driven;
@@ -149,7 +149,7 @@ static void margin_task(void *context, int lag, int worker) {
   for (int i = 0; i < variables; i++)
     for (int j = 0; j < variables; j++) {
       if (i == j) continue;
-      const node source = {i, lag};
+      const node source = {.column = i, .lag = lag};
       const coincidence *cell = coincidence_at(pairs, source, j);
       const double excess = cell->excess - by_covariates(self, source, j);
       const double size = fabs(poisson_score(pairs, source, j, excess));
@@ -210,7 +210,7 @@ static bool shows_drive(const counting *self) {
   double surplus = 0, variance = 0, raised = 0;
   for (int i = 0; i < pairs->variables; i++)
     for (int j = 0; j < pairs->variables; j++) {
-      const double driven = coincidence_at(pairs, (node){i, 1}, j)->driven;
+      const double driven = coincidence_at(pairs, (node){.column = i, .lag = 1}, j)->driven;
       surplus += driven - chance(self, i, j);
       variance += chance(self, i, j) * pairs->dispersion[i] * pairs->dispersion[j];
       raised += driven > LEAST_DRIVE * chance(self, i, j);
@@ -224,10 +224,11 @@ static void without_drive(const counting *self, int lag) {
   for (int k = 0; k < 2 * variables; k++) self->lag[lag].factor[k] = 1;
   for (int i = 0; i < variables; i++)
     for (int j = 0; j < variables; j++) {
-      const node source = {i, lag};
+      const node source = {.column = i, .lag = lag};
       *coincidence_at(self->pairs, source, j) =
-          (coincidence){chance(self, i, j) + covariance(self->plain, source, j), chance(self, i, j),
-                        covariance(self->pairs->net, source, j)};
+          (coincidence){.observed = chance(self, i, j) + covariance(self->plain, source, j),
+                        .driven = chance(self, i, j),
+                        .excess = covariance(self->pairs->net, source, j)};
     }
   self->pairs->scale[lag] = 1;
 }
@@ -239,8 +240,11 @@ static void fit_drive(job *work, counting *self, int lags) {
   self->sizes = NEW(work, double, (size_t)work->threads *variables *variables);
   for (int j = 0; j < variables; j++) self->unit[j] = 1;
   for (int lag = 0; lag < lags; lag++) {
-    self->lag[lag] = (lag_factors){NEW(work, double, sides), NEW(work, double, sides),
-                                   NEW(work, double, sides), NEW(work, double, sides), 1};
+    self->lag[lag] = (lag_factors){.factor = NEW(work, double, sides),
+                                   .prior = NEW(work, double, sides),
+                                   .found = NEW(work, double, sides),
+                                   .expected = NEW(work, double, sides),
+                                   .level = 1};
     without_drive(self, lag);
   }
   for (int round = 0; round <= ROUNDS; round++) {
@@ -255,8 +259,8 @@ static void fit_drive(job *work, counting *self, int lags) {
 const coincidence_table *find_coincidences(job *work, const series *data, bool is_net) {
   const int variables = data->raw.variables, lags = data->tau + 1;
   coincidence_table *pairs = NEW(work, coincidence_table, 1);
-  *pairs = (coincidence_table){variables, .dispersion = NEW(work, double, variables)};
-  counting self = {pairs, .total = NEW(work, double, variables)};
+  *pairs = (coincidence_table){.variables = variables, .dispersion = NEW(work, double, variables)};
+  counting self = {.pairs = pairs, .total = NEW(work, double, variables)};
   if (!are_sparse_counts(&data->raw, self.total, pairs->dispersion)) return NULL;
   self.plain = pairs->net = moments_new(work, data);
   if (is_net) self.plain = moments_new(work, series_new(work, &data->raw, data->tau));

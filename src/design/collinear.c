@@ -10,7 +10,7 @@ enum { MAX_FULL_SEARCH = 1000 };
 static const double NEGLIGIBLE_COEFFICIENT = 1e-4;
 
 static double same_step(const moments *known, int a, int b) {
-  return moments_total(known, (node){a, 0}, (node){b, 0});
+  return moments_total(known, (node){.column = a, .lag = 0}, (node){.column = b, .lag = 0});
 }
 
 static void mark_pairs(job *work, const moments *known, int *involved) {

@@ -45,12 +45,13 @@ static void add_sum(job *work, background_plan *self, block_column prior, lagged
   next->prior.values = of.values - span.first;
   if (count == 1) return;
   double *sum = timeline_vector(work, line);
-  kernels.combine((columns){view, count}, next->weight, NULL, line->length, sum);
+  kernels.combine((columns){.column = view, .count = count}, next->weight, NULL, line->length, sum);
   next->prior.values = sum;
 }
 
 static lagged_column line_of(const background_plan *self, int column) {
-  return (lagged_column){self->source[column].net, {.what = {MEASURED, .index = column}}};
+  return (lagged_column){.values = self->source[column].net,
+                         .what = {.what = {.kind = MEASURED, .index = column}}};
 }
 
 /* One variance is for a smooth carry-over, and the other for what single lags add to it. */
@@ -58,11 +59,12 @@ static void plan_carry_over(job *work, background_plan *self, covariate_reach re
                             int block) {
   const int last = smaller(LONGEST_LAG, larger(self->prepared->memory, reach.lags));
   for (int k = 0; k < LINE_SUMS && last > reach.free_lags; k++)
-    add_sum(work, self, (block_column){NULL, block, {1, 0}}, line_of(self, column),
-            (lag_span){reach.free_lags + 1, last, LINE_RATES[k]});
+    add_sum(work, self, (block_column){.values = NULL, .block = block, .profile = {1, 0}},
+            line_of(self, column),
+            (lag_span){.first = reach.free_lags + 1, .last = last, .rate = LINE_RATES[k]});
   for (int lag = reach.free_lags + 1; lag <= reach.lags; lag++)
-    add_sum(work, self, (block_column){NULL, block, {0, 1}}, line_of(self, column),
-            (lag_span){lag, lag, 1});
+    add_sum(work, self, (block_column){.values = NULL, .block = block, .profile = {0, 1}},
+            line_of(self, column), (lag_span){.first = lag, .last = lag, .rate = 1});
 }
 
 /* One variance is for the curve at once, and the other for the later ones. */
@@ -70,14 +72,15 @@ static void plan_curve(job *work, background_plan *self, covariate_reach reach,
                        const source_block *bends, int block) {
   const int last = smaller(LONGEST_CURVED_LAG, larger(self->prepared->memory, reach.lags));
   for (int b = BEND_STRIDE - 1; b < bends->count; b += BEND_STRIDE) {
-    lagged_column bend = {bends->column[b], bends->terms[b]};
+    lagged_column bend = {.values = bends->column[b], .what = bends->terms[b]};
     const double mean = self->prepared->data->column[bend.what.what.index].centre;
     bend.what.what.at += mean;
     bend.what.centre -= bend.what.slope * mean;
-    add_sum(work, self, (block_column){NULL, block, {1, 0}}, bend, (lag_span){0, 0, 1});
+    add_sum(work, self, (block_column){.values = NULL, .block = block, .profile = {1, 0}}, bend,
+            (lag_span){.first = 0, .last = 0, .rate = 1});
     for (int k = 0; k < CURVE_SUMS; k++)
-      add_sum(work, self, (block_column){NULL, block, {0, 1}}, bend,
-              (lag_span){1, last, CURVE_RATES[k]});
+      add_sum(work, self, (block_column){.values = NULL, .block = block, .profile = {0, 1}}, bend,
+              (lag_span){.first = 1, .last = last, .rate = CURVE_RATES[k]});
   }
 }
 
@@ -108,5 +111,5 @@ void plan_covariates(job *work, background_plan *self, covariate_reach reach, in
   for (int k = 0; k < raw->covariates; k++)
     for (int lag = 0; lag <= reach.free_lags; lag++)
       add_sum(work, self, (block_column){.block = FLAT_BLOCK}, line_of(self, raw->variables + k),
-              (lag_span){lag, lag, 1});
+              (lag_span){.first = lag, .last = lag, .rate = 1});
 }

@@ -48,7 +48,8 @@ static double dispersion_of(const double *values, int rows) {
 
 family describe_values(const double *values, int rows, bool is_symbolic, double room[MAX_SYMBOLS]) {
   const column_profile range = profile_column(values, rows);
-  family self = {NORMAL, IDENTITY, range.lowest, range.highest, .level = room};
+  family self = {
+      .kind = NORMAL, .link = IDENTITY, .low = range.lowest, .high = range.highest, .level = room};
   const bool is_small = self.low >= 0 && self.low <= MOST_LEAST_COUNT && self.high <= MOST_COUNT;
   const double dispersion = is_small ? dispersion_of(values, rows) : 0;
   self.n_levels = list_levels(values, rows, is_symbolic ? MAX_SYMBOLS : MOST_RATINGS, room);

@@ -42,7 +42,7 @@ static void absorb_task(void *context, int column, int worker) {
   double *values = data->column[column].values;
   sample *recorded = &self->recorded[worker];
   sample_reset(recorded, 0);
-  sample_require(recorded, (node){column, 0});
+  sample_require(recorded, (node){.column = column, .lag = 0});
   const double between =
       subtract_group_means(self->by, recorded->mask, data->raw.rows, values, self->means[worker]);
   /* A column that is all group means becomes zero, not rounding noise. */
@@ -51,8 +51,10 @@ static void absorb_task(void *context, int column, int worker) {
 }
 
 void absorb_grouping(job *work, series *data, grouping by) {
-  absorbing self = {data, by, NEW(work, sample, work->threads),
-                    vectors_new(work, 0, 2 * by.n_levels, work->threads)};
+  absorbing self = {.data = data,
+                    .by = by,
+                    .recorded = NEW(work, sample, work->threads),
+                    .means = vectors_new(work, 0, 2 * by.n_levels, work->threads)};
   for (int i = 0; i < work->threads; i++) self.recorded[i] = sample_new(work, data);
   job_run(work, "Group means", data->n_columns, 8.0 * data->length * data->n_columns, absorb_task,
           &self);

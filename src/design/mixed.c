@@ -67,7 +67,7 @@ void mixed_start(mixed *self, const double *response, const double *weight, doub
   self->weight = weight;
   self->rows = rows;
   self->knows_noise = false;
-  self->levels = (level_block){NULL, 0};
+  self->levels = (level_block){.level = NULL, .count = 0};
   self->size = self->crossed = self->n_background = self->n_offered = 0;
   mixed_offer(self, response);
 }
@@ -104,8 +104,8 @@ void mixed_cross(mixed *self) {
   const int known = self->crossed, count = self->size - known;
   for (int i = known; self->levels.level && i < self->size; i++)
     sum_by_level(self, self->values[i], self->level_sum[i]);
-  fill_cross_products(&(product){.a = {self->values + known, count},
-                                 .b = {self->values, self->size},
+  fill_cross_products(&(product){.a = {.column = self->values + known, .count = count},
+                                 .b = {.column = self->values, .count = self->size},
                                  .weight = self->weight,
                                  .end = self->length,
                                  .lower_only = true,
@@ -170,11 +170,12 @@ static void take_out_levels(const mixed *self, const normal_equations *system, d
     const blend own = room->blends[i];
     room->level_views[i] = self->level_sum[own.first];
     if (!own.weight) continue;
-    kernels.combine((columns){(const double **)self->level_sum + own.first, own.count}, own.weight,
-                    NULL, width, room->blend_sum[blended]);
+    kernels.combine(
+        (columns){.column = (const double **)self->level_sum + own.first, .count = own.count},
+        own.weight, NULL, width, room->blend_sum[blended]);
     room->level_views[i] = room->blend_sum[blended++];
   }
-  const columns all = {room->level_views, system->size};
+  const columns all = {.column = room->level_views, .count = system->size};
   kernels.cross_products(&(product){.a = all,
                                     .b = all,
                                     .weight = room->negative_scale,
@@ -193,11 +194,13 @@ static void fill_equations(const mixed *self, const block_variances *variances,
   for (int k = 0; k < self->n_background; k++) {
     if (!(own_squares(self, k) > LEAST_DF * penalty(self, variances, k))) continue;
     system->active[size] = k;
-    all[size++] = (blend){self->background_at[k], 1, NULL};
+    all[size++] = (blend){.first = self->background_at[k], .count = 1, .weight = NULL};
   }
   system->n_active = size;
   for (int i = 0; i < count + (offered != NULL); i++) {
-    all[size] = !offered ? (blend){i, 1, NULL} : i < count ? offered[i] : RESPONSE;
+    all[size] = !offered    ? (blend){.first = i, .count = 1, .weight = NULL}
+                : i < count ? offered[i]
+                            : RESPONSE;
     all[size].first = self->offered_at[all[size].first];
     size++;
   }
@@ -245,7 +248,7 @@ static void eliminate(const mixed *self, const normal_equations *system, int piv
       for (int k = 0; k <= above; k++) room->weights[k] *= scale;
       row[system->size + i] = 1;
     }
-    kernels.combine((columns){room->views, above + 1}, room->weights, NULL,
+    kernels.combine((columns){.column = room->views, .count = above + 1}, room->weights, NULL,
                     padded(system->size + smaller(i + 1, pivots)) - begin, row + begin);
   }
 }
@@ -276,7 +279,7 @@ static double level_df(const mixed *self, const normal_equations *system, int pi
   const int width = padded(self->levels.count);
   double df = lone_level_df(self, system);
   for (int i = 0; i < pivots; i++) {
-    kernels.combine((columns){room->level_views, i + 1}, inverse_row(system, i),
+    kernels.combine((columns){.column = room->level_views, .count = i + 1}, inverse_row(system, i),
                     system->level_scale, width, room->level_part);
     df -= kernels.dot(room->level_part, room->level_part, width) / variance;
   }
@@ -349,8 +352,8 @@ static void update_variances(const mixed *self, const normal_equations *system,
     used.of[LEVELS_BLOCK][0] = *level_share * lone_level_df(self, system);
     memcpy(room->weights, minus_weight, pivots * sizeof(double));
     room->weights[pivots] = 1;
-    kernels.combine((columns){room->level_views, pivots + 1}, room->weights, system->level_scale,
-                    width, room->level_part);
+    kernels.combine((columns){.column = room->level_views, .count = pivots + 1}, room->weights,
+                    system->level_scale, width, room->level_part);
     squares.of[LEVELS_BLOCK][0] = kernels.dot(room->level_part, room->level_part, width) / variance;
   }
   for (int b = 0; b < MAX_BLOCKS; b++)
@@ -445,10 +448,11 @@ void mixed_leftover(const mixed *self, const double *coefficient, double *out, d
     room->level_views[k] = self->level_sum[self->background_at[self->active[k]]];
     if (fitted) fitted[self->active[k]] = -weights[k];
   }
-  kernels.combine((columns){room->views, count}, weights, NULL, self->length, out);
+  kernels.combine((columns){.column = room->views, .count = count}, weights, NULL, self->length,
+                  out);
   if (self->levels.level) {
-    kernels.combine((columns){room->level_views, count}, weights, self->level_scale,
-                    padded(self->levels.count), room->level_part);
+    kernels.combine((columns){.column = room->level_views, .count = count}, weights,
+                    self->level_scale, padded(self->levels.count), room->level_part);
     for (int t = 0; t < self->length; t++) out[t] -= room->level_part[self->levels.level[t]];
     if (level_effect) memcpy(level_effect, room->level_part, self->levels.count * sizeof(double));
   }
@@ -465,6 +469,6 @@ void mixed_add_whitened(const mixed *self, const double *coordinate, double time
   }
   room->views[self->n_active] = out;
   room->weights[self->n_active] = 1;
-  kernels.combine((columns){room->views, self->n_active + 1}, room->weights, NULL, self->length,
-                  out);
+  kernels.combine((columns){.column = room->views, .count = self->n_active + 1}, room->weights,
+                  NULL, self->length, out);
 }

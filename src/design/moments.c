@@ -18,9 +18,10 @@ moments *moments_new(job *work, const series *data) {
   const double **view = NEW(work, const double *, n_rows);
   for (int j = 0; j < count; j++)
     for (int lag = 0; lag <= data->column[j].reach; lag++)
-      view[moments_row_of(self, (node){j, lag})] = series_view(data, (node){j, lag});
-  product part = {.a = {view + count, n_rows - count},
-                  .b = {view, count},
+      view[moments_row_of(self, (node){.column = j, .lag = lag})] =
+          series_view(data, (node){.column = j, .lag = lag});
+  product part = {.a = {.column = view + count, .count = n_rows - count},
+                  .b = {.column = view, .count = count},
                   .end = data->length,
                   .out = self->rows + (size_t)count * count,
                   .stride = count};

@@ -21,7 +21,8 @@ static inline size_t moments_row_of(const moments *self, node at) {
 /* The cross-product of two nodes within their columns' reach, dropped windows included. */
 static inline double moments_total(const moments *self, node a, node b) {
   const node early = a.lag >= b.lag ? a : b, late = a.lag >= b.lag ? b : a;
-  const size_t row = moments_row_of(self, (node){early.column, early.lag - late.lag});
+  const size_t row =
+      moments_row_of(self, (node){.column = early.column, .lag = early.lag - late.lag});
   return self->rows[row * self->stride + late.column];
 }
 

@@ -71,14 +71,15 @@ typedef struct {
 } multilevel;
 
 static void add_entries(part *to, entry_kind kind, int count, int lag) {
-  for (int j = 0; j < count; j++) to->entry[to->size++] = (entry){kind, {j, lag}};
+  for (int j = 0; j < count; j++)
+    to->entry[to->size++] = (entry){.kind = kind, .at = {.column = j, .lag = lag}};
 }
 
 static void list_entries(multilevel *self, int which) {
   job *work = self->work;
   const int count = self->of.count, most = 2 + count * (self->of.lags + 1);
   part *own = &self->part[which];
-  *own = (part){NEW(work, entry, most),
+  *own = (part){.entry = NEW(work, entry, most),
                 .offset = self->width,
                 .recorded = triangle_new(work, most),
                 .expected = triangle_new(work, most),
@@ -86,9 +87,9 @@ static void list_entries(multilevel *self, int which) {
                 .gain = NEW(work, double, (size_t)2 * count * most),
                 .cross = NEW(work, double, (size_t)count *most),
                 .squares = NEW(work, double, (size_t)count *count)};
-  own->entry[own->size++] = (entry){CLOCK, series_intercept(self->data)};
+  own->entry[own->size++] = (entry){.kind = CLOCK, .at = series_intercept(self->data)};
   if (which == WINDOWS)
-    own->entry[own->size++] = (entry){CLOCK, NO_NODE};
+    own->entry[own->size++] = (entry){.kind = CLOCK, .at = NO_NODE};
   else
     add_entries(own, MEAN, count, 0);
   for (int lag = 1; which != BASELINES && lag <= self->of.lags; lag++)
@@ -121,9 +122,13 @@ static void read_part(multilevel *self, int which, const int *rows, int count) {
         self->sums[(size_t)owner * self->width + own->offset + a] += values[i];
       }
     }
-    const columns all = {view, own->size};
-    kernels.cross_products(&(product){all, all, .end = BATCH, .lower_only = true,
-                                      .out = own->recorded.entry, .stride = own->recorded.stride});
+    const columns all = {.column = view, .count = own->size};
+    kernels.cross_products(&(product){.a = all,
+                                      .b = all,
+                                      .end = BATCH,
+                                      .lower_only = true,
+                                      .out = own->recorded.entry,
+                                      .stride = own->recorded.stride});
   }
 }
 
@@ -144,13 +149,16 @@ static const double *sums_of(const multilevel *self, const trial_shape *shape) {
 /* The columns of a Cholesky factor have the cross-products of the vectors that it came from. */
 static pattern pattern_new(const multilevel *self, const trial_shape *shape, int trials) {
   const int width = self->width, vectors = smaller(trials, width);
-  const pattern found = {shape, trials, vectors, NEW(self->work, double, (size_t)vectors *width)};
+  const pattern found = {.shape = shape,
+                         .trials = trials,
+                         .vectors = vectors,
+                         .sums = NEW(self->work, double, (size_t)vectors *width)};
   if (trials == vectors) {
     for (int i = 0; i < trials; i++)
       memcpy(found.sums + (size_t)i * width, sums_of(self, shape + i), width * sizeof(double));
     return found;
   }
-  const triangle cross = {NEW(self->work, double, (size_t)width *width), width};
+  const triangle cross = {.entry = NEW(self->work, double, (size_t)width *width), .stride = width};
   for (int i = 0; i < trials; i++)
     add_outer(sums_of(self, shape + i), width, sums_of(self, shape + i), width, cross.entry);
   cholesky_rows(cross, 0, width);
@@ -422,9 +430,9 @@ static void write_levels(multilevel *self, double *levels) {
 
 static multilevel multilevel_new(job *work, const sample *windows, modelled_columns of) {
   const int both = 2 * of.count;
-  multilevel self = {work,
-                     windows->data,
-                     of,
+  multilevel self = {.work = work,
+                     .data = windows->data,
+                     .of = of,
                      .line = series_vector(work, windows->data),
                      .lags = of.lags,
                      .room = dense_room_new(work, both),
@@ -433,7 +441,8 @@ static multilevel multilevel_new(job *work, const sample *windows, modelled_colu
                      .loading = NEW(work, double, both),
                      .score = NEW(work, double, both),
                      .shift = NEW(work, double, both)};
-  fill_clock_term(&self.data->raw, (term){CURVE, 1, .at = self.data->span}, self.line);
+  fill_clock_term(&self.data->raw, (term){.kind = CURVE, .index = 1, .at = self.data->span},
+                  self.line);
   for (int which = 0; which < PARTS; which++) list_entries(&self, which);
   self.row = NEW(work, double, padded(self.width));
   read_trials(&self, windows);
@@ -448,7 +457,9 @@ baseline_evidence weigh_baselines(job *work, const sample *windows, modelled_col
   const double apart = fit_by_em(&self, of.lags, false),
                coupled = starts->rows > starts->size ? fit_by_em(&self, of.lags, true) : INFINITY,
                price = parameter_price(starts->rows) * pairs * of.lags;
-  baseline_evidence found = {pooled - fmin(apart, coupled + price), 1, coupled + price < apart};
+  baseline_evidence found = {.gain = pooled - fmin(apart, coupled + price),
+                             .lags = 1,
+                             .is_coupled = coupled + price < apart};
   const double deepest = found.is_coupled ? coupled : apart;
   while (found.lags < of.lags &&
          fit_by_em(&self, found.lags, found.is_coupled) - deepest >

@@ -18,7 +18,7 @@ static const double SHARE_OF_WINDOWS = 0.5;
 
 static void keep_recorded(sample *rows, int column) {
   sample_reset(rows, 0);
-  sample_require(rows, (node){column, 0});
+  sample_require(rows, (node){.column = column, .lag = 0});
 }
 
 static bool is_affordable(const sample *windows, modelled_columns of) {
@@ -31,7 +31,8 @@ static bool keep_windows(sample *windows, modelled_columns of) {
   sample_reset(windows, of.lags);
   const int whole = windows->count;
   for (int j = 0; j < of.count; j++)
-    for (int lag = 0; lag <= of.lags; lag++) sample_require(windows, (node){of.column[j], lag});
+    for (int lag = 0; lag <= of.lags; lag++)
+      sample_require(windows, (node){.column = of.column[j], .lag = lag});
   return is_affordable(windows, of) && windows->count >= SHARE_OF_WINDOWS * whole;
 }
 
@@ -54,7 +55,7 @@ static bool fit_levels(job *work, sample *windows, modelled_columns all) {
   baseline_evidence *found = NEW(work, baseline_evidence, models);
   double gain = 0;
   for (int i = 0; i < models; i++) {
-    modelled_columns some = {width, 1, all.column + i, all.mean};
+    modelled_columns some = {.count = width, .lags = 1, .column = all.column + i, .mean = all.mean};
     choose_lags(windows, &some);
     found[i] = weigh_baselines(work, windows, some);
     gain += found[i].gain;
@@ -62,7 +63,8 @@ static bool fit_levels(job *work, sample *windows, modelled_columns all) {
   const double freedom = 1 + all.count * (width + 1) / 4.0;
   if (!(gain > chi_squared_quantile(FALSE_ALARM_RATE, freedom))) return false;
   for (int i = 0; i < models; i++) {
-    const modelled_columns some = {width, found[i].lags, all.column + i, all.mean};
+    const modelled_columns some = {
+        .count = width, .lags = found[i].lags, .column = all.column + i, .mean = all.mean};
     keep_windows(windows, some);
     predict_levels(work, windows, some, found[i].is_coupled);
   }
@@ -84,7 +86,7 @@ static modelled_columns varying_columns(job *work, sample *rows, grouping trials
     if (kernels.dot(centred, centred, data->length) > COLLINEAR_SHARE * between)
       varying[count++] = j;
   }
-  return (modelled_columns){count, 1, varying, mean};
+  return (modelled_columns){.count = count, .lags = 1, .column = varying, .mean = mean};
 }
 
 bool covary_baselines(job *work, const series *data, grouping trials, double *out) {

@@ -43,8 +43,8 @@ static bool whiten(cycle_worker *own, const series *data, int variable) {
   own->fit.size = 0;
   regression_add(&own->fit, series_view(data, series_intercept(data)));
   for (int lag = PERIOD_LAGS; lag > 0; lag--)
-    regression_add(&own->fit, series_view(data, (node){variable, lag}));
-  regression_require(&own->fit, &own->windows, (node){variable, 0});
+    regression_add(&own->fit, series_view(data, (node){.column = variable, .lag = lag}));
+  regression_require(&own->fit, &own->windows, (node){.column = variable, .lag = 0});
   regression_fit(&own->fit, &own->windows, 0);
   regression_residual(&own->fit, PERIOD_LAGS + 1, PERIOD_LAGS + 1, own->residual);
   const double count = own->windows.count,
@@ -55,8 +55,8 @@ static bool whiten(cycle_worker *own, const series *data, int variable) {
   const double *parts[] = {own->residual, own->windows.mask};
   const double mean = kernels.dot(parts[0], parts[1], data->length) / count,
                unit = 1 / sqrt(kernels.dot(parts[0], parts[0], data->length) / count - mean * mean);
-  kernels.combine((columns){parts, 2}, (const double[]){unit, -unit * mean}, NULL, data->length,
-                  own->residual);
+  kernels.combine((columns){.column = parts, .count = 2}, (const double[]){unit, -unit * mean},
+                  NULL, data->length, own->residual);
   return true;
 }
 
@@ -82,7 +82,7 @@ static double power_at(const cycle_worker *own, int bin) {
 static double exact_power(const cycle_search *self, const cycle_worker *own, double frequency) {
   double power = 0;
   for (term_kind kind = COSINE; kind <= SINE; kind++) {
-    fill_clock_term(&self->data->raw, (term){kind, .at = frequency}, own->wave);
+    fill_clock_term(&self->data->raw, (term){.kind = kind, .at = frequency}, own->wave);
     power += pow(kernels.dot(own->wave, own->residual, self->data->length), 2);
   }
   return power;
@@ -116,7 +116,8 @@ static void list_peaks(const cycle_search *self, const cycle_worker *own, double
     const double noise =
         (own->total[high] - own->total[end] + own->total[begin] - own->total[low]) /
         (high - end + begin - low);
-    if (power > bar * noise) keep_leader(peak, MAX_SINUSOIDS, (leader){power / noise, k});
+    if (power > bar * noise)
+      keep_leader(peak, MAX_SINUSOIDS, (leader){.size = power / noise, .index = k});
   }
   for (int i = 0; i < MAX_SINUSOIDS && peak[i].size > 0; i++)
     frequency[i] = refine_frequency(self, own, (double)peak[i].index / self->plan.size);
@@ -172,14 +173,14 @@ found_cycles find_cycles(job *work, const series *data, bool seeks_period) {
                                      .residual = series_vector(work, data),
                                      .wave = series_vector(work, data),
                                      .total = long_vector[0],
-                                     .values = {long_vector[1], long_vector[2]}};
+                                     .values = {.re = long_vector[1], .im = long_vector[2]}};
   }
   job_run(work, "Cycles", variables, 60.0 * variables * self.plan.size, cycle_task, &self);
   leader best = {0};
   for (int period = 2; period <= self.longest; period++) {
     double gain = 0;
     for (int j = 0; j < variables; j++) gain += self.gain[j][period];
-    keep_leader(&best, 1, (leader){gain, period});
+    keep_leader(&best, 1, (leader){.size = gain, .index = period});
   }
   self.found.period = best.index;
   return self.found;

@@ -107,7 +107,11 @@ static void calendar_task(void *context, int variable, int worker) {
                                   .length = self->line.length,
                                   .rows = data->raw.rows - data->column[variable].n_missing,
                                   .level_room = own->level_room};
-  const block_fit fit = {&own->model, own->origin, own->residual, own->fitted, own->level_effect};
+  const block_fit fit = {.model = &own->model,
+                         .origin = own->origin,
+                         .residual = own->residual,
+                         .fitted = own->fitted,
+                         .level_effect = own->level_effect};
   block_state state = {0};
   if (!fit_blocks(&clock->all, own->response, &left, &state, &fit)) return;
   tabulate_calendar(clock, &own->model, own->origin, own->fitted, own->level_effect, effects);
@@ -122,20 +126,24 @@ static void remove_calendars(job *work, prepared_series *self) {
   const calendar *clock = self->clock;
   const int count = clock->all.count, levels = clock->all.levels.count,
             variables = self->data->raw.variables;
-  netting plan = {self, .workers = NEW(work, calendar_worker, work->threads)};
+  netting plan = {.out = self, .workers = NEW(work, calendar_worker, work->threads)};
   for (int i = 0; i < work->threads; i++) {
     double **vector = timeline_vectors(work, &self->line, 3);
-    plan.workers[i] = (calendar_worker){
-        .model = mixed_new(work, (mixed_room){self->line.length, count, 1, 0, levels}),
-        .origin = NEW(work, int, count),
-        .fitted = NEW(work, double, count),
-        .level_effect = NEW(work, double, levels),
-        .level_room = NEW(work, double, clock->table_size),
-        .means = NEW(work, double, 2 * self->data->trials),
-        .response = vector[0],
-        .weight = vector[1],
-        .residual = vector[2],
-        .centred = series_vector(work, self->data)};
+    plan.workers[i] =
+        (calendar_worker){.model = mixed_new(work, (mixed_room){.length = self->line.length,
+                                                                .background = count,
+                                                                .offered = 1,
+                                                                .members = 0,
+                                                                .levels = levels}),
+                          .origin = NEW(work, int, count),
+                          .fitted = NEW(work, double, count),
+                          .level_effect = NEW(work, double, levels),
+                          .level_room = NEW(work, double, clock->table_size),
+                          .means = NEW(work, double, 2 * self->data->trials),
+                          .response = vector[0],
+                          .weight = vector[1],
+                          .residual = vector[2],
+                          .centred = series_vector(work, self->data)};
   }
   self->table = vectors_new(work, 0, clock->table_size, variables);
   job_run(work, "Calendars", variables, 0.5 * variables * count * count * self->line.length,
@@ -144,11 +152,12 @@ static void remove_calendars(job *work, prepared_series *self) {
 
 static grouping_list with_period(job *work, const table *raw, grouping_list cycles, int period) {
   if (period == 0) return cycles;
-  grouping_list all = {NEW(work, grouping, cycles.count + 1), cycles.count + 1, 0};
+  grouping_list all = {
+      .group = NEW(work, grouping, cycles.count + 1), .count = cycles.count + 1, .most_levels = 0};
   int *level = NEW(work, int, raw->rows);
   for (int t = 0; t < raw->rows; t++) level[t] = (int)fmod(raw->time[t], period) + 1;
   for (int c = 0; c < cycles.count; c++) all.group[c] = cycles.group[c];
-  all.group[cycles.count] = (grouping){level, period};
+  all.group[cycles.count] = (grouping){.level = level, .n_levels = period};
   return all;
 }
 
@@ -169,7 +178,8 @@ prepared_series *prepare_series(job *work, const table *raw, int tau, const prep
       .trust = series_vectors(work, data, measured)};
   self->line = timeline_new(work, raw, larger(tau, self->memory));
   job_run(work, "Reading", measured, 20.0 * measured * raw->rows, trust_task,
-          &(netting){self, series_vectors(work, data, work->threads), NULL});
+          &(netting){
+              .out = self, .by_row = series_vectors(work, data, work->threads), .workers = NULL});
   if (plan->allowed.cycles) self->found = find_cycles(work, data, plan->seeks_period);
   self->clock =
       calendar_new(work, data, &self->line, plan->allowed.trend,
@@ -181,7 +191,7 @@ prepared_series *prepare_series(job *work, const table *raw, int tau, const prep
   for (const series_column *next = data->column; next < data->column + measured; next++)
     for (int i = 0; i < next->n_missing; i++) next->values[next->missing[i]] = 0;
   if (plan->allowed.baselines && data->trials > 1 && data->trials <= raw->rows / 3)
-    remove_baselines(work, data, (grouping){raw->trial, data->trials});
+    remove_baselines(work, data, (grouping){.level = raw->trial, .n_levels = data->trials});
   self->is_net = data->is_panel;
   for (int j = 0; j < raw->variables; j++) self->is_net |= self->table[j] != NULL;
   return self;

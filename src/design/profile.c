@@ -62,6 +62,7 @@ column_profile integer_range(const int *values, int rows) {
     }
   }
   const bool is_empty = missing == rows;
-  return (column_profile){missing, .lowest = is_empty ? INFINITY : (double)lowest,
+  return (column_profile){.missing = missing,
+                          .lowest = is_empty ? INFINITY : (double)lowest,
                           .highest = is_empty ? -INFINITY : (double)highest};
 }

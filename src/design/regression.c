@@ -19,8 +19,8 @@ void cross_windows(const sample *windows, columns a, columns b, double *out, siz
 
 void regression_cross(regression *self, const sample *windows, int known) {
   self->windows = windows;
-  fill_cross_products(&(product){.a = {self->column + known, self->size - known},
-                                 .b = {self->column, self->size},
+  fill_cross_products(&(product){.a = {.column = self->column + known, .count = self->size - known},
+                                 .b = {.column = self->column, .count = self->size},
                                  .weight = windows->weight,
                                  .end = windows->data->length,
                                  .lower_only = true,
@@ -57,8 +57,8 @@ const double *regression_coefficients(regression *self, int column, int predicto
 
 void regression_vector(regression *self, int size, double *out) {
   cholesky_coefficients(self->factor, size, self->coefficient);
-  kernels.combine((columns){self->column, size}, self->coefficient, self->windows->mask,
-                  self->windows->data->length, out);
+  kernels.combine((columns){.column = self->column, .count = size}, self->coefficient,
+                  self->windows->mask, self->windows->data->length, out);
 }
 
 void regression_residual(regression *self, int column, int predictors, double *out) {

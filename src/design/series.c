@@ -14,7 +14,8 @@ void standardise_column(const series *self, series_column *column) {
   clear_missing(column);
   const double *parts[] = {column->values, ones};
   const double centring[] = {1, -kernels.dot(parts[0], ones, self->length) / observed};
-  kernels.combine((columns){parts, 2}, centring, NULL, self->length, column->values);
+  kernels.combine((columns){.column = parts, .count = 2}, centring, NULL, self->length,
+                  column->values);
   column->centre -= column->scale * centring[1];
   clear_missing(column);
   const double spread = sqrt(kernels.dot(parts[0], parts[0], self->length) / observed);

@@ -79,7 +79,7 @@ static inline bool is_gappy(const series *self, int column) {
 }
 
 static inline node series_intercept(const series *self) {
-  return (node){self->raw.variables + self->raw.covariates, 0};
+  return (node){.column = self->raw.variables + self->raw.covariates, .lag = 0};
 }
 
 static inline bool starts_trial(const table *raw, int row) {

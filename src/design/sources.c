@@ -45,7 +45,7 @@ void fill_indicators(const table *raw, int column, int count, double *const *out
 static int first_recorded_lag(const prepared_series *prepared, int variable) {
   const table *raw = &prepared->data->raw;
   const double *values = raw->column[variable];
-  if (!series_has_gaps(prepared->data, (node){variable, 0})) return 1;
+  if (!series_has_gaps(prepared->data, (node){.column = variable, .lag = 0})) return 1;
   for (int lag = 1; lag <= prepared->line.margin; lag++) {
     int recorded = 0, pairs = 0;
     for (int t = lag; t < raw->rows; t++) {
@@ -136,8 +136,10 @@ const source_columns *list_sources(job *work, const prepared_series *prepared, i
   const series *data = prepared->data;
   const timeline *line = &prepared->line;
   const int measured = series_intercept(data).column;
-  listing self = {prepared, lags, NEW(work, source_columns, measured),
-                  NEW(work, double **, work->threads)};
+  listing self = {.prepared = prepared,
+                  .lags = lags,
+                  .out = NEW(work, source_columns, measured),
+                  .scratch = NEW(work, double **, work->threads)};
   double *is_free = series_vector(work, data);
   for (int j = 0; j < measured; j++) {
     source_columns *out = &self.out[j];

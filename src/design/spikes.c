@@ -39,5 +39,5 @@ static void unit_task(void *context, int unit, int worker) {
 
 void bin_spikes(job *work, const spike_plan *plan) {
   job_run(work, "Binning", plan->units, 10.0 * plan->first[plan->units] * (plan->reach + 1),
-          unit_task, &(binning){work, plan});
+          unit_task, &(binning){.work = work, .plan = plan});
 }

@@ -17,7 +17,7 @@ static double legendre(int degree, double u) {
 static void fill_wave(const table *raw, double frequency, double phase, double *out) {
   enum { RUN = 128 };
   double re[RUN], im[RUN];
-  fill_sinusoid(frequency, RUN, (split_complex){re, im});
+  fill_sinusoid(frequency, RUN, (split_complex){.re = re, .im = im});
   for (int t = 0; t < raw->rows;) {
     const double start = raw->time[t], angle = FULL_TURN * (fmod(frequency * start, 1) + phase);
     const double across = cos(angle), up = sin(angle);

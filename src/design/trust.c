@@ -42,7 +42,7 @@ static first_order fit_first_order(const table *raw, const double *trust, const 
     cross += both * now * before;
     squares += both * (now * now + before * before) / 2;
   }
-  return (first_order){mean, squares > 0 ? cross / squares : 0};
+  return (first_order){.mean = mean, .memory = squares > 0 ? cross / squares : 0};
 }
 
 /* From the nearest recorded value on one `side`, or without any, from the mean. */
@@ -86,8 +86,9 @@ static suspects find_suspects(const table *raw, const double *values) {
     total += size;
     count++;
     if (size > top[FEWEST_EVENTS - 1].size)
-      keep_leader(top, FEWEST_EVENTS,
-                  (leader){fmin(size, second_jump(raw, values, found.line, t)), t});
+      keep_leader(
+          top, FEWEST_EVENTS,
+          (leader){.size = fmin(size, second_jump(raw, values, found.line, t)), .index = t});
   }
   for (int k = 0; k < FEWEST_EVENTS; k++) total -= top[k].size;
   /* Nor could normal shocks have made it. Their variance is pi / 2 times their mean size, squared.

@@ -10,7 +10,7 @@ static const double WALKS[] = {0, 0.001, 0.005, 0.025, 0.12, 0.6, 3, 30};
 static const double MEMORIES[] = {-0.7, -0.35, 0, 0.25, 0.5, 0.7, 0.85, 0.95};
 static const double TURNINGS[] = {0, 1e-4, 1e-3, 1e-2, 0.1, 1, 30};
 static const int AXIS_LENGTH[AXES] = {8, 8, 7, SCALES};
-static const model_place USUAL_PLACE = {{3, 3, 0, AS_RECORDED}};
+static const model_place USUAL_PLACE = {.on = {3, 3, 0, AS_RECORDED}};
 enum { MOST_MODELS = 64, LEARNING_ROUNDS = 10, LEAST_DF = 3 };
 /* In deviance. A model that far behind the best has no say, and its neighbours are not tried. */
 static const double WINDOW = 7;
@@ -87,13 +87,14 @@ static double fit_model(course_worker *self, tried_model *model) {
   const design *own = &self->design[model->place.on[SCALE_AXIS]];
   const scaled_column *target = &own->of[own->target];
   const int *on = model->place.on;
-  self->filter.model =
-      (drift){WALKS[on[WALK_AXIS]], TURNINGS[on[TURNING_AXIS]], MEMORIES[on[MEMORY_AXIS]]};
+  self->filter.model = (drift){.walk = WALKS[on[WALK_AXIS]],
+                               .turning = TURNINGS[on[TURNING_AXIS]],
+                               .memory = MEMORIES[on[MEMORY_AXIS]]};
   const double log_determinant = run_filter(&self->filter, self->weight);
   for (int k = 0; k < own->count; k++) self->views[k] = own->column[k].values;
   self->views[own->count] = own->response;
-  subtract_forecasts(&self->filter, (columns){self->views, own->count + 1}, self->filtered,
-                     self->state);
+  subtract_forecasts(&self->filter, (columns){.column = self->views, .count = own->count + 1},
+                     self->filtered, self->state);
   double rows = 0, stretch = 0;
   for (int t = 0; t < self->filter.raw->rows; t++) {
     rows += self->weight[t] > 0;
@@ -134,7 +135,8 @@ static sharing shared_error(const course_worker *self) {
     squares[date] += error * error;
     own += error * error;
   }
-  return cross > 0 ? (sharing){cross / whole, 1 + cross / own} : (sharing){0, 1};
+  return cross > 0 ? (sharing){.correlation = cross / whole, .inflation = 1 + cross / own}
+                   : (sharing){.correlation = 0, .inflation = 1};
 }
 
 /* Adds an error that is the same multiple of `by_row` in every row. */
@@ -160,8 +162,9 @@ static void find_variances(course_worker *self, double noise) {
   for (int t = 0; t < rows; t++) self->slope[t] *= sqrt(shared.inflation);
   for (int k = 0; k < self->fit.n_active; k++) {
     self->views[k] = self->filtered[self->fit.active[k]];
-    kernels.combine((columns){self->views, k + 1}, mixed_inverse_factor(&self->fit, k), self->slope,
-                    self->from->length, self->by_row);
+    kernels.combine((columns){.column = self->views, .count = k + 1},
+                    mixed_inverse_factor(&self->fit, k), self->slope, self->from->length,
+                    self->by_row);
     add_error(self);
   }
 }
@@ -189,8 +192,9 @@ static void add_model(course_worker *self, const tried_model *model, double shar
   mixed_leftover(&self->fit, &(double){1}, self->left, self->fitted, NULL);
   const double noise = fmax(self->fit.reduced.entry[0], 0) / self->fit.df;
   self->fitted[own->count] = -1;
-  kernels.combine((columns){(const double *const *)self->filtered, own->count + 1}, self->fitted,
-                  NULL, self->from->length, self->expected);
+  kernels.combine(
+      (columns){.column = (const double *const *)self->filtered, .count = own->count + 1},
+      self->fitted, NULL, self->from->length, self->expected);
   /* The mean of a logarithm's noise is not 0. That of the drift would grow without bound. */
   const double lift = target->is_logged ? noise / (1 - pow(self->filter.model.memory, 2)) / 2 : 0;
   for (int t = 0; t < raw->rows; t++) {
@@ -255,7 +259,7 @@ static void add_gap_errors(course_worker *self) {
   memcpy(self->sum_variance, self->found.variance, count * sizeof(double));
   for (int j = 1; !self->question->is_brief && j < raw->variables + raw->covariates; j++) {
     if (!self->from->gap_error[j]) continue;
-    kernels.combine((columns){(const double *[]){self->from->gap_error[j]}, 1},
+    kernels.combine((columns){.column = (const double *[]){self->from->gap_error[j]}, .count = 1},
                     &self->found.weight[j], NULL, self->from->length, self->by_row);
     add_error(self);
   }

@@ -38,7 +38,7 @@ static state_covariance advance_covariance(drift model, state_covariance now) {
 static state_covariance first_covariance(drift model) {
   const double passing = 1 / (1 - model.memory * model.memory),
                slope = model.turning / (1 - SLOPE_MEMORY * SLOPE_MEMORY);
-  return (state_covariance){{{passing, 0, -passing}, {0, slope, 0}, {-passing, 0, passing}}};
+  return (state_covariance){.of = {{passing, 0, -passing}, {0, slope, 0}, {-passing, 0, passing}}};
 }
 
 double run_filter(const drift_filter *self, double *weight) {

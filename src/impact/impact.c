@@ -28,12 +28,15 @@ static void gap_task(void *context, int column, int worker) {
   const bool *is_recorded = self->from->is_recorded[column];
   if (!self->from->gap_error[column]) return;
   for (int t = 0; t < raw->rows; t++) own->is_summed[t] = false;
-  const course *found = find_course(
-      own->fit, &(course_question){.target = column,
-                                   .is_brief = true,
-                                   .is_known = is_recorded,
-                                   .sums = {raw, own->is_summed, self->from->request.lead, 1},
-                                   .most_models = GAP_MODELS});
+  const course *found =
+      find_course(own->fit, &(course_question){.target = column,
+                                               .is_brief = true,
+                                               .is_known = is_recorded,
+                                               .sums = {.raw = raw,
+                                                        .is_summed = own->is_summed,
+                                                        .lead = self->from->request.lead,
+                                                        .steps = 1},
+                                               .most_models = GAP_MODELS});
   const scaled_column *plain = &self->from->column[AS_RECORDED][column];
   for (int t = raw->rows - 1, next = -1; t >= 0; t--) {
     if (is_recorded[t]) {
@@ -71,9 +74,11 @@ static course_question pose(const analysing *self, const impact_worker *own, con
     has_begun = own->is_known[t] || (has_begun && !starts_trial(&request->raw, t));
     own->is_summed[t] = has_begun && lead >= 0 && lead < what->steps && is_recorded[t];
   }
-  return (course_question){.target = what->target,
-                           .is_known = own->is_known,
-                           .sums = {&request->raw, own->is_summed, request->lead, 0}};
+  return (course_question){
+      .target = what->target,
+      .is_known = own->is_known,
+      .sums = {
+          .raw = &request->raw, .is_summed = own->is_summed, .lead = request->lead, .steps = 0}};
 }
 
 static void placebo_task(void *context, int task, int worker) {
@@ -96,8 +101,9 @@ static void placebo_task(void *context, int task, int worker) {
 
 static impact_worker worker_new(job *work, const study *from, int sums) {
   const int rows = from->request.raw.rows;
-  return (impact_worker){course_worker_new(work, from, sums), NEW(work, bool, rows),
-                         NEW(work, bool, rows)};
+  return (impact_worker){.fit = course_worker_new(work, from, sums),
+                         .is_known = NEW(work, bool, rows),
+                         .is_summed = NEW(work, bool, rows)};
 }
 
 impact find_impact(job *work, const study_request *request, placebo *placebos, int count) {
@@ -121,5 +127,5 @@ impact find_impact(job *work, const study_request *request, placebo *placebos, i
   const course *found = find_course(real.fit, &question);
   self.best = found->best;
   job_run(work, "False dates", count, cost * count, placebo_task, &self);
-  return (impact){found, question.sums};
+  return (impact){.course = found, .sums = question.sums};
 }

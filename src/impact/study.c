@@ -68,7 +68,8 @@ static void list_background(job *work, study *self) {
   }
   for (int k = 0; k < request->n_patterns; k++) {
     fill_clock_term(raw, request->patterns[k], *vector);
-    all->column[all->count++] = (block_column){*vector++, PATTERN_BLOCK, {1, 0}};
+    all->column[all->count++] =
+        (block_column){.values = *vector++, .block = PATTERN_BLOCK, .profile = {1, 0}};
   }
 }
 
@@ -167,7 +168,8 @@ static double *const *add_bends(design *self, const table *raw, node at, double 
     double *bend = *room++;
     fill_lag(self, raw, at, bend);
     for (int t = 0; t < raw->rows; t++) bend[t] = fabs(bend[t] - (k - 1)) / 2;
-    add_column(self, (block_column){bend, CURVE_BLOCK, {1, 0}}, NO_SOURCE);
+    add_column(self, (block_column){.values = bend, .block = CURVE_BLOCK, .profile = {1, 0}},
+               NO_SOURCE);
   }
   return room;
 }
@@ -176,12 +178,13 @@ static double *const *add_covariate(design *self, const study *from, int column,
                                     double *const *room) {
   const table *raw = &from->request.raw;
   for (int lag = 0; lag <= from->request.covariate_lags; lag++)
-    add_column(self,
-               (block_column){fill_lag(self, raw, (node){column, lag}, *room++),
-                              COVARIATE_BLOCK,
-                              {lag == 0, pow(lag + 1, -2)}},
-               column);
-  return add_bends(self, raw, (node){column, 0}, room);
+    add_column(
+        self,
+        (block_column){.values = fill_lag(self, raw, (node){.column = column, .lag = lag}, *room++),
+                       .block = COVARIATE_BLOCK,
+                       .profile = {lag == 0, pow(lag + 1, -2)}},
+        column);
+  return add_bends(self, raw, (node){.column = column, .lag = 0}, room);
 }
 
 void fill_design(design *self, const study *from, int scale, int target, bool is_brief) {
@@ -196,18 +199,25 @@ void fill_design(design *self, const study *from, int scale, int target, bool is
     if (is_brief || !request->is_parallel || from->background.column[k].block != LINE_BLOCK)
       add_column(self, from->background.column[k], NO_SOURCE);
   fill_mean(self, from, is_brief, mean);
-  kernels.combine((columns){(const double *[]){self->of[target].values, mean}, 2},
-                  (const double[]){1, -1}, NULL, from->length, self->response);
+  kernels.combine(
+      (columns){.column = (const double *[]){self->of[target].values, mean}, .count = 2},
+      (const double[]){1, -1}, NULL, from->length, self->response);
   if (is_brief || !request->is_parallel)
-    add_column(self, (block_column){mean, MEAN_BLOCK, {1, 0}}, MEAN_OF_CONTROLS);
+    add_column(self, (block_column){.values = mean, .block = MEAN_BLOCK, .profile = {1, 0}},
+               MEAN_OF_CONTROLS);
   if (is_brief) return;
   for (int j = 1 + request->is_parallel; j < smaller(raw->variables, 1 + MOST_SINGLE_CONTROLS); j++)
-    if (j != target) add_column(self, (block_column){self->of[j].values, CONTROL_BLOCK, {1, 0}}, j);
+    if (j != target)
+      add_column(
+          self,
+          (block_column){.values = self->of[j].values, .block = CONTROL_BLOCK, .profile = {1, 0}},
+          j);
   for (int k = 0; target == 0 && k < request->n_parents; k++)
-    add_column(
-        self,
-        (block_column){fill_lag(self, raw, request->parents[k], *room++), PARENT_BLOCK, {1, 0}},
-        request->parents[k].column);
+    add_column(self,
+               (block_column){.values = fill_lag(self, raw, request->parents[k], *room++),
+                              .block = PARENT_BLOCK,
+                              .profile = {1, 0}},
+               request->parents[k].column);
   for (int k = 0; target == 0 && request->has_curves && k < request->n_parents; k++)
     room = add_bends(self, raw, request->parents[k], room);
   for (int j = raw->variables; j < measured(raw); j++) room = add_covariate(self, from, j, room);

@@ -62,8 +62,8 @@ void screen_identities(job *work, columns data, int rows, double margin, double 
   }
   const triangle factor = triangle_new(work, size);
   gram_run(work, "Reading",
-           (product){.a = {sample, size},
-                     .b = {sample, size},
+           (product){.a = {.column = sample, .count = size},
+                     .b = {.column = sample, .count = size},
                      .end = length,
                      .lower_only = true,
                      .out = factor.entry,

@@ -52,7 +52,7 @@ static void read_zone(const char **text, iso_time *found) {
 }
 
 iso_time parse_iso(const char *text) {
-  const iso_time invalid = {NAN, NAN};
+  const iso_time invalid = {.local = NAN, .offset = NAN};
   while (*text == ' ') text++;
   const double year = number(&text, 4, 4),
                month = skip(&text, '-', '/') ? number(&text, 1, 2) : NAN;
@@ -61,7 +61,7 @@ iso_time parse_iso(const char *text) {
   if (!(year >= 0 && month >= 1 && month <= 12 && day >= 1)) return invalid;
   const double days = first_of_month((int)year, (int)month) + day - 1;
   if (days >= first_of_month((int)year + (month == 12), (int)month % 12 + 1)) return invalid;
-  iso_time found = {86400 * days, NAN};
+  iso_time found = {.local = 86400 * days, .offset = NAN};
   if (has_day && (*text == 'T' || *text == ' ') && is_digit(text[1])) {
     text++;
     found.local += time_of_day(&text);

@@ -41,8 +41,11 @@ static run_reader run_reader_new(recorded_column column) {
     if (step < smallest) smallest = step;
   }
   /* A converter's resolution need not be decimal. It is the smallest step, if that keeps coming. */
-  return (run_reader){column, tolerance, times > MARGIN ? fmax(smallest, tolerance) : tolerance, 1,
-                      1};
+  return (run_reader){.column = column,
+                      .tolerance = tolerance,
+                      .resolution = times > MARGIN ? fmax(smallest, tolerance) : tolerance,
+                      .row = 1,
+                      .line_end = 1};
 }
 
 static inline bool is_on_line(const run_reader *self, int t) {

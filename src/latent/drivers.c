@@ -36,7 +36,10 @@ driver_fit *driver_fit_new(job *work, shock_table shocks, const driver_start *st
   const int variables = data->raw.variables, k = start->known + (start->guess != NULL);
   const size_t loadings = (size_t)k * (start->lags + 1) * variables;
   driver_fit *self = NEW(work, driver_fit, 1);
-  const state_space model = {k, start->lags, variables, .loading = NEW(work, double, loadings),
+  const state_space model = {.drivers = k,
+                             .lags = start->lags,
+                             .variables = variables,
+                             .loading = NEW(work, double, loadings),
                              .noise = NEW(work, double, variables)};
   *self = (driver_fit){.model = model,
                        .states = state_estimates_new(work, data, &model, room),
@@ -88,8 +91,8 @@ static void equation_task(void *context, int task, int worker) {
   for (int j = 0; j < first; j++) weights[j] = -weights[j];
   weights[first] = 1;
   fit->column[first] = self->target[task];
-  kernels.combine((columns){fit->column, first + 1}, weights, windows->mask, windows->data->length,
-                  shock);
+  kernels.combine((columns){.column = fit->column, .count = first + 1}, weights, windows->mask,
+                  windows->data->length, shock);
   fit->column[first] = self->states.smoothed[0];
   self->scaled_squares[task] = sample_dot(windows, shock, shock) / noise;
 }

@@ -52,7 +52,7 @@ static double leading_direction(const factor_finder *self) {
   if (size == 0) return 0;
   for (int cell = 0; cell < size * size; cell++) projected[cell] = along[cell / size][cell % size];
   decompose_symmetric(projected, size, self->room);
-  kernels.combine((columns){(const double *const *)basis, size},
+  kernels.combine((columns){.column = (const double *const *)basis, .count = size},
                   self->room.matrix + (size - 1) * size, NULL, stride, self->vector);
   if (self->room.matrix[(size - 1) * size] < 0) add_scaled(self->vector, -2, stride, self->vector);
   return self->room.values[size - 1];
@@ -62,11 +62,18 @@ static common_factor factor_of(job *work, const factor_finder *self, double *con
                                int length, double rows, int removed) {
   const int variables = self->data->raw.variables;
   const size_t stride = padded(variables);
-  const columns all = {(const double *const *)values, variables};
+  const columns all = {.column = (const double *const *)values, .count = variables};
   gram_run(work, "Shocks",
-           (product){all, all, .end = length, .lower_only = true, .out = self->correlation,
+           (product){.a = all,
+                     .b = all,
+                     .end = length,
+                     .lower_only = true,
+                     .out = self->correlation,
                      .stride = stride});
-  common_factor found = {NEW(work, double, variables), NEW(work, bool, variables), 0, 0};
+  common_factor found = {.weight = NEW(work, double, variables),
+                         .is_loaded = NEW(work, bool, variables),
+                         .loaded = 0,
+                         .gain = 0};
   for (int j = 0; j < variables; j++) {
     const double squares = self->correlation[j * stride + j];
     found.weight[j] = squares > 1e-8 * rows ? 1 / sqrt(squares) : 0;
@@ -114,7 +121,7 @@ common_factor leading_factor(job *work, const factor_finder *self, double *const
   common_factor slow = {0};
   if (stretches >= FEWEST_STRETCHES) {
     job_run(work, "Shocks", data->raw.variables, (double)data->length * data->raw.variables,
-            sums_task, &(summing){self, residual});
+            sums_task, &(summing){.owner = self, .residual = residual});
     slow =
         factor_of(work, self, self->sums, padded(data->length / STRETCH + 1), stretches, removed);
   }

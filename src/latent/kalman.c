@@ -21,7 +21,7 @@ typedef struct {
  * Returns the log determinant. */
 static double invert_covariance(const double *matrix, int size, double *out) {
   double entries[MAX_STATE * MAX_STATE], scratch[MAX_STATE * MAX_STATE], root = 1;
-  const triangle factor = {entries, size};
+  const triangle factor = {.entry = entries, .stride = size};
   for (int i = 0; i < size; i++) {
     double *row = memcpy(triangle_row(factor, i), matrix + i * size, (i + 1) * sizeof(double));
     cholesky_row(factor, i);
@@ -29,7 +29,8 @@ static double invert_covariance(const double *matrix, int size, double *out) {
     if (row[i] == 0) row[i] = sqrt(COLLINEAR_SHARE * fmax(matrix[i * size + i], COLLINEAR_SHARE));
     root *= row[i];
   }
-  cholesky_invert(factor, size, 1, (triangle){scratch, size}, (triangle){out, size});
+  cholesky_invert(factor, size, 1, (triangle){.entry = scratch, .stride = size},
+                  (triangle){.entry = out, .stride = size});
   return 2 * log(root);
 }
 
@@ -48,7 +49,10 @@ static size_t regime_size(int k, int m) { return 1 + (size_t)m * (2 * m - k); }
 
 static inline regime regime_at(const state_estimates *states, int k, int m, int which) {
   double *at = states->covariances + which * regime_size(k, m), *precision = at + 1 + m * m;
-  return (regime){at, at + 1, precision, precision + (m - k) * (m - k)};
+  return (regime){.log_det = at,
+                  .state = at + 1,
+                  .precision = precision,
+                  .gain = precision + (m - k) * (m - k)};
 }
 
 void list_absent(job *work, shock_table *shocks) {
@@ -76,7 +80,7 @@ state_estimates state_estimates_new(job *work, const series *data, const state_s
   const int m = state_size(model), rows = data->raw.rows;
   /* Complete data touches only the first few regimes. */
   const size_t size = regime_size(model->drivers, m) * rows;
-  if (size > room->size) *room = (covariance_room){NEW(work, double, size), size};
+  if (size > room->size) *room = (covariance_room){.values = NEW(work, double, size), .size = size};
   return (state_estimates){.filtered = series_vectors(work, data, m),
                            .smoothed = series_vectors(work, data, m),
 
@@ -102,9 +106,9 @@ static void project_task(void *context, int task, int worker) {
   const double **view = self->out->views + (size_t)worker * variables;
   for (int j = 0; j < variables; j++) view[j] = self->shocks->shock[j] + begin;
   for (int s = 0; s < state_size(self->model); s++)
-    kernels.combine((columns){view, variables}, self->weights + (size_t)s * variables, NULL,
-                    smaller(CHUNK_ROWS, self->shocks->data->length - begin),
-                    self->out->filtered[s] + begin);
+    kernels.combine(
+        (columns){.column = view, .count = variables}, self->weights + (size_t)s * variables, NULL,
+        smaller(CHUNK_ROWS, self->shocks->data->length - begin), self->out->filtered[s] + begin);
 }
 
 static void add_information(const state_space *model, int variable, double sign, double *matrix) {
@@ -303,7 +307,8 @@ static void recursion_task(void *context, int task, int worker) {
 void filter_and_smooth(job *work, const state_space *model, const shock_table *shocks,
                        state_estimates *out) {
   const int m = state_size(model), variables = model->variables, length = shocks->data->length;
-  filtering self = {work, model, shocks, out, out->weights};
+  filtering self = {
+      .work = work, .model = model, .shocks = shocks, .out = out, .weights = out->weights};
   for (int j = 0; j < variables; j++)
     for (int s = 0; s < m; s++)
       self.weights[(size_t)s * variables + j] = model->loading[(size_t)j * m + s] / model->noise[j];

@@ -37,14 +37,16 @@ opening_fit opening_fit_new(job *work, shock_table *shocks, state_space *model) 
             lags = smaller(recorded, (openings->count / OPENINGS_PER_TERM - 1) / variables);
   if (lags < 1) return (opening_fit){0};
   shocks->openings = openings;
-  const opening_fit self = {NEW(work, regression, 1), 1 + lags * variables,
-                            series_vectors(work, data, carried)};
+  const opening_fit self = {.fit = NEW(work, regression, 1),
+                            .regressors = 1 + lags * variables,
+                            .mean = series_vectors(work, data, carried)};
   /* Akaike's price: these weights follow from the dynamics, and are no structure of their own. */
   model->opening_price = 2.0 * self.regressors * carried;
   *self.fit = regression_new(work, self.regressors + carried);
   regression_add(self.fit, series_view(data, series_intercept(data)));
   for (int lag = 1; lag <= lags; lag++)
-    for (int j = 0; j < variables; j++) regression_add(self.fit, series_view(data, (node){j, lag}));
+    for (int j = 0; j < variables; j++)
+      regression_add(self.fit, series_view(data, (node){.column = j, .lag = lag}));
   regression_fit(self.fit, openings, 0);
   return self;
 }

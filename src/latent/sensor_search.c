@@ -195,7 +195,7 @@ typedef struct {
 } prospects;
 
 static prospects weigh_offers(const sensor_search *self, double price) {
-  prospects found = {.best = {0, -1}, .weakest = {0, -1}};
+  prospects found = {.best = {.size = 0, .index = -1}, .weakest = {.size = 0, .index = -1}};
   for (int i = 0; i < self->count; i++) {
     const sensor_offer *next = &self->offers[i];
     const int place = place_of(&self->fit, i);
@@ -204,12 +204,12 @@ static prospects weigh_offers(const sensor_search *self, double price) {
     if (place >= 0) {
       found.has_noise |= is_noise;
       if (next->role == ALWAYS_FREE || !(surplus < 0)) continue;
-      keep_leader(&found.weakest, 1, (leader){-surplus, place});
+      keep_leader(&found.weakest, 1, (leader){.size = -surplus, .index = place});
       found.total -= surplus;
     } else if (next->what.kind == SHOCK_COVARIANCE) {
       found.link = fmax(found.link, surplus);
     } else if (next->role != ONLY_TESTED && surplus > 0 && !(is_noise && next->estimate < 0)) {
-      keep_leader(&found.best, 1, (leader){surplus, i});
+      keep_leader(&found.best, 1, (leader){.size = surplus, .index = i});
       found.total += surplus;
     }
   }

@@ -198,8 +198,8 @@ static void slope_task(void *context, int task, int worker) {
   const sensor_scorer *self = context;
   double *slope = self->slope[task];
   filter_into(self, task, worker, slope);
-  kernels.combine((columns){(const double *[]){slope, self->base}, 2}, (const double[]){1, -1},
-                  self->scale, 2 * self->cells, slope);
+  kernels.combine((columns){.column = (const double *[]){slope, self->base}, .count = 2},
+                  (const double[]){1, -1}, self->scale, 2 * self->cells, slope);
 }
 
 double score_sensors(sensor_scorer *self, const sensor_parameter *list, int count, double *score,
@@ -211,10 +211,14 @@ double score_sensors(sensor_scorer *self, const sensor_parameter *list, int coun
   job_run(self->work, "Sensor noise", count, 20.0 * count * self->cells * self->data->variables,
           slope_task, self);
   for (int k = 0; k < count; k++) score[k] = kernels.dot(self->slope[k], self->residual, length);
-  const columns slopes = {(const double *const *)self->slope, count};
+  const columns slopes = {.column = (const double *const *)self->slope, .count = count};
   memset(information, 0, (size_t)count * count * sizeof(double));
   gram_run(self->work, "Sensor noise",
-           (product){slopes, slopes, .end = length, .lower_only = true, .out = information,
+           (product){.a = slopes,
+                     .b = slopes,
+                     .end = length,
+                     .lower_only = true,
+                     .out = information,
                      .stride = count});
   return deviance;
 }

@@ -4,7 +4,7 @@
 
 triangle triangle_new(job *work, int size) {
   const size_t stride = padded(size);
-  return (triangle){NEW(work, double, (size_t)size *stride), stride};
+  return (triangle){.entry = NEW(work, double, (size_t)size *stride), .stride = stride};
 }
 
 void cholesky_solve(triangle factor, int size, double *row) {
@@ -63,7 +63,7 @@ void cholesky_invert(triangle factor, int size, double scale, triangle scratch, 
 void cholesky_whiten(triangle factor, int size, const int *column, int count, double *scratch,
                      double *coefficient) {
   double entries[MAX_WALD_COLUMNS * MAX_WALD_COLUMNS];
-  const triangle covariance = {entries, MAX_WALD_COLUMNS};
+  const triangle covariance = {.entry = entries, .stride = MAX_WALD_COLUMNS};
   for (int a = 0; a < count; a++) {
     double *inverse = scratch + (size_t)a * size;
     cholesky_inverse_column(factor, size, column[a], inverse);

@@ -19,13 +19,14 @@ void fill_sinusoid(double frequency, int count, split_complex out) {
 fourier_plan fourier_new(job *work, int least_size) {
   int size = 2 * VECTOR_PADDING;
   while (size < least_size) size *= 2;
-  const split_complex twiddle = {NEW(work, double, size), NEW(work, double, size)};
+  const split_complex twiddle = {.re = NEW(work, double, size), .im = NEW(work, double, size)};
   int *place = NEW(work, int, size);
   for (int half = 1; half < size; half *= 2) {
-    fill_sinusoid(-0.5 / half, half, (split_complex){twiddle.re + half, twiddle.im + half});
+    fill_sinusoid(-0.5 / half, half,
+                  (split_complex){.re = twiddle.re + half, .im = twiddle.im + half});
     for (int k = 0; k < half; k++) place[half + k] = place[k] + size / (2 * half);
   }
-  return (fourier_plan){size, twiddle, place};
+  return (fourier_plan){.size = size, .twiddle = twiddle, .place = place};
 }
 
 static inline void butterfly(double *re, double *im, int half, double turn_re, double turn_im) {
@@ -58,9 +59,10 @@ static void transform(split_complex twiddle, split_complex values, int size) {
     return;
   }
   const int half = size / 2;
-  kernels.butterflies(values, (split_complex){twiddle.re + half, twiddle.im + half}, half);
+  kernels.butterflies(values, (split_complex){.re = twiddle.re + half, .im = twiddle.im + half},
+                      half);
   transform(twiddle, values, half);
-  transform(twiddle, (split_complex){values.re + half, values.im + half}, half);
+  transform(twiddle, (split_complex){.re = values.re + half, .im = values.im + half}, half);
 }
 
 void fourier_transform(const fourier_plan *plan, split_complex values) {

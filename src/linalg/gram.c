@@ -18,11 +18,12 @@ static void panel_task(void *context, int task, int worker) {
             column = task % plan->panels_across * PANEL;
   const int height = smaller(plan->height, whole->a.count - row);
   const int needed = whole->b.count - (whole->lower_only ? whole->a.count - row - height : 0);
-  product part = {.a = {whole->a.column + row, height},
-                  .b = {whole->b.column + column, smaller(PANEL, needed - column)},
-                  .weight = whole->weight,
-                  .out = whole->out + row * whole->stride + column,
-                  .stride = whole->stride};
+  product part = {
+      .a = {.column = whole->a.column + row, .count = height},
+      .b = {.column = whole->b.column + column, .count = smaller(PANEL, needed - column)},
+      .weight = whole->weight,
+      .out = whole->out + row * whole->stride + column,
+      .stride = whole->stride};
   if (part.b.count <= 0) return;
   for (int i = 0; i < height; i++)
     memset(part.out + i * part.stride, 0, part.b.count * sizeof(double));
@@ -33,8 +34,10 @@ static void panel_task(void *context, int task, int worker) {
 }
 
 void gram_run(job *work, const char *stage, product whole) {
-  panel_plan plan = {work, whole, whole.a.count < 4 * PANEL ? NARROW_PANEL : PANEL,
-                     (whole.b.count + PANEL - 1) / PANEL};
+  panel_plan plan = {.work = work,
+                     .whole = whole,
+                     .height = whole.a.count < 4 * PANEL ? NARROW_PANEL : PANEL,
+                     .panels_across = (whole.b.count + PANEL - 1) / PANEL};
   job_run(work, stage, (whole.a.count + plan.height - 1) / plan.height * plan.panels_across,
           (double)whole.a.count * whole.b.count * whole.end / 8, panel_task, &plan);
   if (!whole.lower_only) return;

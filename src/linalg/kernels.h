@@ -92,13 +92,13 @@ static inline double dot_product(const double *a, const double *b, int length) {
 }
 
 static inline void add_scaled(const double *values, double scale, int length, double *sum) {
-  kernels.combine((columns){(const double *[]){sum, values}, 2}, (const double[]){1, scale}, NULL,
-                  length, sum);
+  kernels.combine((columns){.column = (const double *[]){sum, values}, .count = 2},
+                  (const double[]){1, scale}, NULL, length, sum);
 }
 
 /* `out` may be the values. */
 static inline void scale_values(const double *values, double scale, int length, double *out) {
-  kernels.combine((columns){&values, 1}, &scale, NULL, length, out);
+  kernels.combine((columns){.column = &values, .count = 1}, &scale, NULL, length, out);
 }
 
 /* Overwrites `out`, to which the kernel would add. */

@@ -134,9 +134,9 @@ TARGET static void NAME(combine)(columns from, const double *coefficient, const 
     for (int i = 0, is_last = 0; !is_last; i += streams) {
       is_last = i + streams >= from.count;
       NAME(add_stretch)
-      ((columns){from.column + i, smaller(streams, from.count - i)}, coefficient + i, begin,
-       smaller(LONG_CHUNK, length - begin), i > 0 ? sum : NULL, is_last ? weight : NULL,
-       is_last ? out + begin : sum);
+      ((columns){.column = from.column + i, .count = smaller(streams, from.count - i)},
+       coefficient + i, begin, smaller(LONG_CHUNK, length - begin), i > 0 ? sum : NULL,
+       is_last ? weight : NULL, is_last ? out + begin : sum);
     }
 }
 
@@ -218,7 +218,9 @@ TARGET static shape_sums NAME(shape)(const double *values, int length) {
     signed_square += value * absolute;
     square += value * value;
   }
-  return (shape_sums){NAME(total)(&size), NAME(total)(&signed_square), NAME(total)(&square)};
+  return (shape_sums){.size = NAME(total)(&size),
+                      .signed_square = NAME(total)(&signed_square),
+                      .square = NAME(total)(&square)};
 }
 
 TARGET static void NAME(butterflies)(split_complex values, split_complex twiddle, int half) {
@@ -232,19 +234,19 @@ TARGET static void NAME(butterflies)(split_complex values, split_complex twiddle
   }
 }
 
-static const kernel_set NAME(kernels) = {LANES,
-                                         NAME(cross_products),
-                                         NAME(combine),
-                                         NAME(multiply),
-                                         NAME(dot),
-                                         NAME(weighted_dot),
+static const kernel_set NAME(kernels) = {.lanes = LANES,
+                                         .cross_products = NAME(cross_products),
+                                         .combine = NAME(combine),
+                                         .multiply = NAME(multiply),
+                                         .dot = NAME(dot),
+                                         .weighted_dot = NAME(weighted_dot),
 
-                                         NAME(subtract_squares),
-                                         NAME(add_bend),
-                                         NAME(clamp),
-                                         NAME(powers),
-                                         NAME(shape),
-                                         NAME(butterflies)};
+                                         .subtract_squares = NAME(subtract_squares),
+                                         .add_bend = NAME(add_bend),
+                                         .clamp = NAME(clamp),
+                                         .powers = NAME(powers),
+                                         .shape = NAME(shape),
+                                         .butterflies = NAME(butterflies)};
 
 #undef VECTOR
 #undef MASK

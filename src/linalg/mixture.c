@@ -12,8 +12,9 @@ static const double BORROWED_WEIGHTS = SCALES;
 enum { SCORE_BINS = 64, BINS_PER_SCORE = 8, VARIANCE_BINS = 32 };
 
 mixture mixture_new(job *work, int groups) {
-  const mixture self = {groups, job_allocate(work, groups, sizeof *self.share),
-                        job_allocate(work, groups, sizeof *self.found)};
+  const mixture self = {.groups = groups,
+                        .share = job_allocate(work, groups, sizeof *self.share),
+                        .found = job_allocate(work, groups, sizeof *self.found)};
   for (int g = 0; g < groups; g++)
     for (int k = 0; k < SCALES; k++) self.share[g][k] = 1.0 / SCALES;
   return self;
@@ -79,14 +80,17 @@ normal mixture_posterior(const mixture *self, const mixture_datum *datum, normal
     squares += chance[k] * share * share / total;
   }
   const double between = fmax(squares - kept * kept, 0) * estimate.mean * estimate.mean;
-  return (normal){kept * estimate.mean, kept * estimate.variance + between};
+  return (normal){.mean = kept * estimate.mean, .variance = kept * estimate.variance + between};
 }
 
 mixture_bins mixture_bins_new(job *work, int groups, double estimates, size_t others) {
   const size_t all = (size_t)groups * SCORE_BINS * VARIANCE_BINS,
                most = (size_t)fmin(estimates, (double)all);
-  return (mixture_bins){groups, 0, NEW(work, int, most > 0 ? all : 0),
-                        NEW(work, mixture_datum, most + others), NEW(work, normal, most)};
+  return (mixture_bins){.groups = groups,
+                        .count = 0,
+                        .place = NEW(work, int, most > 0 ? all : 0),
+                        .data = NEW(work, mixture_datum, most + others),
+                        .typical = NEW(work, normal, most)};
 }
 
 int mixture_bin(mixture_bins *self, normal estimate, int group) {
@@ -99,7 +103,7 @@ int mixture_bin(mixture_bins *self, normal estimate, int group) {
   if (*place == 0) {
     const double variance = ldexp(sqrt(0.5), -halvings);
     const normal typical = self->typical[self->count] =
-        (normal){(score + 0.5) / BINS_PER_SCORE * sqrt(variance), variance};
+        (normal){.mean = (score + 0.5) / BINS_PER_SCORE * sqrt(variance), .variance = variance};
     self->data[self->count] = mixture_observe(typical, group, 0);
     *place = ++self->count;
   }
@@ -111,7 +115,7 @@ void mixture_settle_bins(const mixture *prior, const mixture_bins *self) {
   for (int i = 0; i < self->count; i++) {
     const normal before = self->typical[i],
                  after = mixture_posterior(prior, &self->data[i], before);
-    self->typical[i] =
-        (normal){after.mean / before.mean, fmax(after.variance / before.variance, LEAST_VARIANCE)};
+    self->typical[i] = (normal){.mean = after.mean / before.mean,
+                                .variance = fmax(after.variance / before.variance, LEAST_VARIANCE)};
   }
 }

@@ -19,8 +19,8 @@ void projection_settle(projection *self, int size) {
     const double inverse = row[i] > 0 ? 1 / row[i] : 0;
     for (int j = 0; j < i; j++) self->coefficients[j] = -row[j] * inverse;
     self->coefficients[i] = inverse;
-    kernels.combine((columns){(const double *const *)self->loading, i + 1}, self->coefficients,
-                    NULL, self->width, self->loading[i]);
+    kernels.combine((columns){.column = (const double *const *)self->loading, .count = i + 1},
+                    self->coefficients, NULL, self->width, self->loading[i]);
   }
   self->settled = size;
 }
@@ -30,6 +30,6 @@ void projection_reduce(projection *self, int which, const double *row, double *o
   memcpy(self->loading[size], row, self->width * sizeof(double));
   for (int j = 0; j < size; j++) self->coefficients[j] = -self->loading[j][which];
   self->coefficients[size] = 1;
-  kernels.combine((columns){(const double *const *)self->loading, size + 1}, self->coefficients,
-                  NULL, self->width, out);
+  kernels.combine((columns){.column = (const double *const *)self->loading, .count = size + 1},
+                  self->coefficients, NULL, self->width, out);
 }

@@ -20,8 +20,8 @@ static inline uint64_t next_bits(stream *self) {
 }
 
 static inline stream stream_new(uint64_t seed, int task) {
-  stream start = {seed + ((uint64_t)task << 32)};
-  return (stream){next_bits(&start)};
+  stream start = {.state = seed + ((uint64_t)task << 32)};
+  return (stream){.state = next_bits(&start)};
 }
 
 /* Strictly between 0 and 1. */

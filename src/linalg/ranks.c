@@ -7,7 +7,8 @@
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, SMALL_RUN = 24 };
 
 ranking ranking_new(job *work, int rows) {
-  return (ranking){NEW(work, ranked_row, rows), NEW(work, ranked_row, rows), 0};
+  return (ranking){
+      .entry = NEW(work, ranked_row, rows), .spare = NEW(work, ranked_row, rows), .count = 0};
 }
 
 static uint64_t sort_key(double value) {
@@ -49,7 +50,7 @@ void rank_rows(ranking *self, const double *values, const double *weight, int ro
   int count = 0;
   for (int t = 0; t < rows; t++)
     if (!isnan(values[t]) && (!weight || weight[t] > 0))
-      self->entry[count++] = (ranked_row){sort_key(values[t]), t};
+      self->entry[count++] = (ranked_row){.key = sort_key(values[t]), .row = t};
   self->count = count;
   radix_sort(self->entry, self->spare, count);
 }

@@ -218,12 +218,17 @@ static void finish_task(void *context, int target, int worker) {
 
 static double *correlation_of(const estimating *self, double *const *residual) {
   const size_t variables = self->request->variables;
-  const columns all = {(const double *const *)residual, self->request->variables};
+  const columns all = {.column = (const double *const *)residual,
+                       .count = self->request->variables};
   double *out = NEW(self->work, double, variables *variables),
          *unit = NEW(self->work, double, variables);
   gram_run(self->work, "Shocks",
-           (product){all, all, .end = self->owner->prepared->line.length, .lower_only = true,
-                     .out = out, .stride = variables});
+           (product){.a = all,
+                     .b = all,
+                     .end = self->owner->prepared->line.length,
+                     .lower_only = true,
+                     .out = out,
+                     .stride = variables});
   for (size_t j = 0; j < variables; j++)
     unit[j] = out[j * (variables + 1)] > 0 ? 1 / sqrt(out[j * (variables + 1)]) : 0;
   for (size_t i = 0; i < variables; i++)
@@ -257,8 +262,10 @@ model_estimate estimate_models(const model_search *owner, const estimate_plan *p
   }
   self.workers =
       planned < owner->workers->most_columns ? owner->workers : equation_workers(owner, planned);
-  finishing last = {&self, NEW(work, unfolder *, work->threads), NEW(work, triangle, work->threads),
-                    owner->responses};
+  finishing last = {.owner = &self,
+                    .room = NEW(work, unfolder *, work->threads),
+                    .covariance = NEW(work, triangle, work->threads),
+                    .residual = owner->responses};
   for (int i = 0; i < work->threads; i++) {
     self.room[i] = posterior_room(work, planned);
     last.room[i] = unfolder_new(&self, terms, planned);

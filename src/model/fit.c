@@ -29,12 +29,13 @@ static void propose_delays(const model_search *self, int reach, fit_result *out)
     for (int at = 0; at < line->length; at++)
       self->responses[j][at] = unit * model->residual[at] * sqrt(model->weight[at]);
   }
-  const delay_peak *peak =
-      screen_delays(work, &(delay_request){{(const double *const *)self->responses, variables},
-                                           line->length,
-                                           variables,
-                                           reach,
-                                           is_included});
+  const delay_peak *peak = screen_delays(
+      work, &(delay_request){
+                .series = {.column = (const double *const *)self->responses, .count = variables},
+                .rows = line->length,
+                .targets = variables,
+                .reach = reach,
+                .is_included = is_included});
   const double least = normal_score_at(log(DELAY_LEVEL / variables / variables / reach));
   double *score = NEW(work, double, reach + 1);
   for (int to = 0; to < variables; to++)
@@ -45,7 +46,7 @@ static void propose_delays(const model_search *self, int reach, fit_result *out)
                                   sqrt(line->rows / self->model[to].rows / self->model[from].rows));
   leader best[MAX_LONG_DELAYS] = {{0}};
   for (int lag = 1; lag <= reach; lag++)
-    keep_leader(best, MAX_LONG_DELAYS, (leader){score[lag] - least, lag});
+    keep_leader(best, MAX_LONG_DELAYS, (leader){.size = score[lag] - least, .index = lag});
   for (; out->n_delays < MAX_LONG_DELAYS && best[out->n_delays].size > 0; out->n_delays++)
     out->delay[out->n_delays] = best[out->n_delays].index;
 }
@@ -84,7 +85,8 @@ model_search *plain_models(job *work, const search_request *request) {
 
 static void hold_edge(const model_search *self, int target, int candidate) {
   target_model *model = &self->model[target];
-  const shape line = {AS_LINE, candidate % self->request->variables,
+  const shape line = {.kind = AS_LINE,
+                      .source = candidate % self->request->variables,
                       .layer = candidate / self->request->variables};
   for (const member *next = model->member; next < model->member + model->n_members; next++)
     if (next->what.source == line.source && next->what.layer == line.layer &&
@@ -95,7 +97,8 @@ static void hold_edge(const model_search *self, int target, int candidate) {
 
 void hold_edges(const model_search *self, edge_list edges) {
   for (int e = 0; e < edges.count; e++)
-    hold_edge(self, edges.to[e], candidate_at(self->request, (node){edges.from[e], edges.lag[e]}));
+    hold_edge(self, edges.to[e],
+              candidate_at(self->request, (node){.column = edges.from[e], .lag = edges.lag[e]}));
 }
 
 /* A forbidden source has served as a condition, and has no weight. An open link is in no equation,
@@ -135,7 +138,8 @@ static void hold_all(const model_search *self) {
       if (rule_for(request, j, c) != FORBIDDEN &&
           (request->lags[c / variables] > 0 ||
            acts_within_step(request, self->place, c % variables, j)))
-        hold_member(self, &self->model[j], (shape){AS_LINE, c % variables, .layer = c / variables});
+        hold_member(self, &self->model[j],
+                    (shape){.kind = AS_LINE, .source = c % variables, .layer = c / variables});
   }
 }
 

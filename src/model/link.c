@@ -50,9 +50,12 @@ static double mean_at(const link_fit *self, const double *sum, int at) {
 }
 
 static link_fit link_of(const estimating *self, const equation_worker *own) {
-  return (link_fit){self->owner,        own->target,
-                    own->fit.length,    &self->out.families[own->target],
-                    own->model->weight, own->vector[0]};
+  return (link_fit){.owner = self->owner,
+                    .target = own->target,
+                    .length = own->fit.length,
+                    .kind = &self->out.families[own->target],
+                    .window = own->model->weight,
+                    .sum = own->vector[0]};
 }
 
 /* A curve or a product that the search holds may be the link's own bend. */
@@ -92,7 +95,7 @@ bool prefers_logs(const equation_worker *own, int target) {
   kernels.multiply(line, line, length, square);
   const double size = kernels.dot(line, line, length);
   if (!(size > 0)) return false;
-  kernels.combine((columns){(const double *[]){square, mask, line}, 3},
+  kernels.combine((columns){.column = (const double *[]){square, mask, line}, .count = 3},
                   (const double[]){1, -size / kernels.dot(mask, mask, length),
                                    -kernels.dot(square, line, length) / size},
                   mask, length, square);
@@ -162,7 +165,8 @@ static void start_sum(const link_fit *self, int level) {
 
 static void learn_blocks(const equation_plan *plan, equation_worker *own) {
   const int count = smaller(plan->n_members, own->owner->most_members);
-  for (int i = 0; i < count; i++) own->member_blend[i] = (blend){i + 1, 1, NULL};
+  for (int i = 0; i < count; i++)
+    own->member_blend[i] = (blend){.first = i + 1, .count = 1, .weight = NULL};
   mixed_learn(&own->fit, &own->model->blocks.variances, own->member_blend, count, LEARNING_ROUNDS);
 }
 

@@ -74,11 +74,11 @@ static const planned_term *find_term(const equation_plan *plan, node at, bool is
 static planned_term *add_term(const planning *self, term what, const double *values,
                               prior_kind prior) {
   planned_term *next = &self->plan->terms[self->plan->count++];
-  *next =
-      (planned_term){.term.what = what,
-                     .values = values,
-                     .prior = prior,
-                     .candidate = candidate_at(self->owner->request, (node){what.index, what.lag})};
+  *next = (planned_term){.term.what = what,
+                         .values = values,
+                         .prior = prior,
+                         .candidate = candidate_at(self->owner->request,
+                                                   (node){.column = what.index, .lag = what.lag})};
   return next;
 }
 
@@ -111,24 +111,25 @@ static void add_line(const planning *self, node at) {
   if (has_levels(self->owner, at.column))
     add_block(self, at, FLAT_PRIOR);
   else
-    add_term(self, (term){MEASURED, at.column, .lag = at.lag}, line_of(self, at),
+    add_term(self, (term){.kind = MEASURED, .index = at.column, .lag = at.lag}, line_of(self, at),
              prior_for(self, at));
 }
 
 static void add_member_terms(planning *self, shape what) {
-  const node at = {what.source, lag_of(self->search, what)};
+  const node at = {.column = what.source, .lag = lag_of(self->search, what)};
   if (what.kind == AS_SHOCK) {
-    add_term(self, (term){SHOCK, at.column, .lag = at.lag}, self->search->shock[at.column] - at.lag,
-             prior_for(self, at));
+    add_term(self, (term){.kind = SHOCK, .index = at.column, .lag = at.lag},
+             self->search->shock[at.column] - at.lag, prior_for(self, at));
   } else if (what.kind == AS_FADING && self->sums < MOST_SUMS &&
              !has_levels(self->owner, at.column)) {
-    add_term(self, (term){MEASURED, at.column, .lag = at.lag}, NULL, prior_for(self, at))->fading =
-        what.which + 1;
+    add_term(self, (term){.kind = MEASURED, .index = at.column, .lag = at.lag}, NULL,
+             prior_for(self, at))
+        ->fading = what.which + 1;
     self->sums++;
   } else if (is_linear_shape(what) || self->model->is_curved ||
              has_levels(self->owner, at.column)) {
     add_line(self, at);
-    if (what.kind == AS_PRODUCT) add_line(self, (node){what.which, at.lag});
+    if (what.kind == AS_PRODUCT) add_line(self, (node){.column = what.which, .lag = at.lag});
   }
 }
 
@@ -156,7 +157,8 @@ static void add_weak(const planning *self) {
   bool *is_apart = self->owner->out.is_apart + first;
   const double by_chance = chi_squared_quantile(1.0 / (1 + candidates), 1), offset = 1e3;
   for (int c = 0; c < candidates; c++)
-    is_apart[c] = may_be_weak(self, (node){c % variables, request->lags[c / variables]}, c);
+    is_apart[c] =
+        may_be_weak(self, (node){.column = c % variables, .lag = request->lags[c / variables]}, c);
   for (const planned_term *next = self->plan->terms; next < self->plan->terms + self->plan->count;
        next++)
     if (next->candidate >= 0 && !next->fading) is_apart[next->candidate] = false;
@@ -167,12 +169,14 @@ static void add_weak(const planning *self) {
       const double gain =
           pow(request->estimate[first + c] / request->std_error[first + c], 2) + odds;
       if (is_apart[c] && (spare > 0 || gain > by_chance))
-        keep_leader(best, larger(room, 0), (leader){offset + gain, c});
+        keep_leader(best, larger(room, 0), (leader){.size = offset + gain, .index = c});
     }
   }
   for (int k = 0; k < room && best[k].size > (k < spare ? 0 : offset + by_chance); k++) {
-    const node at = {best[k].index % variables, request->lags[best[k].index / variables]};
-    add_term(self, (term){WEAK, at.column, .lag = at.lag}, line_of(self, at), MIXED_PRIOR);
+    const node at = {.column = best[k].index % variables,
+                     .lag = request->lags[best[k].index / variables]};
+    add_term(self, (term){.kind = WEAK, .index = at.column, .lag = at.lag}, line_of(self, at),
+             MIXED_PRIOR);
     is_apart[best[k].index] = false;
   }
 }
@@ -223,7 +227,7 @@ static double held_gain(const planning *self, shape_kind kind, node one, node ot
 }
 
 static node node_of_term(const planned_term *of) {
-  return (node){of->term.what.index, of->term.what.lag};
+  return (node){.column = of->term.what.index, .lag = of->term.what.lag};
 }
 
 static bool may_bend(const planned_term *of) {
@@ -253,31 +257,33 @@ static void add_curves(const planning *self, equation_worker *own) {
     const double held = held_gain(self, AS_CURVE, one, one),
                  square = held_gain(self, AS_PRODUCT, one, one);
     keep_leader(curve, MOST_BENT,
-                (leader){curve_gain(self, score, one) + held - (held > 0 ? 0 : curve_price), a});
-    keep_leader(pair, MOST_PRODUCTS, (leader){square, a * count + a});
+                (leader){.size = curve_gain(self, score, one) + held - (held > 0 ? 0 : curve_price),
+                         .index = a});
+    keep_leader(pair, MOST_PRODUCTS, (leader){.size = square, .index = a * count + a});
     for (int b = 0; b < a; b++) {
       const node other = node_of_term(&plan->terms[b]);
       if (may_bend(&plan->terms[b]))
-        keep_leader(
-            pair, MOST_PRODUCTS,
-            (leader){fmax(held_gain(self, AS_PRODUCT, one, other),
-                          product_gain(self, score, one, other, own->vector[1]) - product_price),
-                     a * count + b});
+        keep_leader(pair, MOST_PRODUCTS,
+                    (leader){.size = fmax(held_gain(self, AS_PRODUCT, one, other),
+                                          product_gain(self, score, one, other, own->vector[1]) -
+                                              product_price),
+                             .index = a * count + b});
     }
   }
   for (int a = count; a < plan->count; a++)
     if (precedes_member(self, node_of_term(&plan->terms[a])))
       keep_leader(
           curve, MOST_BENT,
-          (leader){curve_gain(self, score, node_of_term(&plan->terms[a])) - curve_price, a});
+          (leader){.size = curve_gain(self, score, node_of_term(&plan->terms[a])) - curve_price,
+                   .index = a});
   for (int i = 0; i < MOST_BENT && curve[i].size > 0 &&
                   WINDOWS_PER_TERM * (plan->count + BENDS) < self->model->rows;
        i++)
     add_block(self, node_of_term(&plan->terms[curve[i].index]), CURVE_PRIOR);
   for (int i = 0; i < MOST_PRODUCTS && pair[i].size > 0; i++) {
     const node one = node_of_term(&plan->terms[pair[i].index / count]);
-    planned_term *next =
-        add_term(self, (term){PRODUCT, one.column, .lag = one.lag}, NULL, CURVE_PRIOR);
+    planned_term *next = add_term(
+        self, (term){.kind = PRODUCT, .index = one.column, .lag = one.lag}, NULL, CURVE_PRIOR);
     next->term.other = node_of_term(&plan->terms[pair[i].index % count]);
     next->candidate = -1 - i;
   }
@@ -309,9 +315,15 @@ static double innovation_of(const planning *self) {
 void plan_equation(void *context, int target, int worker) {
   const estimating *owner = context;
   const model_search *search = owner->owner;
-  planning self = {owner, search, target, &search->model[target], &owner->equation[target], 0};
+  planning self = {.owner = owner,
+                   .search = search,
+                   .target = target,
+                   .model = &search->model[target],
+                   .plan = &owner->equation[target],
+                   .sums = 0};
   const int first_lag = search->source[target].first_lag;
-  if (search->has_own_lag && first_lag > 0) add_line(&self, (node){target, first_lag});
+  if (search->has_own_lag && first_lag > 0)
+    add_line(&self, (node){.column = target, .lag = first_lag});
   for (int i = 0; i < self.model->n_members; i++)
     add_member_terms(&self, self.model->member[i].what);
   self.plan->n_members = self.plan->count;
@@ -344,8 +356,10 @@ static const double *fill_column(const estimating *self, equation_worker *own,
     return out;
   }
   const double *weight;
-  const shape sum = {AS_FADING, at.column, what->candidate / self->request->variables,
-                     what->fading - 1};
+  const shape sum = {.kind = AS_FADING,
+                     .source = at.column,
+                     .layer = what->candidate / self->request->variables,
+                     .which = what->fading - 1};
   memset(out, 0, own->fit.length * sizeof(double));
   for (int k = 0, count = lag_weights(&self->owner->prior, sum, &weight); k < count; k++)
     add_scaled(self->owner->source[at.column].net - at.lag - k, weight[k], own->fit.length, out);

@@ -10,7 +10,7 @@ static const double MOST_PRECISE = 1e4;
 
 triangle posterior_room(job *work, int size) {
   const size_t stride = padded(size + 1);
-  return (triangle){NEW(work, double, (2 * (size_t)size + 1) * stride), stride};
+  return (triangle){.entry = NEW(work, double, (2 * (size_t)size + 1) * stride), .stride = stride};
 }
 
 static double residual_squares(const posterior *self) {
@@ -31,8 +31,8 @@ static void fill_cavity(posterior *self, int i) {
   if (!(self->variance[i] > 0 && precision * MOST_PRECISE * MOST_PRECISE > prior->precision))
     return;
   prior->cavity =
-      (normal){(self->mean[i] / self->variance[i] - prior->shift) / precision / prior->unit,
-               1 / (precision * prior->unit * prior->unit)};
+      (normal){.mean = (self->mean[i] / self->variance[i] - prior->shift) / precision / prior->unit,
+               .variance = 1 / (precision * prior->unit * prior->unit)};
   self->data[i] = mixture_observe(prior->cavity, prior->group, 1);
 }
 
@@ -115,6 +115,6 @@ void posterior_covariance(const posterior *self, triangle room, triangle out) {
                    ? fmin(prior->precision, (1 / prior->least_variance - 1) * of_data)
                    : prior->precision);
   }
-  cholesky_invert(room, size, self->noise, (triangle){triangle_row(room, size + 1), room.stride},
-                  out);
+  cholesky_invert(room, size, self->noise,
+                  (triangle){.entry = triangle_row(room, size + 1), .stride = room.stride}, out);
 }

@@ -41,7 +41,8 @@ static void pool_task(void *context, int target, int worker) {
     int count = 0;
     double scale = 0;
     for (size_t i = 0; i < (size_t)from->subjects; i++) {
-      const effect own = {from->estimate[i * cells + cell], from->size[i * from->targets + target]};
+      const effect own = {.estimate = from->estimate[i * cells + cell],
+                          .size = from->size[i * from->targets + target]};
       if (isnan(own.estimate)) continue;
       effects[count++] = own;
       scale += from->variance[i * cells + cell] / own.size;
@@ -62,7 +63,9 @@ static void pool_task(void *context, int target, int worker) {
 }
 
 void pool_subjects(job *work, const subject_table *from, pooled_effects out) {
-  pooling self = {from, out, NEW(work, effect, (size_t)work->threads * from->subjects)};
+  pooling self = {.from = from,
+                  .out = out,
+                  .scratch = NEW(work, effect, (size_t)work->threads * from->subjects)};
   job_run(work, "Means", from->targets, 40.0 * from->subjects * from->targets * from->block,
           pool_task, &self);
 }

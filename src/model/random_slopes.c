@@ -96,10 +96,10 @@ static double predict_trials(slopes *self, trial_slopes out, double *freedom) {
 
 void fit_random_slopes(job *work, const sloped_rows *from, trial_slopes out) {
   const size_t count = from->sources, cells = count * from->trials;
-  slopes self = {from->sources,
-                 from->trials,
-                 NEW(work, double, cells *count),
-                 NEW(work, double, cells),
+  slopes self = {.sources = from->sources,
+                 .trials = from->trials,
+                 .cross = NEW(work, double, cells *count),
+                 .towards = NEW(work, double, cells),
                  .mean = NEW(work, double, count),
                  .mean_covariance = NEW(work, double, count *count),
                  .ratio = NEW(work, double, count),

@@ -29,7 +29,7 @@ void widen_errors(equation_worker *own, const posterior *fit, const double *resi
   const int errors = found->errors;
   double *clearest = found->direction[0],
          *total = memset(found->direction[1], 0, errors * sizeof(double));
-  leader best = {0, -1};
+  leader best = {.size = 0, .index = -1};
   for (int i = 0; i < found->count; i++) {
     const term what = found->terms[i].what;
     if (what.index != column || (what.kind != MEASURED && what.kind != WEAK && what.kind != SHOCK))
@@ -37,7 +37,8 @@ void widen_errors(equation_worker *own, const posterior *fit, const double *resi
     const double variance = kernels.dot(found->of_term[i], found->of_term[i], errors);
     /* A weight that is shrunk to within its error claims nothing. */
     if (variance > 0 && (what.kind != WEAK || pow(found->estimate[i], 2) > variance))
-      keep_leader(&best, 1, (leader){found->estimate[i] * found->estimate[i] / variance, i});
+      keep_leader(&best, 1,
+                  (leader){.size = found->estimate[i] * found->estimate[i] / variance, .index = i});
     add_scaled(found->of_term[i], 1, errors, total);
   }
   if (best.index < 0) return;

@@ -210,7 +210,7 @@ static void write_tests(const model_search *self, const sensor_problem *sensors)
 noisy_groups test_through_sensors(const model_search *self, const int *is_noisy) {
   job *work = self->work;
   const int variables = self->request->variables;
-  noisy_groups found = {0, NEW(work, sensor_problem *, variables)};
+  noisy_groups found = {.count = 0, .group = NEW(work, sensor_problem *, variables)};
   bool *is_suspect = NEW(work, bool, variables), *is_seen = NEW(work, bool, variables);
   for (int j = 0; j < variables; j++)
     is_suspect[j] = is_noisy ? is_noisy[j] : has_long_memory(self, j);

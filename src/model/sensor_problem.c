@@ -22,8 +22,9 @@ size_t offer_cell(const model_search *self, const sensor_problem *sensors, senso
   const int *variable = sensors->group.variable;
   if (what.kind == NOISE_VARIANCE || (what.kind == SHOCK_COVARIANCE && what.from == what.to))
     return SIZE_MAX;
-  const node from = what.kind == INPUT_WEIGHT ? sensors->source[what.from]
-                                              : (node){variable[what.from], what.lag};
+  const node from = what.kind == INPUT_WEIGHT
+                        ? sensors->source[what.from]
+                        : (node){.column = variable[what.from], .lag = what.lag};
   const int candidate = from.column < 0 ? -1 : candidate_at(self->request, from);
   return candidate < 0 ? SIZE_MAX : result_index(self->request, variable[what.to], candidate);
 }
@@ -72,10 +73,12 @@ static void add_input(const model_search *self, sensor_problem *sensors, const d
   sensors->source[input] = source;
   for (int to = 0; to < sensors->group.count; to++)
     if (source.column < 0 || to == first)
-      add_offer(sensors, (sensor_parameter){INPUT_WEIGHT, input, to, 0, 0},
-                source.column >= 0 ? ALWAYS_FREE
-                : to == first      ? AT_START
-                                   : ON_OFFER);
+      add_offer(
+          sensors,
+          (sensor_parameter){.kind = INPUT_WEIGHT, .from = input, .to = to, .lag = 0, .value = 0},
+          source.column >= 0 ? ALWAYS_FREE
+          : to == first      ? AT_START
+                             : ON_OFFER);
 }
 
 static bool is_trend(const recipe *how) {
@@ -105,10 +108,10 @@ static void add_background(const model_search *self, sensor_problem *sensors) {
 
 static int clearest_lag(const model_search *self, int target, int source) {
   const target_model *model = &self->model[target];
-  leader best = {0, 0};
+  leader best = {.size = 0, .index = 0};
   for (const member *next = model->member; next < model->member + model->n_members; next++)
     if (next->what.source == source && source != target && lag_of(self, next->what) > 0)
-      keep_leader(&best, 1, (leader){next->gain, lag_of(self, next->what)});
+      keep_leader(&best, 1, (leader){.size = next->gain, .index = lag_of(self, next->what)});
   return best.index;
 }
 
@@ -116,11 +119,16 @@ static void add_weights(const model_search *self, sensor_problem *sensors, int f
   const search_request *request = self->request;
   const int source = sensors->group.variable[from], target = sensors->group.variable[to];
   for (int lag = 1; lag <= sensors->group.depth; lag++) {
-    const int candidate = candidate_at(request, (node){source, lag});
+    const int candidate = candidate_at(request, (node){.column = source, .lag = lag});
     const bool is_memory = from == to && lag == 1;
     if (!is_memory && (candidate < 0 || rule_for(request, target, candidate) == FORBIDDEN))
       continue;
-    add_offer(sensors, (sensor_parameter){LAGGED_WEIGHT, from, to, lag, is_memory * FIRST_MEMORY},
+    add_offer(sensors,
+              (sensor_parameter){.kind = LAGGED_WEIGHT,
+                                 .from = from,
+                                 .to = to,
+                                 .lag = lag,
+                                 .value = is_memory * FIRST_MEMORY},
               is_memory || is_fixed(request, target, candidate) ? ALWAYS_FREE
               : lag == clearest_lag(self, target, source)       ? AT_START
                                                                 : ON_OFFER);
@@ -138,21 +146,35 @@ sensor_problem *sensor_problem_new(const model_search *self, sensor_group group,
   for (int to = 0; to < count; to++) {
     const target_model *model = &self->model[group.variable[to]];
     const double variance = model->squares / model->rows;
-    add_offer(sensors, (sensor_parameter){SHOCK_COVARIANCE, to, to, 0, FIRST_SHOCK * variance},
+    add_offer(sensors,
+              (sensor_parameter){.kind = SHOCK_COVARIANCE,
+                                 .from = to,
+                                 .to = to,
+                                 .lag = 0,
+                                 .value = FIRST_SHOCK * variance},
               ALWAYS_FREE);
-    add_offer(sensors, (sensor_parameter){NOISE_VARIANCE, to, to, 0, FIRST_NOISE * variance},
+    add_offer(sensors,
+              (sensor_parameter){.kind = NOISE_VARIANCE,
+                                 .from = to,
+                                 .to = to,
+                                 .lag = 0,
+                                 .value = FIRST_NOISE * variance},
               is_suspect[group.variable[to]] ? AT_START : ON_OFFER);
     for (int from = 0; from < count; from++) {
       add_weights(self, sensors, from, to);
       if (from < to && has_same_step(self->request))
-        add_offer(sensors, (sensor_parameter){SHOCK_COVARIANCE, from, to, 0, 0}, ONLY_TESTED);
+        add_offer(sensors,
+                  (sensor_parameter){
+                      .kind = SHOCK_COVARIANCE, .from = from, .to = to, .lag = 0, .value = 0},
+                  ONLY_TESTED);
     }
   }
   add_background(self, sensors);
   for (const adjusted_cell *edge = edges.entry; edge < edges.entry + edges.count; edge++) {
     const int candidate = (int)(edge->cell % candidates), variables = self->request->variables,
               to = place_in_group(&group, (int)(edge->cell / candidates));
-    const node from = {candidate % variables, self->request->lags[candidate / variables]};
+    const node from = {.column = candidate % variables,
+                       .lag = self->request->lags[candidate / variables]};
     if (to >= 0 && from.lag > 0 && place_in_group(&group, from.column) < 0)
       add_input(self, sensors, self->source[from.column].net - from.lag, from, to);
   }

@@ -32,7 +32,7 @@ void start_priors(const estimating *self, int target) {
     for (int i = 0; i < plan->count; i++) {
       const planned_term *next = &plan->terms[i];
       weight_prior *prior = &fit->prior[i];
-      *prior = (weight_prior){next->prior, .group = next->candidate};
+      *prior = (weight_prior){.kind = next->prior, .group = next->candidate};
       if (next->prior == CURVE_PRIOR) prior->precision = 1 / (WEAK_START * fit->noise);
       if (next->prior != MIXED_PRIOR) continue;
       prior->group = group_of(self, target, next->candidate);
@@ -65,9 +65,10 @@ static void visit_apart(const estimating *self, mixture_bins *bins, bool is_sett
       for (int source = 0; source < request->variables; source++, cell++) {
         if (!(self->out.is_apart[cell] &= is_straight)) continue;
         const double error = request->std_error[cell] * unit[source] / root;
-        const int bin = mixture_bin(
-            bins, (normal){request->estimate[cell] * unit[source] / root, error * error},
-            source == target ? request->n_lags : layer);
+        const int bin = mixture_bin(bins,
+                                    (normal){.mean = request->estimate[cell] * unit[source] / root,
+                                             .variance = error * error},
+                                    source == target ? request->n_lags : layer);
         if (!is_settled) continue;
         request->estimate[cell] *= bins->typical[bin].mean;
         request->std_error[cell] *= root * sqrt(bins->typical[bin].variance);
@@ -122,7 +123,7 @@ void shrink_equations(const estimating *self) {
          level++, next += self->equation[j].count)
       self->equation[j].fit[level].data = next;
 
-  shrinking rounds = {self, &prior, true};
+  shrinking rounds = {.owner = self, .prior = &prior, .is_first = true};
   for (int round = 0; round < MAX_ROUNDS; round++, rounds.is_first = false) {
     job_run(work, "Weights", variables, operations, round_task, &rounds);
     bool are_settled = true;

@@ -109,7 +109,8 @@ static const double *background_row(const unfolder *room, const equation_worker 
     room->views[i] = room->column_row[i];
     room->weights[i] = mixed_slopes(model, i + 1)[active];
   }
-  kernels.combine((columns){room->views, fit->size}, room->weights, NULL, room->width, row);
+  kernels.combine((columns){.column = room->views, .count = fit->size}, room->weights, NULL,
+                  room->width, row);
   row[0] = own->fitted[model->active[active]];
   for (int k = active; k < model->n_active; k++)
     row[VECTOR_PADDING + fit->size + k] = sqrt(fit->noise) * mixed_inverse_factor(model, k)[active];
@@ -122,13 +123,13 @@ static void add_background(unfolder *room, const equation_worker *own, const pos
   /* A covariate that the trials' baselines have taken is weighed later, and needs its place. */
   const search_request *request = own->owner->request;
   for (int j = request->variables; j < request->variables + request->covariates; j++)
-    add_to_term(room, (equation_term){.what = {MEASURED, .index = j}}, nothing, 0);
+    add_to_term(room, (equation_term){.what = {.kind = MEASURED, .index = j}}, nothing, 0);
   for (int active = 0; active < own->fit.n_active; active++) {
     const int k = own->origin[own->fit.active[active]];
     const recipe *how = &own->owner->background->recipe[k];
     if (!how->has_term && how->n_lags == 0) continue;
     const double *row = background_row(room, own, fit, active);
-    equation_term lagged = {.what = {WEAK, .index = own->target}};
+    equation_term lagged = {.what = {.kind = WEAK, .index = own->target}};
     if (how->part == COVARIATE_PART) lagged = how->lagged;
 
     if (how->has_term) add_to_term(room, (equation_term){.what = own->background.what[k]}, row, 1);
@@ -147,11 +148,14 @@ static void add_planned(const estimating *self, unfolder *room, const equation_p
     if (!next->fading) continue;
     const double *weight;
     const term first = next->term.what;
-    const shape sum = {AS_FADING, first.index, next->candidate / self->request->variables,
-                       next->fading - 1};
+    const shape sum = {.kind = AS_FADING,
+                       .source = first.index,
+                       .layer = next->candidate / self->request->variables,
+                       .which = next->fading - 1};
     for (int k = 1, count = lag_weights(&self->owner->prior, sum, &weight); k < count; k++)
-      add_to_term(room, (equation_term){.what = {WEAK, first.index, .lag = first.lag + k}},
-                  room->column_row[i], weight[k]);
+      add_to_term(
+          room, (equation_term){.what = {.kind = WEAK, .index = first.index, .lag = first.lag + k}},
+          room->column_row[i], weight[k]);
   }
 }
 
@@ -211,7 +215,7 @@ static void report_weight(const estimating *self, int target, int level, term wh
   const search_request *request = self->request;
   const bool is_weight = is_line(what) || what.kind == SHOCK || what.kind == LEVEL;
   const int candidate = is_weight && what.index < request->variables
-                            ? candidate_at(request, (node){what.index, what.lag})
+                            ? candidate_at(request, (node){.column = what.index, .lag = what.lag})
                             : -1;
   if (!request->estimate || candidate < 0) return;
   const size_t cell = result_index(request, target, candidate);
@@ -249,10 +253,10 @@ void unfold_equation(const estimating *self, unfolder *room, equation_worker *ow
   }
   out->count += room->count;
   const size_t stride = (size_t)room->count * equation_count(&self->out.families[target]);
-  const columns all = {(const double *const *)room->error, room->count};
+  const columns all = {.column = (const double *const *)room->error, .count = room->count};
   double *block = out->covariance + first * (stride + 1);
-  kernels.cross_products(
-      &(product){all, all, .end = errors, .lower_only = true, .out = block, .stride = stride});
+  kernels.cross_products(&(product){
+      .a = all, .b = all, .end = errors, .lower_only = true, .out = block, .stride = stride});
   for (int a = 0; a < room->count; a++) {
     equation_term *part = &room->terms[a];
     const double own_unit = unit / scale_of(data, part), known = fit->df >= 1 ? 1 : NAN;

@@ -27,7 +27,8 @@ static void repel_task(void *context, int task, int worker) {
 void spring_layout(job *work, const drawing *graph) {
   const int nodes = graph->nodes, rounds = nodes > 500 ? 100 : 400;
   double *x = graph->x, *y = graph->y;
-  forces self = {graph, NEW(work, double, nodes), NEW(work, double, nodes)};
+  forces self = {
+      .graph = graph, .push_x = NEW(work, double, nodes), .push_y = NEW(work, double, nodes)};
   /* Dense graphs get weaker springs, or they would collapse. */
   const double pull = PULL * fmin(1, 2.0 * nodes / fmax(graph->links, 1));
   for (int i = 0; i < nodes; i++) {

@@ -122,17 +122,19 @@ static void fill_controls(const test_search *self, int worker, int target) {
     add_scaled(sum, -1, line->length, rest);
     for (int at = 0; at < line->length; at++) rest[at] *= own->model->weight[at] > 0;
     gather_rows(line, rest, mine->vector[BACKGROUND_CONTROL]);
-    mine->controls[given->n_controls++] = (control){mine->vector[BACKGROUND_CONTROL], false};
+    mine->controls[given->n_controls++] =
+        (control){.view = mine->vector[BACKGROUND_CONTROL], .is_driven = false};
     given->weight = mine->vector[0];
   }
   if (!linear->drivers) return;
   gather_rows(line, linear->drivers->driven[target], mine->vector[DRIVEN_CONTROL]);
-  mine->controls[given->n_controls++] = (control){mine->vector[DRIVEN_CONTROL], true};
+  mine->controls[given->n_controls++] =
+      (control){.view = mine->vector[DRIVEN_CONTROL], .is_driven = true};
 }
 
 static boundary *list_offers(const test_search *self, int worker, int target) {
   boundary *set = &self->workers[worker].set;
-  set->given.target = (node){target, 0};
+  set->given.target = (node){.column = target, .lag = 0};
   set->n_offers = self->task.n_nodes;
   for (int c = 0; c < set->n_offers; c++) {
     const int column = self->task.nodes[c].column;
@@ -225,7 +227,8 @@ static void replace_members(const test_search *self, const boundary *set, int ta
   for (const int *next = set->members; next < set->members + set->given.n_members; next++)
     if (*next < candidate_count(self->request))
       hold_member(self->linear, model,
-                  (shape){AS_LINE, self->task.nodes[*next].column,
+                  (shape){.kind = AS_LINE,
+                          .source = self->task.nodes[*next].column,
                           .layer = *next / self->request->variables});
   model->is_curved = set->test->sees_curves;
   model->is_full = set->is_full;
@@ -276,7 +279,7 @@ void search_by_test(const test_search *self, const bool *is_due, bool as_scores)
   job_run(self->work, "Parents", self->request->variables,
           5.0 * self->request->variables * self->task.n_nodes *
               (100 + rows * self->workers[0].set.test->cost),
-          test_task, &(testing){self, is_due, as_scores});
+          test_task, &(testing){.owner = self, .is_due = is_due, .as_scores = as_scores});
 }
 
 int count_parents(const test_search *self, int worker, int target, const neighbour_list *near,

@@ -1,7 +1,10 @@
 #include "conditions.h"
 
 static edge_list edge_list_new(job *work, size_t room) {
-  return (edge_list){0, NEW(work, int, room), NEW(work, int, room), NEW(work, int, room)};
+  return (edge_list){.count = 0,
+                     .from = NEW(work, int, room),
+                     .to = NEW(work, int, room),
+                     .lag = NEW(work, int, room)};
 }
 
 static void list_once(edge_list *list, node from, int to) {
@@ -23,10 +26,10 @@ static void list_members(const model_search *linear, int target, edge_list *list
   const target_model *model = &linear->model[target];
   const int first_lag = linear->source[target].first_lag;
   for (int i = first_lag > 0 ? -1 : 0; i < model->n_members; i++) {
-    const shape what = i < 0 ? (shape){AS_LINE, .source = target} : model->member[i].what;
+    const shape what = i < 0 ? (shape){.kind = AS_LINE, .source = target} : model->member[i].what;
     const int lag = i < 0 ? first_lag : lag_of(linear, what), before = list->count;
-    list_once(list, (node){what.source, lag}, target);
-    if (what.kind == AS_PRODUCT) list_once(list, (node){what.which, lag}, target);
+    list_once(list, (node){.column = what.source, .lag = lag}, target);
+    if (what.kind == AS_PRODUCT) list_once(list, (node){.column = what.which, .lag = lag}, target);
     for (int e = before; rival && e < list->count; e++)
       rival[e] = i < 0 ? -1 : model->member[i].rival;
   }
@@ -38,8 +41,9 @@ condition_lists list_conditions(job *work, const model_search *linear, const tes
   for (int j = 0; j < variables; j++)
     room += (linear ? 1 + 2 * linear->model[j].n_members + linear->model[j].linked.count : 0) +
             (by_test ? by_test->members[j].count + by_test->blanket[j].count : 0);
-  condition_lists out = {edge_list_new(work, room), NEW(work, int, room),
-                         edge_list_new(work, room)};
+  condition_lists out = {.members = edge_list_new(work, room),
+                         .rival = NEW(work, int, room),
+                         .linked = edge_list_new(work, room)};
   for (size_t e = 0; e < room; e++) out.rival[e] = -1;
   for (int j = 0; j < variables; j++) {
     if (linear)
@@ -52,7 +56,7 @@ condition_lists list_conditions(job *work, const model_search *linear, const tes
     }
     list_members(linear, j, &out.linked, NULL);
     for (int k = 0; k < linear->model[j].linked.count; k++)
-      list_once(&out.linked, (node){linear->model[j].linked.variable[k], 0}, j);
+      list_once(&out.linked, (node){.column = linear->model[j].linked.variable[k], .lag = 0}, j);
   }
   return out;
 }

@@ -69,9 +69,10 @@ static void list_problem(const directing *self, int target, const bool *has_shap
   for (int k = -1; k < near->count; k++) {
     const int holder = k < 0 ? target : near->variable[k];
     const target_model *model = &owner->model[holder];
-    if (k >= 0) list_node(local, (node){holder, owner->source[holder].first_lag});
+    if (k >= 0) list_node(local, (node){.column = holder, .lag = owner->source[holder].first_lag});
     for (int i = 0; i < model->n_members; i++)
-      list_node(local, (node){model->member[i].what.source, lag_of(owner, model->member[i].what)});
+      list_node(local, (node){.column = model->member[i].what.source,
+                              .lag = lag_of(owner, model->member[i].what)});
     /* A parent's shape passes into its child's shocks, so both ends of a link count it or neither.
      */
     counts_shape |= has_shape[holder];
@@ -97,7 +98,9 @@ static void reduce_task(void *context, int target, int worker) {
   mixed_cross(&own->fit);
   mixed_reduce(&own->fit, &own->model->blocks.variances);
   const int count = own->fit.n_offered;
-  local->net = (gram_matrix){local->net.cross, count, .df = own->fit.df,
+  local->net = (gram_matrix){.cross = local->net.cross,
+                             .columns = count,
+                             .df = own->fit.df,
                              .least = COLLINEAR_SHARE * own->fit.rows};
   for (int i = 0; i < count; i++) {
     memcpy(triangle_row(local->net.cross, i), triangle_row(own->fit.reduced, i),
@@ -132,8 +135,9 @@ static double linear_cost(const void *context, int worker, int target, uint32_t 
   const double cost = local->net.df * log(own->gram->squares) + member_prices(set);
   if (!local->leftover) return cost;
   gram_residual(own->gram, set->n_offers, own->coefficient);
-  kernels.combine((columns){(const double *const *)local->leftover, local->net.columns},
-                  own->coefficient, NULL, self->length, own->vector[0]);
+  kernels.combine(
+      (columns){.column = (const double *const *)local->leftover, .count = local->net.columns},
+      own->coefficient, NULL, self->length, own->vector[0]);
   return cost - shape_gain(own->vector[0], self->length, shape_rows(self, target));
 }
 
@@ -149,7 +153,8 @@ int *learn_order(const model_search *owner) {
                     .near = NEW(work, neighbour_list, variables),
                     .problem = NEW(work, local_problem, variables),
                     .length = smaller(owner->prepared->line.length, SHAPE_ROWS)};
-  for (int i = 0; i < MOST_COLUMNS; i++) self.each[i] = (blend){i, 1, NULL};
+  for (int i = 0; i < MOST_COLUMNS; i++)
+    self.each[i] = (blend){.first = i, .count = 1, .weight = NULL};
   bool *has_shape = NEW(work, bool, variables);
   int *place = memcpy(NEW(work, int, variables), owner->place, variables * sizeof(int)),
       *order = NEW(work, int, variables);
@@ -166,7 +171,11 @@ int *learn_order(const model_search *owner) {
   for (int j = 0; j < variables; j++)
     if (self.near[j].count > 0) list_problem(&self, j, has_shape);
   for_targets(owner, "Order", NULL, 1000, reduce_task, &self);
-  search_order(work, &(order_problem){owner->request, self.near, linear_cost, &self}, place);
+  search_order(
+      work,
+      &(order_problem){
+          .request = owner->request, .near = self.near, .cost = linear_cost, .context = &self},
+      place);
   return places_by_rules(work, owner->request, place);
 }
 
@@ -227,20 +236,24 @@ link_list direct_by_oracle(test_search *self) {
   job *work = self->work;
   const int variables = self->request->variables;
   int *place = memcpy(NEW(work, int, variables), self->place, variables * sizeof(int));
-  const counting counts = {self, reach_of_blankets(self)};
-  search_order(work, &(order_problem){self->request, counts.near, oracle_cost, &counts}, place);
+  const counting counts = {.oracle = self, .near = reach_of_blankets(self)};
+  search_order(
+      work,
+      &(order_problem){
+          .request = self->request, .near = counts.near, .cost = oracle_cost, .context = &counts},
+      place);
   self->place = place;
   self->is_ordered = true;
   search_by_test(self, NULL, false);
 
-  link_list links = {NEW(work, same_step_link, (size_t)variables * variables), 0};
+  link_list links = {.link = NEW(work, same_step_link, (size_t)variables * variables), .count = 0};
   mixed_graph graph = {.nodes = variables, .arrow = NEW(work, int, (size_t)variables *variables)};
   for (int to = 0; to < variables; to++)
     for (int from = 0; from < variables; from++) {
       if (!is_parent(self, from, to)) continue;
       const orientation reason =
           tail_has_own_parent(self, from, to) ? BY_LAGS : reason_for(self, from, to);
-      links.link[links.count++] = (same_step_link){from, to, reason};
+      links.link[links.count++] = (same_step_link){.from = from, .to = to, .reason = reason};
       *arrow_at(&graph, from, to) = 1;
       *arrow_at(&graph, to, from) = reason == OPEN_LINK;
     }

@@ -23,29 +23,32 @@ static equation_worker worker_new(const model_search *owner, int lines) {
             offers = width + lines + owner->most_sources * EARLY_LAGS * FADING_RATES,
             count = owner->background->count, levels = owner->prepared->clock->all.levels.count;
   double **vector = timeline_vectors(work, line, 3 + MAX_PRODUCTS + MAX_TRIALS);
-  equation_worker own = {
-      .owner = owner,
-      .background = background_new(work, owner->background),
-      .fit = mixed_new(work, (mixed_room){line->length, count, width, members, levels}),
-      .origin = NEW(work, int, count),
-      .shape = NEW(work, shape, offers),
-      .blend = NEW(work, blend, offers),
-      .first_line = NEW(work, int, owner->request->variables),
-      .most_columns = width,
-      .gram = gram_new(work, width, offers, members),
-      .product = vector + 3,
-      .on_trial = vector + 3 + MAX_PRODUCTS,
-      .member_blend = NEW(work, blend, members),
-      .held = NEW(work, int, members),
-      .spare_offers = NEW(work, offer, offers),
-      .coefficient = NEW(work, double, width),
-      .fitted = NEW(work, double, count),
-      .level_room = NEW(work, double, 2 * levels),
-      .level_effect = NEW(work, double, levels),
-      .vector = {vector[0], vector[1], vector[2]},
-      .by_row = {series_vector(work, data), series_vector(work, data)},
-      .windows = sample_new(work, data),
-      .calibration = calibrator_new(work, data, false)};
+  equation_worker own = {.owner = owner,
+                         .background = background_new(work, owner->background),
+                         .fit = mixed_new(work, (mixed_room){.length = line->length,
+                                                             .background = count,
+                                                             .offered = width,
+                                                             .members = members,
+                                                             .levels = levels}),
+                         .origin = NEW(work, int, count),
+                         .shape = NEW(work, shape, offers),
+                         .blend = NEW(work, blend, offers),
+                         .first_line = NEW(work, int, owner->request->variables),
+                         .most_columns = width,
+                         .gram = gram_new(work, width, offers, members),
+                         .product = vector + 3,
+                         .on_trial = vector + 3 + MAX_PRODUCTS,
+                         .member_blend = NEW(work, blend, members),
+                         .held = NEW(work, int, members),
+                         .spare_offers = NEW(work, offer, offers),
+                         .coefficient = NEW(work, double, width),
+                         .fitted = NEW(work, double, count),
+                         .level_room = NEW(work, double, 2 * levels),
+                         .level_effect = NEW(work, double, levels),
+                         .vector = {vector[0], vector[1], vector[2]},
+                         .by_row = {series_vector(work, data), series_vector(work, data)},
+                         .windows = sample_new(work, data),
+                         .calibration = calibrator_new(work, data, false)};
   own.set = boundary_new(work, &gram_test, own.gram, offers, members);
   return own;
 }
@@ -131,8 +134,8 @@ equation_worker *start_equation(equation_worker *workers, int worker, int target
   restart_equation(own, owner->source[target].whole, model->weight, model->rows);
   load_blocks(&own->background.all, &model->blocks, &own->fit, own->origin);
   if (own_first_lag(own)) {
-    own->own_lag =
-        offer_column(own, (shape){AS_LINE, target, .layer = NO_LAYER}, own_first_lag(own));
+    own->own_lag = offer_column(own, (shape){.kind = AS_LINE, .source = target, .layer = NO_LAYER},
+                                own_first_lag(own));
     own->set.offers[own->own_lag].bar = FIXED_MEMBER;
   }
   return own;
@@ -166,7 +169,8 @@ static int add_offer(equation_worker *own, shape what, blend columns_of) {
 
 int offer_column(equation_worker *own, shape what, const double *values) {
   if (own->fit.n_offered == own->most_columns) return -1;
-  return add_offer(own, what, (blend){mixed_offer(&own->fit, values), 1, NULL});
+  return add_offer(own, what,
+                   (blend){.first = mixed_offer(&own->fit, values), .count = 1, .weight = NULL});
 }
 
 /* A variable reads its own past whole, as the background does. */
@@ -182,11 +186,14 @@ static void offer_lines(equation_worker *own, int source) {
   if (own->first_line[source] || own->fit.n_offered + request->n_lags > own->most_columns) return;
   own->first_line[source] = own->fit.n_offered;
   for (int layer = first; layer < request->n_lags; layer++)
-    offer_column(own, (shape){AS_LINE, source, .layer = layer},
+    offer_column(own, (shape){.kind = AS_LINE, .source = source, .layer = layer},
                  line_view(own, source, request->lags[layer]));
   for (int layer = first; source != own->target && layer < request->n_lags; layer++)
     for (int k = -1; k < FADING_RATES; k++) {
-      const shape what = {k < 0 ? AS_CHANGE : AS_FADING, source, layer, larger(k, 0)};
+      const shape what = {.kind = k < 0 ? AS_CHANGE : AS_FADING,
+                          .source = source,
+                          .layer = layer,
+                          .which = larger(k, 0)};
       if (!is_on_offer(&owner->prior, what.kind, layer)) continue;
       blend sum = {.first = own->first_line[source] + layer - first};
       sum.count = lag_weights(&owner->prior, what, &sum.weight);
@@ -238,9 +245,10 @@ static void offer_kin(equation_worker *own, shape what) {
   if (what.kind == AS_PRODUCT) offer_lines(own, what.which);
   if (what.kind == AS_CURVE)
     for (int k = 0; k < owner->source[what.source].n_curves; k++)
-      offer_shape(own, (shape){AS_CURVE, what.source, what.layer, k});
+      offer_shape(
+          own, (shape){.kind = AS_CURVE, .source = what.source, .layer = what.layer, .which = k});
   else if (what.kind != AS_PRODUCT && may_read_shock(owner, own->target, what.source, what.layer))
-    offer_shape(own, (shape){AS_SHOCK, what.source, .layer = what.layer});
+    offer_shape(own, (shape){.kind = AS_SHOCK, .source = what.source, .layer = what.layer});
 }
 
 static void offer_shortlist(equation_worker *own) {
@@ -251,7 +259,7 @@ static void offer_shortlist(equation_worker *own) {
        source < model->listed.source + model->listed.n_sources; source++) {
     offer_lines(own, *source);
     if (acts_within_step(owner->request, owner->place, *source, own->target))
-      offer_shape(own, (shape){AS_LINE, *source, .layer = 0});
+      offer_shape(own, (shape){.kind = AS_LINE, .source = *source, .layer = 0});
   }
   for (int i = 0; i < model->n_members; i++) offer_kin(own, model->member[i].what);
   for (const shape *next = model->listed.extra; next < model->listed.extra + model->listed.n_extras;
@@ -303,9 +311,10 @@ static void grow_either_way(equation_worker *own) {
   grow_and_shrink(set);
   for (int i = 0; i < set->given.n_members; i++) {
     const shape what = own->shape[set->members[i]];
-    const int line = what.kind == AS_SHOCK
-                         ? find_offer(own, (shape){AS_LINE, what.source, .layer = what.layer})
-                         : -1;
+    const int line =
+        what.kind == AS_SHOCK
+            ? find_offer(own, (shape){.kind = AS_LINE, .source = what.source, .layer = what.layer})
+            : -1;
     if (line < 0 || !set->offers[line].is_member) continue;
     set->offers[set->members[i]].bar = NOT_OFFERED;
     remove_member(set, i);
@@ -370,8 +379,10 @@ void save_equation(equation_worker *own) {
     if (at == own->own_lag)
       model->own_weight = own->gram->weight[i];
     else
-      model->member[model->n_members++] =
-          (member){own->shape[at], own->gram->weight[i], gram_slope_of(own->gram, at).gain, -1};
+      model->member[model->n_members++] = (member){.what = own->shape[at],
+                                                   .weight = own->gram->weight[i],
+                                                   .gain = gram_slope_of(own->gram, at).gain,
+                                                   .rival = -1};
   }
   gram_residual(own->gram, offer_count(own), own->coefficient);
   mixed_leftover(fit, own->coefficient, model->residual, own->fitted, NULL);
@@ -402,9 +413,13 @@ calibrated calibrate_columns(equation_worker *own, const double *source, const d
     own->by_row[1][t] = root * target[at];
   }
   const calibrated found =
-      calibrate(&own->calibration, &(contributions){&own->windows, own->by_row[0], own->by_row[1]},
+      calibrate(&own->calibration,
+                &(contributions){
+                    .windows = &own->windows, .source = own->by_row[0], .target = own->by_row[1]},
                 sqrt(gain));
-  return (calibrated){fmin(found.score * found.score, gain), found.inflation, found.allowance};
+  return (calibrated){.score = fmin(found.score * found.score, gain),
+                      .inflation = found.inflation,
+                      .allowance = found.allowance};
 }
 
 static const double *leftover_of(equation_worker *own, int offer_at, double *out) {

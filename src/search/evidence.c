@@ -59,7 +59,8 @@ static int condition_without(const equation_worker *own, int source, int layer) 
 }
 
 static shape as_searched(const equation_worker *own, int which, int layer) {
-  return which == own->own_lag ? (shape){AS_LINE, own->target, .layer = layer} : own->shape[which];
+  return which == own->own_lag ? (shape){.kind = AS_LINE, .source = own->target, .layer = layer}
+                               : own->shape[which];
 }
 
 static verdict best_shape(const equation_worker *own, int source, int layer) {
@@ -223,21 +224,24 @@ static void open_changes(equation_worker *own) {
     if (what.kind != AS_CHANGE) continue;
     remove_member(set, i);
     for (int k = 0; k < 2; k++)
-      add_member(set, offer_shape(own, (shape){AS_LINE, what.source, .layer = what.layer + k}));
+      add_member(
+          set, offer_shape(
+                   own, (shape){.kind = AS_LINE, .source = what.source, .layer = what.layer + k}));
   }
   apply_condition(set);
 }
 
 static int line_offer(equation_worker *own, int source, int layer) {
   if (own->own_lag >= 0 && is_about(own, own->own_lag, source, layer)) return own->own_lag;
-  return offer_shape(own, (shape){AS_LINE, source, .layer = layer});
+  return offer_shape(own, (shape){.kind = AS_LINE, .source = source, .layer = layer});
 }
 
 static void record_slope(equation_worker *own, int source, int layer, double inflation) {
   const search_request *request = own->owner->request;
   const size_t cell = cell_of(own->owner, own->target, source, layer);
   const int which = line_offer(own, source, layer);
-  const gram_slope line = which < 0 ? (gram_slope){NAN, NAN, NAN} : gram_slope_of(own->gram, which);
+  const gram_slope line = which < 0 ? (gram_slope){.slope = NAN, .variance = NAN, .gain = NAN}
+                                    : gram_slope_of(own->gram, which);
   const double unit = unit_ratio(own->owner, own->target, source);
   request->estimate[cell] = unit * line.slope;
   request->std_error[cell] = unit * sqrt(line.variance * inflation);
@@ -369,7 +373,7 @@ static void evidence_task(void *context, int target, int worker) {
     if (!is_tested(own, i)) continue;
     test_lags(own, i, &found[i]);
     if (acts_within_step(owner->request, owner->place, i, target) &&
-        find_offer(own, (shape){AS_LINE, i, .layer = 0}) >= 0)
+        find_offer(own, (shape){.kind = AS_LINE, .source = i, .layer = 0}) >= 0)
       test_same_step(own, i);
   }
   own->model->is_curved = has_clear_curve(own);
@@ -380,7 +384,7 @@ static void evidence_task(void *context, int target, int worker) {
 
 void weigh_evidence(const model_search *self) {
   job *work = self->work;
-  weighing plan = {self, NEW(work, verdict *, work->threads)};
+  weighing plan = {.owner = self, .verdicts = NEW(work, verdict *, work->threads)};
   for (int i = 0; i < work->threads; i++)
     plan.verdicts[i] = NEW(work, verdict, self->request->variables);
   screen_sources(self, NULL, (screened_kinds){.last = true});
@@ -433,5 +437,5 @@ static void measure_task(void *context, int target, int worker) {
 
 void measure_candidates(const model_search *self, bool calibrates) {
   for_targets(self, "Weights", NULL, 50.0 * candidate_count(self->request), measure_task,
-              &(measuring){self, calibrates});
+              &(measuring){.owner = self, .calibrates = calibrates});
 }

@@ -63,7 +63,7 @@ static void edge_task(void *context, int task, int worker) {
                     .worker = search->workers[worker],
                     .members = search->members + (size_t)worker * search->task.n_nodes,
                     .candidate = candidate,
-                    .weakest = {NAN, .strength = INFINITY},
+                    .weakest = {.statistic = NAN, .strength = INFINITY},
                     .poll_mask = request->test->walk ? 0xffff : 0};
   for (int i = 0; i < search->task.n_nodes; i++) {
     if (i >= search->window_nodes)
@@ -96,7 +96,7 @@ exhaustive_result exhaustive_search(job *work, const search_request *request, in
   if (request->raw) {
     const table windows = disjoint_windows(work, request->raw, width, nodes, n_nodes);
     /* The largest subsets would leave no degrees of freedom. */
-    if (windows.rows < n_nodes + 2) return (exhaustive_result){windows.rows, 0};
+    if (windows.rows < n_nodes + 2) return (exhaustive_result){.windows = windows.rows, .tests = 0};
     task = plain_problem(work, &windows, request->setting);
   }
   task.max_pool = window_nodes;
@@ -118,7 +118,7 @@ exhaustive_result exhaustive_search(job *work, const search_request *request, in
   const double per_test = request->test->walk ? 30 : request->test->cost * (rows + 1) * n_nodes;
   job_run(work, "Subsets", request->n_targets * candidate_count(request),
           ldexp(per_test * request->n_targets, window_nodes - 2), edge_task, &search);
-  exhaustive_result result = {rows, 0};
+  exhaustive_result result = {.windows = rows, .tests = 0};
   for (int i = 0; i < work->threads; i++) result.tests += search.tests[i];
   return result;
 }

@@ -65,19 +65,21 @@ static void pairwise_task(void *context, int target, int worker) {
   const int tau = data->tau, last = 2 * tau + 1;
   node *nodes = self->nodes + (size_t)worker * (last + 1);
   nodes[0] = series_intercept(data);
-  nodes[last] = (node){target, 0};
+  nodes[last] = (node){.column = target, .lag = 0};
   sample_reset(&own->windows, tau);
-  for (int lag = 0; lag <= tau; lag++) sample_require(&own->windows, (node){target, lag});
+  for (int lag = 0; lag <= tau; lag++)
+    sample_require(&own->windows, (node){.column = target, .lag = lag});
   for (int source = 0; source < data->raw.variables; source++) {
     const sample *windows = &own->windows;
-    if (series_has_gaps(data, (node){source, 0})) {
+    if (series_has_gaps(data, (node){.column = source, .lag = 0})) {
       sample_copy(&own->narrowed, windows);
-      for (int lag = 1; lag <= tau; lag++) sample_require(&own->narrowed, (node){source, lag});
+      for (int lag = 1; lag <= tau; lag++)
+        sample_require(&own->narrowed, (node){.column = source, .lag = lag});
       windows = &own->narrowed;
     }
     for (int lag = 1; lag <= tau; lag++) {
-      nodes[lag] = (node){target, lag};
-      nodes[tau + lag] = (node){source, lag};
+      nodes[lag] = (node){.column = target, .lag = lag};
+      nodes[tau + lag] = (node){.column = source, .lag = lag};
     }
     for (int i = 0; i <= last; i++) {
       if (stops_at_row(self, i)) return;
@@ -100,8 +102,10 @@ static linear_work start_work(job *work, const series *data, const granger_resul
                       .result = result,
                       .workers = NEW(work, granger_worker, work->threads)};
   for (int i = 0; i < work->threads; i++)
-    self.workers[i] = (granger_worker){sample_new(work, data), sample_new(work, data),
-                                       triangle_new(work, 2 * data->tau + 2), data->raw.rows};
+    self.workers[i] = (granger_worker){.windows = sample_new(work, data),
+                                       .narrowed = sample_new(work, data),
+                                       .factor = triangle_new(work, 2 * data->tau + 2),
+                                       .fewest = data->raw.rows};
   return self;
 }
 
@@ -138,8 +142,8 @@ static void invert_all(job *work, linear_work *self, int first) {
   sample_reset(&self->complete, data->tau);
   for (int j = 0; j < data->raw.variables; j++)
     for (int lag = 0; lag <= data->tau; lag++) {
-      sample_require(&self->complete, (node){j, lag});
-      if (lag >= first) self->nodes[self->size++] = (node){j, lag};
+      sample_require(&self->complete, (node){.column = j, .lag = lag});
+      if (lag >= first) self->nodes[self->size++] = (node){.column = j, .lag = lag};
     }
   self->factor = triangle_new(work, self->size);
   self->inverse = triangle_new(work, self->size);
@@ -159,7 +163,7 @@ static void multivariate_task(void *context, int target, int worker) {
   const int tau = self->data->tau, variables = self->data->raw.variables;
   const triangle block = self->workers[worker].factor;
   double *fitted = self->fitted + worker * self->inverse.stride;
-  const node at = {target, 0};
+  const node at = {.column = target, .lag = 0};
   moments_row(self->known, &self->complete, at, self->nodes, self->size, fitted);
   cholesky_solve(self->factor, self->size, fitted);
   const double residual = moments_within(self->known, &self->complete, at, at) -

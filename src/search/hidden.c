@@ -81,8 +81,9 @@ static common_factor find_factor(const seeking *self, int drivers) {
   const series *data = self->owner->prepared->data;
   const common_factor found =
       leading_factor(self->owner->work, &self->finder, self->standardised, drivers);
-  kernels.combine((columns){(const double *const *)self->standardised, data->raw.variables},
-                  found.weight, NULL, data->length, self->guess);
+  kernels.combine(
+      (columns){.column = (const double *const *)self->standardised, .count = data->raw.variables},
+      found.weight, NULL, data->length, self->guess);
   return found;
 }
 
@@ -165,8 +166,8 @@ static void start_drivers(seeking *self, const driver_start *start) {
     self->windows = NEW(work, sample, variables);
     for (int j = 0; j < variables; j++) self->windows[j] = sample_new(work, data);
   }
-  const shock_table shocks = {data, series_vectors(work, data, variables),
-                              .windows = self->windows};
+  const shock_table shocks = {
+      .data = data, .shock = series_vectors(work, data, variables), .windows = self->windows};
   self->fit = driver_fit_new(work, shocks, start, &self->room);
 
   for (int j = 0; j < variables; j++)
@@ -191,8 +192,9 @@ static void driven_task(void *context, int target, int worker) {
 static const driver_columns *driver_columns_new(const model_search *owner, int count) {
   driver_columns *self = NEW(owner->work, driver_columns, 1);
   *self = (driver_columns){
-      count, timeline_vectors(owner->work, &owner->prepared->line, count),
-      timeline_vectors(owner->work, &owner->prepared->line, owner->request->variables)};
+      .count = count,
+      .known = timeline_vectors(owner->work, &owner->prepared->line, count),
+      .driven = timeline_vectors(owner->work, &owner->prepared->line, owner->request->variables)};
   return self;
 }
 
@@ -222,12 +224,16 @@ static double score_models(const seeking *self, const target_model *models,
   const series *data = self->owner->prepared->data;
   const int variables = data->raw.variables;
   const triangle cross = triangle_new(work, variables);
-  const columns all = {(const double *const *)self->standardised, variables};
+  const columns all = {.column = (const double *const *)self->standardised, .count = variables};
   int *windows = NEW(work, int, variables);
   for (int j = 0; j < variables; j++)
     windows[j] = standardise(self, &models[j], &others[j], self->standardised[j]);
   gram_run(work, "Shocks",
-           (product){all, all, .end = data->length, .lower_only = true, .out = cross.entry,
+           (product){.a = all,
+                     .b = all,
+                     .end = data->length,
+                     .lower_only = true,
+                     .out = cross.entry,
                      .stride = cross.stride});
   double score = 0;
   for (int j = 0; j < variables && !job_stopped(work); j++) {
@@ -276,8 +282,8 @@ static dependence shock_dependence(const model_search *owner) {
   for (int j = 0; j < variables; j++)
     kernels.multiply(owner->model[j].residual, owner->model[j].weight, length, owner->responses[j]);
   gram_run(owner->work, "Shocks",
-           (product){{(const double *const *)owner->responses, variables},
-                     {(const double *const *)owner->shock, variables},
+           (product){.a = {.column = (const double *const *)owner->responses, .count = variables},
+                     .b = {.column = (const double *const *)owner->shock, .count = variables},
                      .end = length,
                      .out = cross,
                      .stride = variables});
@@ -307,7 +313,8 @@ static double forecast_gain(seeking *self) {
   target_model *whole = owner->model;
   const driver_columns *drivers = owner->drivers;
   copy_models(owner, owner->model = self->forecasts, whole);
-  owner->drivers = &(driver_columns){drivers->count, drivers->known, NULL};
+  owner->drivers =
+      &(driver_columns){.count = drivers->count, .known = drivers->known, .driven = NULL};
   fit_backgrounds(owner);
   owner->model = whole;
   owner->drivers = drivers;

@@ -8,8 +8,12 @@
 /* A weaker link is not calibrated. */
 static const double CALIBRATED_GAIN = 3.5;
 
-static shape shock_of(int variable) { return (shape){AS_SHOCK, variable, .layer = 0}; }
-static shape value_of(int variable) { return (shape){AS_LINE, variable, .layer = 0}; }
+static shape shock_of(int variable) {
+  return (shape){.kind = AS_SHOCK, .source = variable, .layer = 0};
+}
+static shape value_of(int variable) {
+  return (shape){.kind = AS_LINE, .source = variable, .layer = 0};
+}
 
 void offer_neighbours(equation_worker *own) {
   const neighbour_list *near = &own->model->listed.near;

@@ -81,8 +81,9 @@ static double cost_given(const ordering *self, int worker, int target, uint32_t 
   const uint32_t hash = earlier * UINT32_C(2654435761) >> (32 - REMEMBERED_BITS);
   known_cost *known = &self->known[((size_t)target << REMEMBERED_BITS) + hash];
   if (known->is_known && known->earlier == earlier) return known->cost;
-  *known =
-      (known_cost){earlier, true, self->task->cost(self->task->context, worker, target, earlier)};
+  *known = (known_cost){.earlier = earlier,
+                        .is_known = true,
+                        .cost = self->task->cost(self->task->context, worker, target, earlier)};
   for (int i = 0; i < self->near[target].count; i++)
     if (!(earlier >> i & 1) &&
         is_ruled(self->task->request, self->near[target].variable[i], target))

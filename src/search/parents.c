@@ -201,7 +201,7 @@ static void run_round(searching *plan, const bool *is_due) {
 
 void search_parents(model_search *self) {
   const int variables = self->request->variables;
-  searching plan = {self, 0, NEW(self->work, bool, variables)};
+  searching plan = {.owner = self, .round = 0, .has_grown = NEW(self->work, bool, variables)};
   bool *is_due = NEW(self->work, bool, variables);
   for (; plan.round < MOST_ROUNDS; plan.round++) {
     const bool is_for_all =
@@ -216,6 +216,8 @@ void search_parents(model_search *self) {
 }
 
 void resume_parents(const model_search *self) {
-  run_round(&(searching){self, PATTERN_ROUNDS, NEW(self->work, bool, self->request->variables)},
+  run_round(&(searching){.owner = self,
+                         .round = PATTERN_ROUNDS,
+                         .has_grown = NEW(self->work, bool, self->request->variables)},
             NULL);
 }

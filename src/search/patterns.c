@@ -30,8 +30,10 @@ static void put_on_trial(equation_worker *own, pattern_trial *trial, term what) 
   for (int at = own->fit.length - 1; what.kind == STEP && at > 0; at--)
     values[at] -= own->model->own_weight * values[at - 1];
   trial->what[trial->count] = what;
-  trial->offer[trial->count] =
-      offer_column(own, (shape){AS_LINE, own->target, NO_LAYER, 1 + trial->count}, values);
+  trial->offer[trial->count] = offer_column(
+      own,
+      (shape){.kind = AS_LINE, .source = own->target, .layer = NO_LAYER, .which = 1 + trial->count},
+      values);
   trial->count++;
 }
 
@@ -43,10 +45,10 @@ pattern_trial offer_sinusoids(equation_worker *own) {
   const prepared_series *prepared = own->owner->prepared;
   pattern_trial trial = {0};
   for (int k = 0; prepared->allowed.cycles && has_room(own->model) && k < MAX_SINUSOIDS; k++) {
-    const term what = {COSINE, .at = prepared->found.frequency[own->target][k]};
+    const term what = {.kind = COSINE, .at = prepared->found.frequency[own->target][k]};
     if (what.at == 0 || holds_pattern(own, what)) continue;
     put_on_trial(own, &trial, what);
-    put_on_trial(own, &trial, (term){SINE, .at = what.at});
+    put_on_trial(own, &trial, (term){.kind = SINE, .at = what.at});
   }
   return trial;
 }
@@ -65,7 +67,7 @@ static double outlier_gain(const equation_worker *own, int at) {
 }
 
 static void offer_step(equation_worker *own, pattern_trial *trial, int row) {
-  const term what = {STEP, .at = row_origin(&own->owner->prepared->data->raw, row)};
+  const term what = {.kind = STEP, .at = row_origin(&own->owner->prepared->data->raw, row)};
   const target_model *model = own->model;
   const int at = own->owner->prepared->line.place[row];
   trial->spike[trial->count] =
@@ -87,14 +89,15 @@ pattern_trial offer_steps(equation_worker *own) {
     if (before >= FEWEST_EVENTS && after >= FEWEST_EVENTS && weight > 0) {
       /* A first jump makes the rows after it count less, and must not hide the second. */
       const double size = fmax(weight, 1) * residual * residual;
-      if (size > LEAST_SPIKE * LEAST_SPIKE * noise) keep_leader(spike, SPIKES, (leader){size, t});
+      if (size > LEAST_SPIKE * LEAST_SPIKE * noise)
+        keep_leader(spike, SPIKES, (leader){.size = size, .index = t});
       /* A trend has taken all of a step but what lies near it. */
       const double spread =
           fmin(before * after / model->rows, model->rows / (1 + own->model->used));
       keep_leader(&largest_sum, 1,
-                  (leader){pow(kept * weight * residual - (1 - kept) * sum, 2) /
-                               (kept * kept * weight + pow(1 - kept, 2) * spread),
-                           t});
+                  (leader){.size = pow(kept * weight * residual - (1 - kept) * sum, 2) /
+                                   (kept * kept * weight + pow(1 - kept, 2) * spread),
+                           .index = t});
     }
     sum += weight * residual;
     before += weight;
@@ -139,9 +142,9 @@ static int weakest_pattern(equation_worker *own, const pattern_trial *trial, con
 /* The blocks would keep out a pattern that they have taken, so they are learned beside the best. */
 static bool learn_beside_best(equation_worker *own, const pattern_trial *trial,
                               block_variances *variances) {
-  leader best = {PROMISING_GAIN, -1};
+  leader best = {.size = PROMISING_GAIN, .index = -1};
   for (int i = 0; i < trial->count; i++)
-    keep_leader(&best, 1, (leader){trial_gain(own, trial, i), i});
+    keep_leader(&best, 1, (leader){.size = trial_gain(own, trial, i), .index = i});
   if (best.index < 0 || !has_blocks(&own->fit)) return false;
   const int count = own->set.given.n_members;
   own->set.members[count] = trial->offer[best.index];

@@ -71,7 +71,9 @@ static bool test_set(void *context, const int *members) {
  * symmetric, so the `second` end needs only the sets that hold one of those. */
 static subset_list list_sets(const pc_work *search, const node_pair *pair, bool second, int *pool) {
   const mixed_graph *graph = &search->graph;
-  subset_list sets = {second ? pair->other : pair->one, second ? pair->one : pair->other, pool,
+  subset_list sets = {.one = second ? pair->other : pair->one,
+                      .other = second ? pair->one : pair->other,
+                      .pool = pool,
                       .strength = &pair->weakest.strength};
   const bool skips_shared = second && search->request->test->walk;
   for (int shared = 0; shared <= skips_shared; shared++) {
@@ -87,7 +89,10 @@ static subset_list list_sets(const pc_work *search, const node_pair *pair, bool 
 }
 
 static bool try_sets(const pc_work *search, node_pair *pair, bool second, int worker) {
-  subset_walk walk = {search, pair, search->workers[worker], {.one = pair->one, pair->other}};
+  subset_walk walk = {.search = search,
+                      .pair = pair,
+                      .worker = search->workers[worker],
+                      .sets = {.one = pair->one, .other = pair->other}};
   if (pair->largest > 0)
     walk.sets =
         list_sets(search, pair, second, search->pools + (size_t)worker * search->graph.nodes);
@@ -202,7 +207,7 @@ static void keep_by_bound(job *work, pc_work *search) {
   int kept = 0;
   for (int i = 0; i < search->n_pairs; i++) {
     node_pair pair = search->pairs[i];
-    subset_list sets = {pair.one, pair.other, .pool = search->pools};
+    subset_list sets = {.one = pair.one, .other = pair.other, .pool = search->pools};
     const bool has_many = !is_crowded(search, &pair) && tests_for(search, &pair) > MANY_SETS;
     for (int j = 0; has_many && j < graph->nodes; j++)
       if (j != pair.one && j != pair.other &&
@@ -210,7 +215,7 @@ static void keep_by_bound(job *work, pc_work *search) {
         search->pools[sets.n_pool++] = j;
     const double bound = has_many && sets.n_pool <= MOST_NEIGHBOURS ? least_z(&sets, &screen) : 0;
     if (fabs(bound) > search->significant) {
-      pair.weakest = (evidence){bound, .strength = fabs(bound)};
+      pair.weakest = (evidence){.statistic = bound, .strength = fabs(bound)};
       record_pair(search, &pair);
     } else {
       search->pairs[kept++] = pair;
@@ -263,8 +268,10 @@ static size_t list_open_pairs(job *work, pc_work *search, const pc_result *resul
         /* One more than separated them, so that a set with the middle node gets its chance. */
         node_pair *pair = &search->pairs[search->n_pairs++];
         *pair = (node_pair){
-            one, other, smaller(result->separator[cell].size + 1, search->request->max_conditions),
-            .weakest = {NAN, .strength = INFINITY}};
+            .one = one,
+            .other = other,
+            .largest = smaller(result->separator[cell].size + 1, search->request->max_conditions),
+            .weakest = {.statistic = NAN, .strength = INFINITY}};
       }
   return triples;
 }
@@ -281,7 +288,10 @@ static void orient(job *work, pc_work *search, pc_result *result) {
       const int middle = graph->neighbour[i];
       if (are_adjacent(graph, middle, pair->other) &&
           pair->weakest.strength <= search->significant && !contains(pair->best, middle))
-        found[count++] = (collider){pair->one, middle, pair->other, pair->weakest.strength};
+        found[count++] = (collider){.one = pair->one,
+                                    .middle = middle,
+                                    .other = pair->other,
+                                    .strength = pair->weakest.strength};
     }
   for (int from = 0; from < graph->nodes; from++)
     for (int to = 0; to < graph->nodes; to++)
@@ -307,7 +317,8 @@ pc_result pc_search(job *work, const pc_request *request) {
   search.workers = start_workers(request->test, &search.task);
   for (int i = 0; i < count; i++)
     for (int j = 0; j <= i; j++) {
-      const node_pair pair = {i, j, .weakest = {NAN, .strength = i == j ? 0 : INFINITY}};
+      const node_pair pair = {
+          .one = i, .other = j, .weakest = {.statistic = NAN, .strength = i == j ? 0 : INFINITY}};
       record_pair(&search, &pair);
       if (i != j) search.pairs[search.n_pairs++] = pair;
     }

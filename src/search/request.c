@@ -5,10 +5,11 @@ node *list_nodes(job *work, const search_request *request, const int *lags, int 
   node *nodes = NEW(work, node, request->variables * n_lags + covariate_count(request));
   int at = 0;
   for (int layer = 0; layer < n_lags; layer++)
-    for (int j = 0; j < request->variables; j++) nodes[at++] = (node){j, lags[layer]};
+    for (int j = 0; j < request->variables; j++)
+      nodes[at++] = (node){.column = j, .lag = lags[layer]};
   for (int j = 0; j < request->covariates; j++)
     for (int lag = 0; lag <= covariate_lags(request); lag++)
-      nodes[at++] = (node){request->variables + j, lag};
+      nodes[at++] = (node){.column = request->variables + j, .lag = lag};
   *count = at;
   return nodes;
 }
@@ -17,7 +18,8 @@ bool is_fixed(const search_request *request, int target, int candidate) {
   const edge_list *required = &request->required;
   for (int e = 0; rule_for(request, target, candidate) == REQUIRED && e < required->count; e++)
     if (required->to[e] == target && required->lag[e] != ANY_LAG &&
-        candidate_at(request, (node){required->from[e], required->lag[e]}) == candidate)
+        candidate_at(request, (node){.column = required->from[e], .lag = required->lag[e]}) ==
+            candidate)
       return true;
   return false;
 }

@@ -47,7 +47,7 @@ typedef struct {
 
 static void add_view(screening *self, shape what, const double *values, double variance) {
   self->shape[self->count] =
-      (screened_shape){what, variance > COLLINEAR_SHARE ? 1 / sqrt(variance) : 0};
+      (screened_shape){.what = what, .unit = variance > COLLINEAR_SHARE ? 1 / sqrt(variance) : 0};
   self->view[self->count++] = values - lag_of(self->owner, what);
 }
 
@@ -57,24 +57,25 @@ static void list_views(screening *self) {
   const int first = has_same_step(request), end = first + self->curved_layers;
   for (int i = 0; i < request->variables; i++)
     for (int layer = 0; layer < request->n_lags; layer++)
-      add_view(self, (shape){AS_LINE, i, .layer = layer}, owner->source[i].net,
+      add_view(self, (shape){.kind = AS_LINE, .source = i, .layer = layer}, owner->source[i].net,
                owner->source[i].autocovariance[0]);
   self->n_lines = self->count;
   for (int i = 0; i < request->variables; i++) {
     for (int layer = 0; layer < request->n_lags; layer++)
       if (layer < first ? self->kinds.last
                         : self->kinds.others && is_on_offer(&owner->prior, AS_SHOCK, layer))
-        add_view(self, (shape){AS_SHOCK, i, .layer = layer}, owner->shock[i],
+        add_view(self, (shape){.kind = AS_SHOCK, .source = i, .layer = layer}, owner->shock[i],
                  owner->shock_variance[i]);
     for (int k = 0; self->kinds.others && k < owner->source[i].n_curves; k++)
       for (int layer = request->rules ? 0 : first; layer < end; layer++)
-        add_view(self, (shape){AS_CURVE, i, layer, k}, owner->source[i].curve[k], 1);
+        add_view(self, (shape){.kind = AS_CURVE, .source = i, .layer = layer, .which = k},
+                 owner->source[i].curve[k], 1);
   }
   self->n_mean = self->count;
   for (int i = 0; self->kinds.last && request->has_curves && i < request->variables; i++)
     for (int k = 0; owner->source[i].bounded && k <= (owner->source[i].n_curves > 0); k++)
       for (int layer = first; layer < end; layer++)
-        add_view(self, (shape){ON_SPREAD, i, layer, k},
+        add_view(self, (shape){.kind = ON_SPREAD, .source = i, .layer = layer, .which = k},
                  k ? owner->source[i].curve[0] : owner->source[i].bounded, 1);
 }
 
@@ -84,7 +85,7 @@ static void response_task(void *context, int task, int worker) {
   const screening *self = context;
   const target_model *model = &self->owner->model[self->target[task]];
   const int length = self->owner->prepared->line.length;
-  kernels.combine((columns){(const double *[]){model->residual}, 1},
+  kernels.combine((columns){.column = (const double *[]){model->residual}, .count = 1},
                   &(double){model->is_exact ? 0 : 1 / sqrt(model->squares)}, model->weight, length,
                   self->score[task]);
   if (self->count == self->n_mean) return;
@@ -127,7 +128,8 @@ static double screen_lines(const screening *self, int target, int source, const 
     if (request->lags[layer] == 0) continue;
     pair_p = fmin(pair_p, request->p_value[cell] / prior->layer[layer]);
     for (int k = -1; k < FADING_RATES; k++) {
-      const shape what = {k < 0 ? AS_CHANGE : AS_FADING, source, layer, k};
+      const shape what = {
+          .kind = k < 0 ? AS_CHANGE : AS_FADING, .source = source, .layer = layer, .which = k};
       if (is_on_offer(prior, what.kind, layer))
         best = fmax(best, sum_gain(owner, what, cross) - prior->bar[layer][what.kind]);
     }
@@ -165,7 +167,8 @@ static void list_sources_of(const screening *self, const screen_worker *own, int
   for (int i = 0; i < variables; i++) {
     const double surplus = screen_lines(self, target, i, cross + (size_t)i * request->n_lags);
     if (i != target && !own->is_listed[i])
-      keep_leader(own->source, most, (leader){exp(fmin(surplus, 1)) + fmax(surplus, 0), i});
+      keep_leader(own->source, most,
+                  (leader){.size = exp(fmin(surplus, 1)) + fmax(surplus, 0), .index = i});
   }
   for (int k = 0; k < most && own->source[k].size > (k < fewest ? 0 : exp(-NEAR_BAR)); k++)
     list_source(owner, &model->listed, own->is_listed, own->source[k].index);
@@ -195,7 +198,7 @@ static void list_extras(const screening *self, int target, const double *cross, 
     const double surplus =
         pow(cross[v] * self->shape[v].unit, 2) + NEAR_BAR - owner->prior.bar[what.layer][kind];
     if (surplus > 0 && may_act(owner, target, what))
-      keep_leader(best, MOST_PER_KIND, (leader){surplus, v});
+      keep_leader(best, MOST_PER_KIND, (leader){.size = surplus, .index = v});
   }
   drop_extras(listed, kind);
   for (int k = 0; k < MOST_PER_KIND && best[k].size > 0; k++)
@@ -211,9 +214,9 @@ static void list_products(const screening *self, const screen_worker *own, int t
   leader best[MOST_NEW_PRODUCTS] = {{0}};
   for (int layer = first; layer < first + self->product_layers; layer++) {
     for (int j = 0; j < variables; j++) own->view[j] = owner->source[j].net - request->lags[layer];
-    fill_cross_products(&(product){{own->view, variables},
-                                   {own->view, variables},
-                                   score,
+    fill_cross_products(&(product){.a = {.column = own->view, .count = variables},
+                                   .b = {.column = own->view, .count = variables},
+                                   .weight = score,
                                    .end = owner->prepared->line.length,
                                    .lower_only = true,
                                    .out = own->cross.entry,
@@ -229,15 +232,16 @@ static void list_products(const screening *self, const screen_worker *own, int t
             rule_for(request, target, layer * variables + i) != FORBIDDEN &&
             rule_for(request, target, layer * variables + k) != FORBIDDEN)
           keep_leader(best, MOST_NEW_PRODUCTS,
-                      (leader){surplus, (layer * variables + i) * variables + k});
+                      (leader){.size = surplus, .index = (layer * variables + i) * variables + k});
       }
   }
   shortlist *listed = &owner->model[target].listed;
   drop_extras(listed, AS_PRODUCT);
   for (const leader *next = best; next < best + MOST_NEW_PRODUCTS && next->size > 0; next++)
-    listed->extra[listed->n_extras++] =
-        (shape){AS_PRODUCT, next->index / variables % variables,
-                next->index / variables / variables, next->index % variables};
+    listed->extra[listed->n_extras++] = (shape){.kind = AS_PRODUCT,
+                                                .source = next->index / variables % variables,
+                                                .layer = next->index / variables / variables,
+                                                .which = next->index % variables};
 }
 
 /* A pair that is passed over for want of room is no link, since others explain it. */
@@ -256,7 +260,7 @@ static void list_neighbours(const screening *self, int target, const double *cro
                                                  : cross[line] * self->shape[line].unit;
     request->statistic[cell_of(owner, target, what.source, 0)] = score * score > least ? 0 : score;
     if (score * score > least)
-      keep_leader(best, MAX_NEIGHBOURS, (leader){1 + score * score, what.source});
+      keep_leader(best, MAX_NEIGHBOURS, (leader){.size = 1 + score * score, .index = what.source});
   }
   neighbour_list *near = &owner->model[target].listed.near;
   for (near->count = 0; near->count < MAX_NEIGHBOURS && best[near->count].size > 0; near->count++)
@@ -284,17 +288,18 @@ static void screen_block(screening *self, int count) {
             variables = self->owner->request->variables;
   job_run(work, "Screening", count, 2.0 * count * length, response_task, self);
   gram_run(work, "Screening",
-           (product){{(const double *const *)self->score, count},
-                     {self->view, self->n_mean},
+           (product){.a = {.column = (const double *const *)self->score, .count = count},
+                     .b = {.column = self->view, .count = self->n_mean},
                      .end = length,
                      .out = self->cross,
                      .stride = self->count});
-  gram_run(work, "Screening",
-           (product){{(const double *const *)self->size, count},
-                     {self->view + self->n_mean, self->count - self->n_mean},
-                     .end = length,
-                     .out = self->cross + self->n_mean,
-                     .stride = self->count});
+  gram_run(
+      work, "Screening",
+      (product){.a = {.column = (const double *const *)self->size, .count = count},
+                .b = {.column = self->view + self->n_mean, .count = self->count - self->n_mean},
+                .end = length,
+                .out = self->cross + self->n_mean,
+                .stride = self->count});
   job_run(work, "Screening", count,
           count *
               (30.0 * self->count + self->product_layers * 0.1 * variables * variables * length),
@@ -327,9 +332,11 @@ void screen_sources(const model_search *owner, const bool *is_due, screened_kind
   for (int j = 0; j < variables; j++)
     self.may_multiply[j] = owner->source[j].n_curves > 0 && !owner->source[j].is_category;
   for (int i = 0; i < work->threads; i++)
-    self.workers[i] = (screen_worker){NEW(work, leader, variables), NEW(work, bool, variables),
-                                      NEW(work, const double *, variables),
-                                      triangle_new(work, self.product_layers > 0 ? variables : 0)};
+    self.workers[i] =
+        (screen_worker){.source = NEW(work, leader, variables),
+                        .is_listed = NEW(work, bool, variables),
+                        .view = NEW(work, const double *, variables),
+                        .cross = triangle_new(work, self.product_layers > 0 ? variables : 0)};
   const int block =
       larger(smaller(count, BLOCK_CELLS / larger(larger(self.count, line->length / 4), 1)), 1);
   self.cross = NEW(work, double, (size_t)block *self.count);

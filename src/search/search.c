@@ -116,18 +116,21 @@ model_search *search_new(job *work, const search_request *request, const prepare
       .widening = NEW(work, double, (size_t)variables *variables),
       .discount = NEW(work, double, (size_t)variables *variables),
       .best_kind = NEW(work, unsigned char, result_index(request, variables, 0))};
-  self->background =
-      plan_background(work, prepared, self->source,
-                      (covariate_reach){covariate_lags(request), lags, request->has_curves});
+  self->background = plan_background(work, prepared, self->source,
+                                     (covariate_reach){.free_lags = covariate_lags(request),
+                                                       .lags = lags,
+                                                       .has_curves = request->has_curves});
   self->window = list_windows(self);
   self->model = models_new(self);
   self->workers = equation_workers(self, self->most_sources * request->n_lags);
   const edge_list *required = &request->required;
   for (int e = 0; e < required->count; e++) {
-    const int candidate = candidate_at(request, (node){required->from[e], required->lag[e]});
+    const int candidate =
+        candidate_at(request, (node){.column = required->from[e], .lag = required->lag[e]});
     if (candidate >= 0)
-      hold_member(self, &self->model[required->to[e]],
-                  (shape){AS_LINE, required->from[e], .layer = candidate / variables});
+      hold_member(
+          self, &self->model[required->to[e]],
+          (shape){.kind = AS_LINE, .source = required->from[e], .layer = candidate / variables});
   }
   return self;
 }
@@ -149,7 +152,7 @@ void for_targets(const model_search *self, const char *stage, const bool *is_due
   for (int j = 0; j < self->request->variables; j++)
     if (!is_due || is_due[j]) target[count++] = j;
   job_run(self->work, stage, count, cost * count * (self->prepared->line.length + 200), target_task,
-          &(target_work){target, run, context});
+          &(target_work){.target = target, .run = run, .context = context});
 }
 
 bool has_sizes(const model_search *self, int variable) {

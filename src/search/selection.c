@@ -125,10 +125,17 @@ void close_cells(const search_request *request, const int *place) {
 }
 
 candidate_table table_of(const search_request *request) {
-  return (candidate_table){request->variables, request->n_lags,  request->lags,
-                           request->n_targets, request->targets, false,
-                           request->statistic, request->p_value, request->pair_p,
-                           request->marks,     LINK_WEIGHT};
+  return (candidate_table){.variables = request->variables,
+                           .n_lags = request->n_lags,
+                           .lags = request->lags,
+                           .n_targets = request->n_targets,
+                           .targets = request->targets,
+                           .is_compact = false,
+                           .statistic = request->statistic,
+                           .p_value = request->p_value,
+                           .pair_p = request->pair_p,
+                           .rules = request->marks,
+                           .link_weight = LINK_WEIGHT};
 }
 
 static size_t first_cell(const candidate_table *tests, int which) {
@@ -142,7 +149,8 @@ static bool is_same_step(const candidate_table *tests, int layer) {
 
 static void add_cells(cell_list *to, const test_family *from) {
   for (size_t k = 0; k < from->count; k++)
-    to->entry[to->count++] = (adjusted_cell){from->listed[k].cell, from->listed[k].adjusted};
+    to->entry[to->count++] =
+        (adjusted_cell){.cell = from->listed[k].cell, .adjusted = from->listed[k].adjusted};
 }
 
 /* A pair's strongest lag passes with it. The further lags of the pairs that pass are a family of
@@ -166,9 +174,10 @@ static void add_pairs(job *work, const candidate_table *tests, const test_family
       if (isnan(p)) continue;
       if (cell != best && pair->adjusted <= PAIR_RATE) add_test(&further, to->count, 0, p);
       to->entry[to->count++] =
-          (adjusted_cell){cell, cell == best || pair->adjusted <= PAIR_RATE
-                                    ? pair->adjusted
-                                    : fmax(pair->adjusted, fmin(p * tested, 1))};
+          (adjusted_cell){.cell = cell,
+                          .adjusted = cell == best || pair->adjusted <= PAIR_RATE
+                                          ? pair->adjusted
+                                          : fmax(pair->adjusted, fmin(p * tested, 1))};
     }
   }
   adjust_family(&further, LOCAL_RATE);
@@ -200,7 +209,8 @@ cell_list adjust_cells(job *work, const candidate_table *tests, adjustment metho
   adjust_family(&cross, method);
   adjust_family(&own, method == LOCAL_RATE ? BH_RATE : method);
   cell_list found = {
-      NEW(work, adjusted_cell, cross.count * (by_pairs ? tests->n_lags : 1) + own.count), 0};
+      .entry = NEW(work, adjusted_cell, cross.count * (by_pairs ? tests->n_lags : 1) + own.count),
+      .count = 0};
   if (by_pairs)
     add_pairs(work, tests, &cross, tested, &found);
   else
@@ -241,7 +251,7 @@ cell_list select_cells(job *work, const candidate_table *tests, const selection_
     for (size_t cell = first_cell(tests, j); cell < first_cell(tests, j) + slice; cell++)
       count += is_edge[cell] = fabs(tests->statistic[cell]) > rule->threshold;
   mark_required(tests, &rule->required, is_edge);
-  cell_list edges = {NEW(work, adjusted_cell, count), 0};
+  cell_list edges = {.entry = NEW(work, adjusted_cell, count), .count = 0};
   for (const adjusted_cell *next = adjusted.entry; next < adjusted.entry + adjusted.count; next++) {
     if (is_edge[next->cell] || (by_level && next->adjusted <= rule->alpha))
       edges.entry[edges.count++] = *next;
@@ -249,7 +259,7 @@ cell_list select_cells(job *work, const candidate_table *tests, const selection_
   }
   /* These have no p-value. */
   for (size_t cell = 0; (!by_level || rule->required.count > 0) && cell < cells; cell++)
-    if (is_edge[cell]) edges.entry[edges.count++] = (adjusted_cell){cell, NAN};
+    if (is_edge[cell]) edges.entry[edges.count++] = (adjusted_cell){.cell = cell, .adjusted = NAN};
   return edges;
 }
 

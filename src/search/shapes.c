@@ -66,8 +66,9 @@ shape_prior shape_prior_new(job *work, const search_request *request, const shap
   share_lags(&self, taught);
   for (int layer = 0; layer < request->n_lags; layer++)
     for (shape_kind kind = 0; kind < SHAPE_KINDS; kind++)
-      self.bar[layer][kind] =
-          pow(normal_score_at(log(self.level * share_of(&self, (shape){kind, .layer = layer}))), 2);
+      self.bar[layer][kind] = pow(
+          normal_score_at(log(self.level * share_of(&self, (shape){.kind = kind, .layer = layer}))),
+          2);
   for (int k = 0; k < FADING_RATES; k++) {
     self.fading[k] = NEW(work, double, self.short_lags);
     for (int lag = 0; lag < self.short_lags; lag++) self.fading[k][lag] = pow(FADING_RATE[k], lag);

@@ -67,7 +67,7 @@ static void fill_level(const equation_worker *own, const double *mask, double *o
   const int length = own->fit.length;
   const double *parts[] = {own->owner->source[own->target].whole, own->model->residual, mask};
   kernels.combine(
-      (columns){parts, 3},
+      (columns){.column = parts, .count = 3},
       (const double[]){1, -1,
                        -kernels.dot(parts[0], mask, length) / kernels.dot(mask, mask, length)},
       mask, length, out);
@@ -89,7 +89,7 @@ static block_list list_columns(const spreading *self, equation_worker *own, cons
   fill_recent(self, own->target, room);
   fill_level(own, mask, room[LEVEL_COLUMN]);
   for (int k = 0; k < OWN_COLUMNS; k++)
-    column[count++] = (block_column){room[k], BLOCK_OF[k], {1, 0}};
+    column[count++] = (block_column){.values = room[k], .block = BLOCK_OF[k], .profile = {1, 0}};
   return (block_list){.column = column, .count = count};
 }
 
@@ -136,8 +136,8 @@ static void spread_task(void *context, int target, int worker) {
        step++) {
     if (step < SCORING_STEPS - 1) model->has_spread |= screen_blocks(&all, &sizes, &model->spread);
     if (!model->has_spread) break;
-    kernels.combine((columns){(const double *[]){log_scale, left}, 2}, (const double[]){1, 1}, NULL,
-                    length, response);
+    kernels.combine((columns){.column = (const double *[]){log_scale, left}, .count = 2},
+                    (const double[]){1, 1}, NULL, length, response);
     refit_blocks(&all, response, &sizes, LEARNING_ROUNDS, &model->spread, &fit);
     for (int at = 0; at < length; at++)
       model->precision[at] = exp(-(log_scale[at] = response[at] - left[at]));
@@ -159,8 +159,11 @@ void fit_spreads(const model_search *owner, const bool *is_due) {
   const table *raw = &owner->prepared->data->raw;
   const timeline *line = &owner->prepared->line;
   for_targets(owner, "Row weights", is_due, 10, turbulence_task, (void *)owner);
-  spreading self = {owner, owner->responses, NEW(owner->work, double, raw->variables),
-                    timeline_vector(owner->work, line), timeline_vector(owner->work, line)};
+  spreading self = {.owner = owner,
+                    .size = owner->responses,
+                    .unit = NEW(owner->work, double, raw->variables),
+                    .total = timeline_vector(owner->work, line),
+                    .heard = timeline_vector(owner->work, line)};
   for (int j = 0; j < raw->variables; j++) {
     const target_model *model = &owner->model[j];
     if (!has_sizes(owner, j)) continue;

@@ -17,8 +17,11 @@ typedef struct {
 
 subset_screen subset_screen_new(job *work, const moments *known, int most_pool, int size) {
   const int width = size > 1 ? most_pool + 2 : 0;
-  return (subset_screen){work, known, elimination_new(work, width, larger(size - 2, 0)),
-                         NEW(work, node, width), 0};
+  return (subset_screen){.work = work,
+                         .known = known,
+                         .levels = elimination_new(work, width, larger(size - 2, 0)),
+                         .nodes = NEW(work, node, width),
+                         .steps = 0};
 }
 
 /* A little slack leaves close calls to the test itself. */
@@ -52,11 +55,12 @@ static inline bool finish(walk *self, pair_sums pair, int at, double square, dou
 static bool try_single_nodes(walk *self) {
   const subset_list *sets = self->sets;
   const moments *known = self->screen->known;
-  const node one = {sets->other, 0}, other = {sets->one, 0};
-  const pair_sums pair = {moments_total(known, one, one), moments_total(known, other, other),
-                          moments_total(known, one, other)};
+  const node one = {.column = sets->other, .lag = 0}, other = {.column = sets->one, .lag = 0};
+  const pair_sums pair = {.one = moments_total(known, one, one),
+                          .other = moments_total(known, other, other),
+                          .cross = moments_total(known, one, other)};
   for (int i = 0; i < sets->n_unshared; i++) {
-    const node at = {sets->pool[i], 0};
+    const node at = {.column = sets->pool[i], .lag = 0};
     if (finish(self, pair, i, moments_total(known, at, at), moments_total(known, one, at),
                moments_total(known, other, at)))
       return true;
@@ -74,9 +78,9 @@ static bool try_last_two(walk *self, int depth, int begin, int end) {
   for (int i = begin; i < end; i++) {
     const double square = sums[i * stride + i], inverse = square > levels->least ? 1 / square : 0;
     const double one_slope = one[i] * inverse, other_slope = other[i] * inverse;
-    const pair_sums pair = {one[count] - one_slope * one[i],
-                            other[count + 1] - other_slope * other[i],
-                            other[count] - one_slope * other[i]};
+    const pair_sums pair = {.one = one[count] - one_slope * one[i],
+                            .other = other[count + 1] - other_slope * other[i],
+                            .cross = other[count] - one_slope * other[i]};
     self->members[depth] = self->sets->pool[i];
     for (int j = i + 1; j < count; j++) {
       const double shared = sums[j * stride + i];
@@ -103,15 +107,21 @@ static bool extend(walk *self, int depth, int begin) {
 }
 
 static void start_levels(const subset_list *sets, subset_screen *screen) {
-  for (int i = 0; i < sets->n_pool; i++) screen->nodes[i] = (node){sets->pool[i], 0};
-  screen->nodes[sets->n_pool] = (node){sets->other, 0};
-  screen->nodes[sets->n_pool + 1] = (node){sets->one, 0};
+  for (int i = 0; i < sets->n_pool; i++)
+    screen->nodes[i] = (node){.column = sets->pool[i], .lag = 0};
+  screen->nodes[sets->n_pool] = (node){.column = sets->other, .lag = 0};
+  screen->nodes[sets->n_pool + 1] = (node){.column = sets->one, .lag = 0};
   elimination_start(&screen->levels, screen->known, screen->nodes, sets->n_pool + 2);
 }
 
 bool visit_subsets(const subset_list *sets, subset_screen *screen, subset_visitor visit,
                    void *context) {
-  walk self = {sets, screen, visit, context, 0, {0}};
+  walk self = {.sets = sets,
+               .screen = screen,
+               .visit = visit,
+               .context = context,
+               .bound = 0,
+               .members = {0}};
   if (!screen || sets->size == 0) return extend(&self, 0, 0);
   if (sets->n_unshared == 0 || sets->n_pool < sets->size) return false;
   set_bound(&self);
@@ -124,7 +134,8 @@ bool visit_subsets(const subset_list *sets, subset_screen *screen, subset_visito
 static pair_sums sums_of_pair(const elimination *levels) {
   const int at = levels->size - 2;
   const double *last = elimination_row(levels, 0, at + 1);
-  return (pair_sums){elimination_row(levels, 0, at)[at], last[at + 1], last[at]};
+  return (pair_sums){
+      .one = elimination_row(levels, 0, at)[at], .other = last[at + 1], .cross = last[at]};
 }
 
 /* For any c, the correlation of x and y is at least (u - v) / (u + v), where u and v are the

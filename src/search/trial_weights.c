@@ -91,7 +91,7 @@ void weigh_trials(model_search *owner) {
   for (int t = 0; t < rows; t++) first[data->raw.trial[t]] = t + 1;
   double *weight = NEW(owner->work, double, data->trials), variance = 0;
   if (fill_weights(data, first, INFINITY, weight) < LEAST_WEIGHT_VARIANCE) return;
-  weighing self = {owner, first, NEW(owner->work, double, variables)};
+  weighing self = {.owner = owner, .first = first, .variance = NEW(owner->work, double, variables)};
   for_targets(owner, "Row weights", NULL, 500, variance_task, &self);
   for (int j = 0; j < variables; j++) variance = fmax(variance, self.variance[j]);
   if (variance == 0 || fill_weights(data, first, variance, weight) < LEAST_WEIGHT_VARIANCE) return;

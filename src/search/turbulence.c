@@ -57,7 +57,8 @@ void find_turbulence(const equation_worker *own) {
       model->n_spells = 0;
       return;
     }
-    model->spell[model->n_spells++] = (spell){first, end, spell_precision(size, first, end)};
+    model->spell[model->n_spells++] =
+        (spell){.first = first, .end = end, .precision = spell_precision(size, first, end)};
     first = end;
   }
 }

@@ -46,6 +46,7 @@ static void rows_task(void *context, int task, int worker) {
 void simulate_hypergraph(job *work, const mechanism *all, int variables, int depth, int rows,
                          int *out) {
   /* No operations are declared, so the tasks run in order on the main thread. */
-  job_run(work, "Simulating", (rows - depth) / ROWS_PER_TASK + 1, 0, rows_task,
-          &(hypergraph){all, variables, depth, rows, out});
+  job_run(
+      work, "Simulating", (rows - depth) / ROWS_PER_TASK + 1, 0, rows_task,
+      &(hypergraph){.all = all, .variables = variables, .depth = depth, .rows = rows, .out = out});
 }

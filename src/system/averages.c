@@ -58,14 +58,15 @@ static double *means_of(const averaging *self, int batch, int which, int reading
 static void follow_base(const moved_runs *self, int which, move by) {
   double *set = set_next(self->run[which], by.column);
   const double *base =
-      path_values(self->run[BASE], (node){node_of_column(self->run[BASE]->system, by.column), 0});
+      path_values(self->run[BASE],
+                  (node){.column = node_of_column(self->run[BASE]->system, by.column), .lag = 0});
   for (int i = 0; i < self->run[BASE]->lanes; i++)
     set[i] = isnan(by.before) ? base[i] + by.after : by.after;
 }
 
 /* A number that is moved is compared as it came, since the move keeps its noise. */
 static double mean_outcome(const paths *run, outcome which, bool is_moved) {
-  const double *number = is_moved ? path_values(run, (node){which.variable, 0})
+  const double *number = is_moved ? path_values(run, (node){.column = which.variable, .lag = 0})
                                   : lanes_of(run, run->expected, which.variable);
   double sum[VECTOR_PADDING] = {0}, total = 0;
   for (int i = 0; i < run->lanes; i += VECTOR_PADDING)
@@ -87,7 +88,7 @@ static void step_runs(const effect_request *request, const moved_runs *self, int
       set_next(run, self->by.column)[i] = self->by.before;
     if (is_moved && which != BASE) follow_base(self, which, self->by);
     for (int k = 0; which == HELD && k < request->n_mediators; k++)
-      follow_base(self, which, (move){request->mediator[k], NAN, 0});
+      follow_base(self, which, (move){.column = request->mediator[k], .before = NAN, .after = 0});
     step_paths(run, &self->plan);
   }
   for (int k = 0; k < request->n_outcomes; k++) {
@@ -121,10 +122,15 @@ static moved_runs start_runs(const averaging *self, const average_worker *own, i
   bool *leads = own->leads + (size_t)which * variables;
   for (int j = 0; j < variables; j++) leads[j] = j == by.column;
   double *means = means_of(self, batch, which, reading);
-  moved_runs runs = {by,
-                     .plan = {self->data, own->row, true,
-                              reading == FIRST ? request->shared.slope : NULL, leads, own->unmoved},
-                     .with = means, .without = means + self->cells};
+  moved_runs runs = {.by = by,
+                     .plan = {.inputs = self->data,
+                              .row = own->row,
+                              .knows_drivers = true,
+                              .slopes = reading == FIRST ? request->shared.slope : NULL,
+                              .leads = leads,
+                              .like = own->unmoved},
+                     .with = means,
+                     .without = means + self->cells};
   for (int k = 0; k < RUNS; k++) {
     runs.run[k] =
         k == BASE && isnan(by.before) ? own->unmoved : own->room[2 * which + (reading == FIRST)][k];
@@ -157,7 +163,12 @@ static void batch_task(void *context, int task, int worker) {
   for (int t = 0; t < request->steps && !job_stopped(self->work); t++) {
     for (int i = 0; i < self->lanes; i++) own->row[i] = own->start[i] + t;
     draw_noise(own->unmoved, self->noise, own->row, &random);
-    step_paths(own->unmoved, &(step_plan){self->data, own->row, true, NULL, NULL, NULL});
+    step_paths(own->unmoved, &(step_plan){.inputs = self->data,
+                                          .row = own->row,
+                                          .knows_drivers = true,
+                                          .slopes = NULL,
+                                          .leads = NULL,
+                                          .like = NULL});
     for (int k = 0; k < count; k++) step_runs(request, &runs[k], t);
   }
 }
@@ -222,8 +233,9 @@ static average_worker average_worker_new(const averaging *self) {
   job *work = self->work;
   const effect_request *request = self->request;
   const dynamic_system *system = request->system;
-  average_worker own = {paths_new(work, system, DRAWS, self->lanes),
-                        .row = NEW(work, int, self->lanes), .start = NEW(work, int, self->lanes),
+  average_worker own = {.unmoved = paths_new(work, system, DRAWS, self->lanes),
+                        .row = NEW(work, int, self->lanes),
+                        .start = NEW(work, int, self->lanes),
                         .drawn = weight_room(work, system),
                         .leads = NEW(work, bool, (size_t)GROUP * system->variables)};
   own.unmoved->settled = NEW(work, double, (size_t)system->first[system->variables] * self->lanes);
@@ -238,10 +250,10 @@ static average_worker average_worker_new(const averaging *self) {
 void averaged_effects(job *work, const effect_request *request, const recording *data,
                       const noise_source *noise, effect_table out) {
   const dynamic_system *system = request->system;
-  averaging self = {work,
-                    request,
-                    data,
-                    noise,
+  averaging self = {.work = work,
+                    .request = request,
+                    .data = data,
+                    .noise = noise,
                     .lanes = ROWS,
                     .cells = (size_t)request->steps * request->n_outcomes,
                     .workers = NEW(work, average_worker, work->threads)};

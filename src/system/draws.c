@@ -57,7 +57,7 @@ static void draws_task(void *context, int task, int worker) {
       for (int i = 0, draw = task * VECTOR_PADDING;
            i < VECTOR_PADDING && draw < self->request.count; i++, draw++)
         self->out[((size_t)draw * variables + j) * raw->rows + t] =
-            path_values(ahead, (node){j, 0})[i];
+            path_values(ahead, (node){.column = j, .lag = 0})[i];
   }
 }
 

@@ -21,9 +21,12 @@ static void step_to(paths *ahead, const forecast_request *request, int row, cons
   int rows[PATHS];
   for (int i = 0; i < PATHS; i++) rows[i] = row;
   set_known(ahead, request->data, row);
-  step_paths(ahead, &(step_plan){ahead->kind == DEVIATIONS ? NULL : request->data, rows,
-                                 row < request->known,
-                                 row < request->known ? NULL : request->slopes, everyone, NULL});
+  step_paths(ahead, &(step_plan){.inputs = ahead->kind == DEVIATIONS ? NULL : request->data,
+                                 .row = rows,
+                                 .knows_drivers = row < request->known,
+                                 .slopes = row < request->known ? NULL : request->slopes,
+                                 .leads = everyone,
+                                 .like = NULL});
 }
 
 static void start_at(paths *ahead, const recording *data, int row) {
@@ -41,7 +44,7 @@ static void shift_drivers(const paths *ahead, const forecast_request *request, i
                           double size) {
   const dynamic_system *system = ahead->system;
   for (int s = which, drivers = system->model->drivers; s < request->driver_errors; s++) {
-    const node at = {system->first_driver + s % drivers, s / drivers};
+    const node at = {.column = system->first_driver + s % drivers, .lag = s / drivers};
     if (at.lag <= system->reach[at.column])
       path_values(ahead, at)[lane] += size * triangle_row(request->driver_error, s)[which];
   }
@@ -64,7 +67,8 @@ static void add_squares(const forecasting *self, int row, bool recurs) {
   const forecast_request *request = &self->request;
   const int steps = request->data->raw->rows - request->known;
   for (int k = 0; k < request->n_outcomes; k++) {
-    const double *values = path_values(self->errors, (node){request->outcomes[k].variable, 0});
+    const double *values =
+        path_values(self->errors, (node){.column = request->outcomes[k].variable, .lag = 0});
     self->sum[k] = kernels.dot(values, values, ERRORS) + (recurs ? self->sum[k] : 0);
     if (row >= request->known)
       self->variance[(size_t)k * steps + row - request->known] += self->sum[k];
@@ -175,12 +179,14 @@ static void run_mean(forecasting *self, double *mean) {
     if (system->reach[k] >= 0)
       self->course[k] = NEW(self->work, double, system->depth + 1 + rows) + system->depth + 1;
     for (int lag = 0; lag <= system->reach[k]; lag++)
-      self->course[k][request->start - 1 - lag] = path_values(ahead, (node){k, lag})[0];
+      self->course[k][request->start - 1 - lag] =
+          path_values(ahead, (node){.column = k, .lag = lag})[0];
   }
   for (int row = request->start; row < rows && !job_stopped(self->work); row++) {
     step_to(ahead, request, row, self->everyone);
     for (int k = 0; k < system->nodes; k++)
-      if (system->reach[k] >= 0) self->course[k][row] = path_values(ahead, (node){k, 0})[0];
+      if (system->reach[k] >= 0)
+        self->course[k][row] = path_values(ahead, (node){.column = k, .lag = 0})[0];
     for (int k = 0; row >= request->known && k < request->n_outcomes; k++)
       mean[(size_t)k * steps + row - request->known] =
           outcome_value(ahead, request->outcomes[k], 0);
@@ -193,9 +199,9 @@ static void run_mean(forecasting *self, double *mean) {
 void linear_forecast_of(job *work, const forecast_request *request, forecast_table out) {
   const dynamic_system *system = request->data->system;
   const stored_model *model = system->model;
-  forecasting self = {work,
-                      *request,
-                      all_true(work, system->variables),
+  forecasting self = {.work = work,
+                      .request = *request,
+                      .everyone = all_true(work, system->variables),
                       .errors = paths_new(work, system, DEVIATIONS, ERRORS),
                       .noise = noise_source_new(work, system, NULL, 0),
                       .shocks = system->variables + model->drivers,
@@ -269,7 +275,9 @@ static void summary_task(void *context, int task, int worker) {
       const double expected = outcome_value(self->batch[b], which, i);
       mean += expected / ALL_PATHS;
       values[b * PATHS + i] =
-          which.level > 0 ? expected : path_values(self->batch[b], (node){which.variable, 0})[i];
+          which.level > 0
+              ? expected
+              : path_values(self->batch[b], (node){.column = which.variable, .lag = 0})[i];
     }
   ranking *order = &self->order[worker];
   rank_rows(order, values, NULL, ALL_PATHS);
@@ -293,9 +301,9 @@ static void draw_opposite(paths *ahead, const paths *other, double **room) {
 void simulated_forecast(job *work, const forecast_request *request, const noise_source *noise,
                         forecast_table out) {
   const dynamic_system *system = request->data->system;
-  simulating self = {request,
-                     noise,
-                     all_true(work, system->variables),
+  simulating self = {.request = request,
+                     .noise = noise,
+                     .everyone = all_true(work, system->variables),
                      .order = NEW(work, ranking, work->threads),
                      .values = NEW(work, double, (size_t)work->threads *ALL_PATHS),
                      .slope = vectors_new(work, 0, system->variables * PATHS, BATCHES),

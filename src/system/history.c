@@ -116,9 +116,12 @@ static void sources_task(void *context, int task, int worker) {
   const int variables = self->system->variables, *age = request->data->raw->age;
   const bool is_surprise = task < block_count(self->first_input);
   const source_block block =
-      is_surprise ? (source_block){self->ahead[worker], task * self->lanes,
-                                   smaller((task + 1) * self->lanes, self->first_input)}
-                  : (source_block){self->inputs, self->first_input, self->baseline + 1};
+      is_surprise ? (source_block){.ahead = self->ahead[worker],
+                                   .first = task * self->lanes,
+                                   .end = smaller((task + 1) * self->lanes, self->first_input)}
+                  : (source_block){.ahead = self->inputs,
+                                   .first = self->first_input,
+                                   .end = self->baseline + 1};
   for (int t = 0; t < self->rows && !job_stopped(self->work); t++) {
     if (t == 0 || age[t] <= 0) start_paths(block.ahead, NULL, NULL);
     memset(block.ahead->noise, 0, (size_t)variables * block.ahead->lanes * sizeof(double));
@@ -127,7 +130,7 @@ static void sources_task(void *context, int task, int worker) {
         (is_surprise ? add_surprises : add_inputs)(self, block, j, t);
     step_paths(block.ahead, &(step_plan){0});
     for (int k = 0; k < request->n_targets; k++) {
-      const double *now = path_values(block.ahead, (node){request->target[k], 0});
+      const double *now = path_values(block.ahead, (node){.column = request->target[k], .lag = 0});
       for (int s = block.first; s < block.end; s++)
         contributions(self, s, k)[t] = now[s - block.first];
     }
@@ -159,26 +162,28 @@ void decompose_history(job *work, const history_request *request, error_plan pla
   const int rows = request->data->raw->rows, sources = history_sources(request),
             first_input = sources - 2 - request->n_inputs;
   const size_t cells = (size_t)rows * system->variables;
-  history self = {work,
-                  request,
-                  system,
-                  rows,
-                  request->own_part ? system->variables + system->model->drivers : -1,
-                  first_input - 1,
-                  first_input,
-                  sources - 2,
-                  block_lanes(first_input),
-                  NEW(work, paths *, work->threads),
-                  paths_new(work, system, DEVIATIONS, padded(request->n_inputs + 1)),
-                  NEW(work, double *, system->variables),
-                  NEW(work, double, cells),
+  history self = {.work = work,
+                  .request = request,
+                  .system = system,
+                  .rows = rows,
+                  .shared = request->own_part ? system->variables + system->model->drivers : -1,
+                  .nonlinear = first_input - 1,
+                  .first_input = first_input,
+                  .baseline = sources - 2,
+                  .lanes = block_lanes(first_input),
+                  .ahead = NEW(work, paths *, work->threads),
+                  .inputs = paths_new(work, system, DEVIATIONS, padded(request->n_inputs + 1)),
+                  .input_weight = NEW(work, double *, system->variables),
+                  .shock = NEW(work, double, cells),
                   .level = NEW(work, double, system->variables)};
   self.own = request->own_part ? NEW(work, double, cells) : self.shock;
   for (int j = 0; j < system->variables; j++)
     self.input_weight[j] = NEW(work, double, system->equations[j].count);
   for (int i = 0; i < work->threads; i++)
     self.ahead[i] = paths_new(work, system, DEVIATIONS, self.lanes);
-  const system_reading reading = {read_history, &self, (size_t)rows * request->n_targets * sources,
-                                  false};
+  const system_reading reading = {.read = read_history,
+                                  .context = &self,
+                                  .cells = (size_t)rows * request->n_targets * sources,
+                                  .is_square = false};
   read_with_errors(work, system, reading, plan, estimate, error);
 }

@@ -51,7 +51,8 @@ static tail_model fit_tail(const double *sorted, int count, int side) {
                median = median_of(sorted, count);
   const ptrdiff_t inward = -side;
   const int half = count / 2, beyond = (int)cbrt(count);
-  tail_model tail = {fabs(outermost[inward * beyond] - median), (beyond + 1.0) / (count + 1),
+  tail_model tail = {.start = fabs(outermost[inward * beyond] - median),
+                     .share = (beyond + 1.0) / (count + 1),
                      .scale = fabs(outermost[inward * (half / 2)] - median)};
   if (tail.scale == 0) return tail;
   double best = -INFINITY, total = 0;
@@ -202,7 +203,7 @@ static inflation usual_inflation(const scanning *self, const incident_worker *ow
     square += excess * excess / 2;
     rows += count;
   }
-  return (inflation){fmax(score / rows, 1), fmax(square / rows, 1)};
+  return (inflation){.score = fmax(score / rows, 1), .square = fmax(square / rows, 1)};
 }
 
 /* A chi-squared statistic, and the likelihood ratio by which stretches of one kind are compared. */
@@ -214,12 +215,14 @@ typedef struct {
 static evidence evidence_of(const scanning *self, const incident_worker *own, incident at,
                             bool is_spread, inflation usual) {
   const double count = own->recent.count[at.end] - own->recent.count[at.begin];
-  if (count == 0) return (evidence){0, 1, 0};
+  if (count == 0) return (evidence){.statistic = 0, .freedom = 1, .gain = 0};
   if (is_spread) {
     const double ratio = (own->recent.square[at.end] - own->recent.square[at.begin]) /
                          (count + own->error_square[at.end] - own->error_square[at.begin]),
                  freedom = count / usual.square;
-    return (evidence){freedom * ratio, freedom, ratio > 1 ? freedom * (ratio - 1 - log(ratio)) : 0};
+    return (evidence){.statistic = freedom * ratio,
+                      .freedom = freedom,
+                      .gain = ratio > 1 ? freedom * (ratio - 1 - log(ratio)) : 0};
   }
   const size_t draws = self->plan.draws;
   double error = 0;
@@ -229,7 +232,7 @@ static evidence evidence_of(const scanning *self, const incident_worker *own, in
   }
   const double sum = own->recent.score[at.end] - own->recent.score[at.begin],
                statistic = sum * sum / (count * usual.score + error / (double)draws);
-  return (evidence){statistic, 1, statistic};
+  return (evidence){.statistic = statistic, .freedom = 1, .gain = statistic};
 }
 
 /* Lengths grow by half, and end with all the rows. */
@@ -239,17 +242,17 @@ static int next_length(int length, int rows) {
 
 /* Bonferroni's bound, with equal shares for each length and kind of stretch. */
 static incident scan_stretches(const scanning *self, const incident_worker *own) {
-  incident best = {INFINITY, 0, 0};
+  incident best = {.log_p = INFINITY, .begin = 0, .end = 0};
   int families = 0;
   for (int length = 1; length <= self->rows && !job_stopped(self->work);
        length = next_length(length, self->rows)) {
     const inflation usual = usual_inflation(self, own, length);
     for (int is_spread = 0; is_spread <= (length > 1); is_spread++, families++) {
       incident found = best;
-      evidence most = {0, 1, -1};
+      evidence most = {.statistic = 0, .freedom = 1, .gain = -1};
       int stretches = 0;
       for (int end = self->rows; end >= length; end -= stride_of(length), stretches++) {
-        const incident at = {0, end - length, end};
+        const incident at = {.log_p = 0, .begin = end - length, .end = end};
         const evidence next = evidence_of(self, own, at, is_spread, usual);
         if (next.gain <= most.gain) continue;
         most = next;
@@ -292,7 +295,7 @@ static incident with_best_ends(const scanning *self, const incident_worker *own,
 static void incident_task(void *context, int variable, int worker) {
   const scanning *self = context;
   incident_worker *own = &self->workers[worker];
-  self->out[variable] = (incident){NAN, 0, 0};
+  self->out[variable] = (incident){.log_p = NAN, .begin = 0, .end = 0};
   score_usual(self, own, variable);
   if (own->order.count < LEAST_STRETCHES) return;
   own->tails[0] = fit_tail(own->sorted, own->order.count, -1);
@@ -303,8 +306,9 @@ static void incident_task(void *context, int variable, int worker) {
 }
 
 static running_sums running_sums_new(job *work, int rows) {
-  return (running_sums){NEW(work, double, rows + 1), NEW(work, double, rows + 1),
-                        NEW(work, double, rows + 1)};
+  return (running_sums){.count = NEW(work, double, rows + 1),
+                        .score = NEW(work, double, rows + 1),
+                        .square = NEW(work, double, rows + 1)};
 }
 
 void find_incidents(job *work, const incident_request *request, error_plan plan, incident *out) {
@@ -326,15 +330,15 @@ void find_incidents(job *work, const incident_request *request, error_plan plan,
   for (int i = 0; i < usual_rows; i++)
     self.normal_score[i] = normal_quantile((i + 0.5) / usual_rows);
   for (int i = 0; i < work->threads; i++)
-    self.workers[i] = (incident_worker){ranking_new(work, usual_rows),
-                                        NEW(work, double, usual_rows),
-                                        NEW(work, double, larger(rows, usual_rows)),
-                                        NEW(work, double, system->widest),
-                                        NEW(work, double, data->line.length),
-                                        running_sums_new(work, usual_rows),
-                                        running_sums_new(work, rows),
-                                        NEW(work, double, ((size_t)rows + 1) * plan.draws),
-                                        NEW(work, double, rows + 1),
+    self.workers[i] = (incident_worker){.order = ranking_new(work, usual_rows),
+                                        .sorted = NEW(work, double, usual_rows),
+                                        .scores = NEW(work, double, larger(rows, usual_rows)),
+                                        .weights = NEW(work, double, system->widest),
+                                        .change = NEW(work, double, data->line.length),
+                                        .usual = running_sums_new(work, usual_rows),
+                                        .recent = running_sums_new(work, rows),
+                                        .error = NEW(work, double, ((size_t)rows + 1) * plan.draws),
+                                        .error_square = NEW(work, double, rows + 1),
                                         .reader = recording_reader(work, data)};
   factor_covariances(work, system);
   job_run(work, "Root causes", system->variables,

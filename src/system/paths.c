@@ -15,9 +15,9 @@ paths *paths_new(job *work, const dynamic_system *system, path_kind kind, int la
   const size_t variables = system->variables, equations = system->first[variables],
                columns_set = variables + system->model->covariates;
   paths *self = NEW(work, paths, 1);
-  *self = (paths){system,
-                  kind,
-                  lanes,
+  *self = (paths){.system = system,
+                  .kind = kind,
+                  .lanes = lanes,
                   .rings = NEW(work, ring, system->nodes),
                   .weight = NEW(work, const double *, equations),
                   .noise = NEW(work, double, (variables + system->model->drivers) * lanes),
@@ -38,7 +38,7 @@ paths *paths_new(job *work, const dynamic_system *system, path_kind kind, int la
   for (int k = 0; k < system->nodes; k++) steps += system->reach[k] + 1;
   double *room = NEW(work, double, self->cells = steps * lanes);
   for (int k = 0; k < system->nodes; k++) {
-    self->rings[k] = (ring){room, system->reach[k] + 1, 0};
+    self->rings[k] = (ring){.values = room, .steps = system->reach[k] + 1, .newest = 0};
     room += (size_t)self->rings[k].steps * lanes;
   }
   restore_weights(self);
@@ -70,7 +70,7 @@ void start_paths(paths *self, const recording *from, const int *row) {
   self->age = 0;
   for (int k = 0; k < system->nodes; k++)
     for (int lag = 0; lag <= system->reach[k]; lag++) {
-      double *values = path_values(self, (node){k, lag});
+      double *values = path_values(self, (node){.column = k, .lag = lag});
       for (int i = 0; i < self->lanes; i++)
         values[i] =
             from ? known_value(from, k, earlier_row(&from->line, larger(row[i] - 1, 0), lag)) : 0;
@@ -98,9 +98,10 @@ static void read_inputs(const paths *self, const step_plan *plan) {
   const dynamic_system *system = self->system;
   for (int k = node_of_role(system, GROUPED, 0); k < system->nodes; k++) {
     if (system->reach[k] < 0) continue;
-    double *values = path_values(self, (node){k, 0});
+    double *values = path_values(self, (node){.column = k, .lag = 0});
     if (plan->like)
-      memcpy(values, path_values(plan->like, (node){k, 0}), self->lanes * sizeof(double));
+      memcpy(values, path_values(plan->like, (node){.column = k, .lag = 0}),
+             self->lanes * sizeof(double));
     for (int i = 0; !plan->like && i < self->lanes; i++)
       values[i] = plan->inputs ? known_value(plan->inputs, k, plan->row[i]) : 0;
     const int column = system->variables + k - system->first_covariate;
@@ -117,18 +118,19 @@ static void step_memories(const paths *self, bool knows_drivers) {
     const int smoothed = node_of_role(system, SMOOTHED, j);
     if (system->reach[smoothed] < 0) continue;
     const double centre = self->kind == DEVIATIONS ? 0 : system->model->centre[j];
-    const double *before = path_values(self, (node){smoothed, 1}),
-                 *value = path_values(self, (node){j, 1});
-    double *now = path_values(self, (node){smoothed, 0});
+    const double *before = path_values(self, (node){.column = smoothed, .lag = 1}),
+                 *value = path_values(self, (node){.column = j, .lag = 1});
+    double *now = path_values(self, (node){.column = smoothed, .lag = 0});
     for (int i = 0; i < self->lanes; i++)
       now[i] = before[i] + (value[i] - centre - before[i]) / MEAN_HORIZON;
   }
   for (int a = 0; !knows_drivers && a < drivers; a++) {
     double *now =
-        memcpy(path_values(self, (node){system->first_driver + a, 0}),
+        memcpy(path_values(self, (node){.column = system->first_driver + a, .lag = 0}),
                lanes_of(self, self->noise, system->variables + a), self->lanes * sizeof(double));
     for (int b = 0; b < drivers; b++) {
-      const double *before = path_values(self, (node){system->first_driver + b, 1});
+      const double *before =
+          path_values(self, (node){.column = system->first_driver + b, .lag = 1});
       for (int i = 0; i < self->lanes; i++)
         now[i] += system->model->transition[b * drivers + a] * before[i];
     }
@@ -234,8 +236,9 @@ static void step_variables(const paths *self, const step_plan *plan, double *nex
   const stored_model *model = system->model;
   for (const int *next = model->order; next < model->order + system->variables; next++) {
     const int j = *next, surprise = node_of_role(system, SURPRISE, j);
-    double *value = path_values(self, (node){j, 0}),
-           *centred = path_values(self, (node){node_of_role(system, CENTRED, j), 0});
+    double *value = path_values(self, (node){.column = j, .lag = 0}),
+           *centred =
+               path_values(self, (node){.column = node_of_role(system, CENTRED, j), .lag = 0});
     if (self->kind == DEVIATIONS && model->families[j].link != IDENTITY)
       memset(value, 0, self->lanes * sizeof(double));
     else if (model->families[j].link == LOGIT)
@@ -253,7 +256,8 @@ static void step_variables(const paths *self, const step_plan *plan, double *nex
     for (int i = 0; i < self->lanes; i++) centred[i] = value[i] - centre;
     if (system->reach[surprise] < 0) continue;
     fill_surprise(system, &self->reader, j, self->weight[system->first[j]], self->sum);
-    memcpy(path_values(self, (node){surprise, 0}), self->sum, self->lanes * sizeof(double));
+    memcpy(path_values(self, (node){.column = surprise, .lag = 0}), self->sum,
+           self->lanes * sizeof(double));
   }
 }
 
@@ -310,9 +314,11 @@ noise_source noise_source_new(job *work, const dynamic_system *system, const dou
                               int rows) {
   const stored_model *model = system->model;
   return (noise_source){
-      residuals, rows,
-      covariance_root(work, model->shocks, residuals ? 0 : model->variables, model->variables),
-      covariance_root(work, model->innovation, model->drivers, model->drivers)};
+      .residuals = residuals,
+      .rows = rows,
+      .root =
+          covariance_root(work, model->shocks, residuals ? 0 : model->variables, model->variables),
+      .driver_root = covariance_root(work, model->innovation, model->drivers, model->drivers)};
 }
 
 /* In place, from the last row up, since each reads only those before it. */
@@ -323,8 +329,9 @@ static void draw_normals(const paths *self, triangle root, int first, int count,
     double *own = lanes_of(self, noise, a);
     for (int i = 0; i < self->lanes; i++) own[i] *= triangle_row(root, a)[a];
     for (int b = 0; b < a; b++)
-      kernels.combine((columns){(const double *[]){own, lanes_of(self, noise, b)}, 2},
-                      (const double[]){1, triangle_row(root, a)[b]}, NULL, self->lanes, own);
+      kernels.combine(
+          (columns){.column = (const double *[]){own, lanes_of(self, noise, b)}, .count = 2},
+          (const double[]){1, triangle_row(root, a)[b]}, NULL, self->lanes, own);
   }
 }
 

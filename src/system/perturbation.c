@@ -43,8 +43,11 @@ void read_with_errors(job *work, const dynamic_system *system, system_reading re
   reading.read(reading.context, NULL, estimate);
   if (plan.draws == 0) return;
   factor_covariances(work, system);
-  perturbing self = {system, NEW(work, double *, system->variables), plan.windows,
-                     reading.is_square ? 1 : SMALL_STEP, 0};
+  perturbing self = {.system = system,
+                     .estimate = NEW(work, double *, system->variables),
+                     .windows = plan.windows,
+                     .step = reading.is_square ? 1 : SMALL_STEP,
+                     .seed = 0};
   for (int j = 0; j < system->variables; j++) {
     const equation *own = &system->equations[j];
     self.estimate[j] =

@@ -21,17 +21,18 @@ static normal correlation_at(const stored_model *model, size_t one, size_t other
   const double value = model->shocks[one * variables + other] /
                        sqrt(model->shocks[one * (variables + 1)]) /
                        sqrt(model->shocks[other * (variables + 1)]);
-  return isfinite(value) ? (normal){value, fmax(1 - value * value, COLLINEAR_SHARE) / windows}
-                         : (normal){0, 1 / windows};
+  return isfinite(value) ? (normal){.mean = value,
+                                    .variance = fmax(1 - value * value, COLLINEAR_SHARE) / windows}
+                         : (normal){.mean = 0, .variance = 1 / windows};
 }
 
 shared_shocks read_shared_shocks(job *work, const dynamic_system *system, const int *is_free,
                                  double windows) {
   const stored_model *model = system->model;
   const size_t variables = model->variables;
-  if (!is_free) return (shared_shocks){NULL, NULL};
-  const shared_shocks found = {NEW(work, double, variables *variables),
-                               NEW(work, double, variables *variables)};
+  if (!is_free) return (shared_shocks){.slope = NULL, .variance = NULL};
+  const shared_shocks found = {.slope = NEW(work, double, variables *variables),
+                               .variance = NEW(work, double, variables *variables)};
   const mixture prior = mixture_new(work, 1);
   mixture_bins bins = mixture_bins_new(work, 1, (double)variables * (double)variables, 0);
   for (size_t i = 0; i < variables; i++)

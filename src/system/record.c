@@ -103,7 +103,7 @@ recording *recording_new(job *work, const dynamic_system *system, const table *r
                           : NEW(work, double, padded(rows));
   }
   job_run(work, "Reading", variables, 8.0 * variables * rows, variable_task,
-          &(centring){self, vectors_new(work, 0, rows, work->threads)});
+          &(centring){.owner = self, .trust = vectors_new(work, 0, rows, work->threads)});
   for (int j = 0; system->model->has_groups && j < variables; j++)
     memcpy(self->column[node_of_role(system, GROUPED, j)], groups + (size_t)j * rows,
            rows * sizeof(double));
@@ -136,8 +136,10 @@ void set_courses(const recording *self, const double *courses) {
  * ones. It reads each shock in units of its noise. */
 static state_space whitened_model(job *work, const stored_model *model, double *root) {
   const int k = model->drivers;
-  state_space white = {k, larger(smaller(model->driver_lags, MAX_STATE / k), 2) - 1,
-                       model->variables, .noise = NEW(work, double, model->variables)};
+  state_space white = {.drivers = k,
+                       .lags = larger(smaller(model->driver_lags, MAX_STATE / k), 2) - 1,
+                       .variables = model->variables,
+                       .noise = NEW(work, double, model->variables)};
   double by_rows[MAX_DRIVERS * MAX_DRIVERS], identity[MAX_DRIVERS * MAX_DRIVERS];
   for (int cell = 0; cell < k * k; cell++) {
     by_rows[cell] = model->transition[cell % k * k + cell / k];
@@ -160,7 +162,8 @@ static state_space whitened_model(job *work, const stored_model *model, double *
 static shock_table recorded_shocks(job *work, const recording *self, const series *data) {
   const dynamic_system *system = self->system;
   const node_reader reader = recording_reader(work, self);
-  shock_table shocks = {data, series_vectors(work, data, system->variables),
+  shock_table shocks = {.data = data,
+                        .shock = series_vectors(work, data, system->variables),
                         .windows = NEW(work, sample, system->variables)};
   double *sum = NEW(work, double, self->line.length);
   for (int j = 0; j < system->variables; j++) {
@@ -185,7 +188,7 @@ triangle smooth_courses(job *work, const recording *self, int rows, int *size) {
   const stored_model *model = self->system->model;
   const int k = model->drivers;
   *size = 0;
-  if (k == 0) return (triangle){NULL, 0};
+  if (k == 0) return (triangle){.entry = NULL, .stride = 0};
   table known = *self->raw;
   known.rows = rows;
   const series *data = series_new(work, &known, 0);
@@ -241,8 +244,10 @@ static void fitted_task(void *context, int variable, int worker) {
 
 void fill_fitted(job *work, const recording *self, double *out) {
   const dynamic_system *system = self->system;
-  fitting plan = {self, NEW(work, node_reader, work->threads),
-                  NEW(work, double, (size_t)2 * work->threads * self->line.length), out};
+  fitting plan = {.owner = self,
+                  .reader = NEW(work, node_reader, work->threads),
+                  .scratch = NEW(work, double, (size_t)2 * work->threads * self->line.length),
+                  .out = out};
   for (int i = 0; i < work->threads; i++) plan.reader[i] = recording_reader(work, self);
   job_run(work, "Fitted values", system->variables,
           (double)self->line.length * system->widest * system->variables, fitted_task, &plan);

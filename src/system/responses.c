@@ -65,11 +65,12 @@ static void run_forward(const responding *self, response_worker *own, int first,
     for (int k = 0; k < system->nodes; k++) {
       if (self->place[k] < 0 || k / system->variables == CENTRED) continue;
       double *kept = own->runs[which].path + ((size_t)t * self->places + self->place[k]) * MOVES;
-      const double *now = path_values(own->ahead, (node){k, 0});
+      const double *now = path_values(own->ahead, (node){.column = k, .lag = 0});
       for (int i = 0; i < MOVES; i++) kept[i] = comes_first ? (kept[i] + now[i]) / 2 : now[i];
     }
     for (int k = 0; k < request->n_outcomes; k++) {
-      const double *now = path_values(own->ahead, (node){request->outcomes[k].variable, 0});
+      const double *now =
+          path_values(own->ahead, (node){.column = request->outcomes[k].variable, .lag = 0});
       for (int i = 0; i < count; i++)
         effect[((size_t)(first + i) * request->n_outcomes + k) * request->steps + t] +=
             which ? -now[i] : now[i];
@@ -85,8 +86,8 @@ static void carry_back(const responding *self, const run *own, node to, int step
                        const double *from) {
   if (self->place[to.column] < 0 || to.lag >= self->request->steps - step) return;
   double *later = carried_at(self, own, self->place[to.column], step + to.lag);
-  kernels.combine((columns){(const double *[]){later, from}, 2}, (double[]){1, weight}, NULL,
-                  self->outputs, later);
+  kernels.combine((columns){.column = (const double *[]){later, from}, .count = 2},
+                  (double[]){1, weight}, NULL, self->outputs, later);
 }
 
 /* A variable's sum goes into its value, and comes off its shock. */
@@ -99,7 +100,7 @@ static void carry_variable(const responding *self, const run *own, int variable,
   if (own->is_held[variable] || kernels.dot(now, now, self->outputs) < DIED_AWAY_SQUARES)
     memset(now, 0, self->outputs * sizeof(double));
   if (own->is_held[variable] && by_shock)
-    carry_back(self, own, (node){variable, 0}, step, -1, by_shock);
+    carry_back(self, own, (node){.column = variable, .lag = 0}, step, -1, by_shock);
   const bool reaches = kernels.dot(now, now, self->outputs) > 0;
   own->reaches[variable] |= reaches;
   for (int a = 0; (reaches || by_shock) && a < of->joint; a++) {
@@ -107,8 +108,8 @@ static void carry_variable(const responding *self, const run *own, int variable,
     if (reaches && of->terms[a].kind == MEASURED)
       carry_back(self, own, of->terms[a].from, step, of->weight[a], now);
     if (by_shock && parent >= 0)
-      carry_back(self, own, (node){node_of_role(system, SURPRISE, parent), 0}, step, of->weight[a],
-                 by_shock);
+      carry_back(self, own, (node){.column = node_of_role(system, SURPRISE, parent), .lag = 0},
+                 step, of->weight[a], by_shock);
   }
 }
 
@@ -126,8 +127,8 @@ static void run_backward(const responding *self, const run *own) {
       const int smoothed = node_of_role(system, SMOOTHED, j);
       if (self->place[smoothed] < 0) continue;
       const double *now = carried_at(self, own, self->place[smoothed], s);
-      carry_back(self, own, (node){smoothed, 1}, s, 1 - 1.0 / MEAN_HORIZON, now);
-      carry_back(self, own, (node){j, 1}, s, 1.0 / MEAN_HORIZON, now);
+      carry_back(self, own, (node){.column = smoothed, .lag = 1}, s, 1 - 1.0 / MEAN_HORIZON, now);
+      carry_back(self, own, (node){.column = j, .lag = 1}, s, 1.0 / MEAN_HORIZON, now);
     }
   }
 }
@@ -157,8 +158,9 @@ static int list_errors(const responding *self, response_worker *own, int lane, i
       const double value =
           path_at(self, &own->runs[d % self->n_runs], lane, of->terms[a].from, d / self->n_runs);
       if (value != 0)
-        kernels.combine((columns){(const double *[]){row, triangle_row(of->root, a)}, 2},
-                        (double[]){1, value}, NULL, padded(a + 1), row);
+        kernels.combine(
+            (columns){.column = (const double *[]){row, triangle_row(of->root, a)}, .count = 2},
+            (double[]){1, value}, NULL, padded(a + 1), row);
     }
     row[joint] = shared * own->surprise[d];
     own->views[d] = row;
@@ -170,14 +172,22 @@ static int list_errors(const responding *self, response_worker *own, int lane, i
 static void fill_error_covariance(const responding *self, response_worker *own, int lane,
                                   int source, int variable) {
   const int entries = self->entries, window = self->lags * self->width;
-  const columns rows = {own->views, entries};
-  fill_cross_products(&(product){rows, rows, .end = list_errors(self, own, lane, source, variable),
-                                 .lower_only = true, .out = own->covariance, .stride = entries});
+  const columns rows = {.column = own->views, .count = entries};
+  fill_cross_products(&(product){.a = rows,
+                                 .b = rows,
+                                 .end = list_errors(self, own, lane, source, variable),
+                                 .lower_only = true,
+                                 .out = own->covariance,
+                                 .stride = entries});
   for (int d = 0; d < entries; d++)
     own->views[d] = own->runs[d % self->n_runs].reversed +
                     (size_t)(self->request->steps - 1 - d / self->n_runs) * self->width;
-  kernels.cross_products(&(product){rows, rows, self->weak + (size_t)variable * window,
-                                    .end = window, .lower_only = true, .out = own->covariance,
+  kernels.cross_products(&(product){.a = rows,
+                                    .b = rows,
+                                    .weight = self->weak + (size_t)variable * window,
+                                    .end = window,
+                                    .lower_only = true,
+                                    .out = own->covariance,
                                     .stride = entries});
 }
 
@@ -189,8 +199,8 @@ static void add_squares(const responding *self, response_worker *own, int variab
     for (int d = begin; d < last; d++)
       own->views[d] =
           carried_at(self, &own->runs[d % self->n_runs], variable, h - d / self->n_runs);
-    kernels.combine((columns){own->views + begin, last - begin}, own->column + begin, NULL,
-                    self->outputs, own->sum);
+    kernels.combine((columns){.column = own->views + begin, .count = last - begin},
+                    own->column + begin, NULL, self->outputs, own->sum);
     kernels.subtract_squares(own->sum, self->outputs,
                              own->minus_variance + (size_t)h * self->outputs);
   }
@@ -233,7 +243,7 @@ static void fill_surprises(const responding *self, response_worker *own, int lan
     own->surprise[d] = 0;
     if (source >= system->variables || (step > 0 && !self->request->is_sustained)) continue;
     const equation *its = &system->equations[system->first[source]];
-    own->surprise[d] = path_at(self, of, lane, (node){source, 0}, step);
+    own->surprise[d] = path_at(self, of, lane, (node){.column = source, .lag = 0}, step);
     for (int a = 0; a < its->joint; a++)
       if (its->terms[a].kind == MEASURED)
         own->surprise[d] -= its->weight[a] * path_at(self, of, lane, its->terms[a].from, step);
@@ -255,7 +265,7 @@ static void fill_variance(const responding *self, response_worker *own, int whic
     for (int t = 0; t < request->steps; t++)
       for (int j = 0; j < variables; j++)
         next->reversed[(size_t)(request->steps - 1 - t) * self->width + j] =
-            path_at(self, next, lane, (node){j, 0}, t);
+            path_at(self, next, lane, (node){.column = j, .lag = 0}, t);
   }
   own->knows_carried = !request->is_sustained;
   fill_surprises(self, own, lane, source);
@@ -291,7 +301,7 @@ static void moves_task(void *context, int task, int worker) {
 static response_worker worker_new(job *work, const responding *self) {
   const dynamic_system *system = self->request->system;
   const size_t steps = self->request->steps, entries = self->entries, cells = steps * self->outputs;
-  response_worker own = {paths_new(work, system, DEVIATIONS, MOVES),
+  response_worker own = {.ahead = paths_new(work, system, DEVIATIONS, MOVES),
                          .leads = NEW(work, bool, system->variables),
                          .covariance = NEW(work, double, (entries * entries)),
                          .diagonal = NEW(work, double, entries),
@@ -305,10 +315,11 @@ static response_worker worker_new(job *work, const responding *self) {
     if (self->request->moves[i].column < system->variables)
       own.leads[self->request->moves[i].column] = true;
   for (int r = 0; r < self->n_runs; r++)
-    own.runs[r] = (run){NEW(work, double, (steps * self->places * MOVES)),
-                        NEW(work, double, (steps + self->lags) * self->width),
-                        NEW(work, double, (self->places * cells)),
-                        NEW(work, bool, system->variables), NEW(work, bool, system->variables)};
+    own.runs[r] = (run){.path = NEW(work, double, (steps * self->places * MOVES)),
+                        .reversed = NEW(work, double, (steps + self->lags) * self->width),
+                        .carried = NEW(work, double, (self->places * cells)),
+                        .is_held = NEW(work, bool, system->variables),
+                        .reaches = NEW(work, bool, system->variables)};
   return own;
 }
 
@@ -342,13 +353,13 @@ static void list_weak(job *work, responding *self) {
 void linear_effects(job *work, const effect_request *request, bool has_joint, effect_table out) {
   const int n_runs = request->n_mediators > 0 ? MOST_RUNS : 1,
             variables = request->system->variables;
-  responding self = {work,
-                     request,
-                     has_joint,
-                     n_runs,
-                     n_runs * request->steps,
-                     padded(variables),
-                     padded(request->n_outcomes),
+  responding self = {.work = work,
+                     .request = request,
+                     .has_joint = has_joint,
+                     .n_runs = n_runs,
+                     .entries = n_runs * request->steps,
+                     .width = padded(variables),
+                     .outputs = padded(request->n_outcomes),
                      .out = out,
                      .workers = NEW(work, response_worker, work->threads)};
   list_places(work, &self);

@@ -41,7 +41,7 @@ static void squares_task(void *context, int block, int worker) {
     step_paths(ahead, &(step_plan){0});
     if (t == 0) memset(ahead->noise, 0, (size_t)self->shocks * self->lanes * sizeof(double));
     for (int k = 0; k < request->n_targets; k++) {
-      const double *response = path_values(ahead, (node){request->target[k], 0});
+      const double *response = path_values(ahead, (node){.column = request->target[k], .lag = 0});
       for (int i = 0; i < count; i++) {
         double *cell = squares_of(self, first + i) + (size_t)k * request->steps + t;
         *cell = response[i] * response[i] + (t > 0 ? cell[-1] : 0);
@@ -95,20 +95,22 @@ void variance_shares(job *work, const dynamic_system *system, const share_reques
                      error_plan plan, double *estimate, double *error) {
   const int shocks = system->variables + system->model->drivers;
   const size_t cells = (size_t)request->steps * request->n_targets;
-  sharing self = {work,
-                  system,
-                  request,
-                  plan.windows,
-                  shocks,
-                  block_lanes(shocks + request->factors),
-                  NEW(work, paths *, work->threads),
-                  NEW(work, double, shocks),
-                  NEW(work, double, shocks),
-                  NEW(work, double, (cells * request->factors)),
+  sharing self = {.work = work,
+                  .system = system,
+                  .request = request,
+                  .windows = plan.windows,
+                  .shocks = shocks,
+                  .lanes = block_lanes(shocks + request->factors),
+                  .ahead = NEW(work, paths *, work->threads),
+                  .own = NEW(work, double, shocks),
+                  .shared_factor = NEW(work, double, shocks),
+                  .by_factor = NEW(work, double, (cells * request->factors)),
                   .total = NEW(work, double, cells)};
   for (int i = 0; i < work->threads; i++)
     self.ahead[i] = paths_new(work, system, DEVIATIONS, self.lanes);
-  const system_reading reading = {read_shares, &self, cells * (shocks + (request->factors > 0)),
-                                  true};
+  const system_reading reading = {.read = read_shares,
+                                  .context = &self,
+                                  .cells = cells * (shocks + (request->factors > 0)),
+                                  .is_square = true};
   read_with_errors(work, system, reading, plan, estimate, error);
 }

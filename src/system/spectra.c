@@ -48,7 +48,7 @@ static void transform(const spectrum *self, const spectrum_worker *own, const do
                       int lags, int frequency, split_complex out) {
   const int width = self->filter->width;
   for (int l = 0; l <= lags; l++) own->views[l] = by_lag + (size_t)l * width;
-  const columns rows = {own->views, lags + 1};
+  const columns rows = {.column = own->views, .count = lags + 1};
   kernels.combine(rows, self->waves[frequency].re, NULL, width, out.re);
   kernels.combine(rows, self->waves[frequency].im, NULL, width, out.im);
 }
@@ -70,9 +70,9 @@ static void coherence_task(void *context, int source, int worker) {
 
 /* row += (re + i im) other */
 static void add_multiple(split_complex row, double re, double im, split_complex other, int width) {
-  kernels.combine((columns){(const double *[]){row.re, other.re, other.im}, 3},
+  kernels.combine((columns){.column = (const double *[]){row.re, other.re, other.im}, .count = 3},
                   (const double[]){1, re, -im}, NULL, width, row.re);
-  kernels.combine((columns){(const double *[]){row.im, other.im, other.re}, 3},
+  kernels.combine((columns){.column = (const double *[]){row.im, other.im, other.re}, .count = 3},
                   (const double[]){1, re, im}, NULL, width, row.im);
 }
 
@@ -238,16 +238,16 @@ static void read_spectrum(void *context, stream *random, double *out) {
 }
 
 static split_complex complex_new(job *work, int length) {
-  return (split_complex){NEW(work, double, length), NEW(work, double, length)};
+  return (split_complex){.re = NEW(work, double, length), .im = NEW(work, double, length)};
 }
 
 static spectrum_worker worker_new(job *work, const spectrum *self) {
   const int width = self->filter->width;
   const size_t size = self->filter->longest + 1;
-  const spectrum_worker own = {NEW(work, double, (size * width)),
-                               NEW(work, const double *, size),
-                               complex_new(work, width),
-                               NEW(work, split_complex, self->variables),
+  const spectrum_worker own = {.by_lag = NEW(work, double, (size * width)),
+                               .views = NEW(work, const double *, size),
+                               .sum = complex_new(work, width),
+                               .matrix = NEW(work, split_complex, self->variables),
                                .gained = NEW(work, double, (size * size)),
                                .information = NEW(work, double, (size * size)),
                                .next = NEW(work, double, (size * size)),
@@ -265,10 +265,10 @@ static spectrum_worker worker_new(job *work, const spectrum *self) {
 bool spectral_measures(job *work, const dynamic_system *system, const spectrum_request *request,
                        error_plan plan, double *estimate, double *error) {
   const int frequencies = request->first[request->bands], variables = system->variables;
-  spectrum self = {request,
-                   whitening_new(work, system),
-                   variables,
-                   plan.windows,
+  spectrum self = {.request = request,
+                   .filter = whitening_new(work, system),
+                   .variables = variables,
+                   .windows = plan.windows,
                    .waves = NEW(work, split_complex, frequencies),
                    .workers = NEW(work, spectrum_worker, work->threads)};
   for (int f = 0; f < frequencies; f++) {
@@ -276,8 +276,10 @@ bool spectral_measures(job *work, const dynamic_system *system, const spectrum_r
     fill_sinusoid(request->frequency[f], self.filter->longest + 1, self.waves[f]);
   }
   for (int i = 0; i < work->threads; i++) self.workers[i] = worker_new(work, &self);
-  const system_reading reading = {read_spectrum, &self,
-                                  (size_t)variables * variables * request->bands, true};
+  const system_reading reading = {.read = read_spectrum,
+                                  .context = &self,
+                                  .cells = (size_t)variables * variables * request->bands,
+                                  .is_square = true};
   read_with_errors(work, system, reading, plan, estimate, error);
   return self.is_invertible;
 }

@@ -21,7 +21,7 @@ double largest_root(job *work, const dynamic_system *system) {
     for (int t = 0; t < steps && !job_stopped(work); t++) {
       step_paths(ahead, &(step_plan){0});
       for (int j = 0; j < system->variables; j++)
-        peak = fmax(peak, fabs(path_values(ahead, (node){j, 0})[0]) / spread[j]);
+        peak = fmax(peak, fabs(path_values(ahead, (node){.column = j, .lag = 0})[0]) / spread[j]);
     }
     if (peak == 0 || (before == 0 && peak > DECISIVE_CHANGE)) return pow(peak, 1.0 / steps);
     if (before > 0 && (fabs(log(peak)) > log(DECISIVE_CHANGE) || 2 * steps > MOST_STEPS))
@@ -45,7 +45,8 @@ int explosive_step(job *work, const dynamic_system *system, const int *is_held, 
     step_paths(ahead, &(step_plan){0});
     largest[t] = t > 0 ? largest[t - 1] : 0;
     for (int j = 0; j < system->variables; j++) {
-      const double size = fabs(path_values(ahead, (node){j, 0})[0]) / system->model->spread[j];
+      const double size =
+          fabs(path_values(ahead, (node){.column = j, .lag = 0})[0]) / system->model->spread[j];
       if (size <= largest[t]) continue;
       largest[t] = isnan(size) ? INFINITY : size;
       if (first == 0) *variable = j;

@@ -13,7 +13,7 @@ static int clock_node(dynamic_system *self, term what) {
 }
 
 static system_term plain_term(int from, int lag) {
-  return (system_term){MEASURED, {from, lag}, .other = NO_NODE};
+  return (system_term){.kind = MEASURED, .from = {.column = from, .lag = lag}, .other = NO_NODE};
 }
 
 /* A driver's stored terms stand for its estimate, and the loadings take their place. */
@@ -30,21 +30,26 @@ static system_term convert(dynamic_system *self, const equation_term *stored) {
   case WEAK:
     return plain_term(node_of_role(self, CENTRED, what.index), what.lag);
   case LEVEL:
-    return (system_term){LEVEL, {what.index, what.lag}, NO_NODE, .at = what.at};
+    return (system_term){.kind = LEVEL,
+                         .from = {.column = what.index, .lag = what.lag},
+                         .other = NO_NODE,
+                         .at = what.at};
   case BEND:
-    return (system_term){BEND,
-                         {what.index < self->variables ? node_of_role(self, CENTRED, what.index)
-                                                       : node_of_column(self, what.index),
-                          what.lag},
-                         NO_NODE,
+    return (system_term){.kind = BEND,
+                         .from = {.column = what.index < self->variables
+                                                ? node_of_role(self, CENTRED, what.index)
+                                                : node_of_column(self, what.index),
+                                  .lag = what.lag},
+                         .other = NO_NODE,
                          .at = what.at,
-                         stored->centre,
-                         stored->slope};
+                         .centre = stored->centre,
+                         .slope = stored->slope};
   case PRODUCT:
     return (system_term){
-        PRODUCT,
-        {node_of_role(self, CENTRED, what.index), what.lag},
-        .other = {node_of_role(self, CENTRED, stored->other.column), stored->other.lag}};
+        .kind = PRODUCT,
+        .from = {.column = node_of_role(self, CENTRED, what.index), .lag = what.lag},
+        .other = {.column = node_of_role(self, CENTRED, stored->other.column),
+                  .lag = stored->other.lag}};
   default:
     return plain_term(self->first_clock, 0);
   }
@@ -63,7 +68,8 @@ static void fill_equation(job *work, dynamic_system *self, int variable, int lev
   const int weak = model->weak_estimate ? variables * model->n_lags : 0,
             loadings = levels == 1 ? model->drivers * model->driver_lags : 0;
   equation *to = &self->equations[self->first[variable] + level];
-  *to = (equation){joint, .terms = NEW(work, system_term, joint + 1 + weak + loadings),
+  *to = (equation){.joint = joint,
+                   .terms = NEW(work, system_term, joint + 1 + weak + loadings),
                    .weight = NEW(work, double, joint + 1 + weak + loadings)};
   for (int i = first; i < first + joint; i++)
     append(to, convert(self, &model->terms[i]), model->coefficient[i]);
@@ -86,12 +92,13 @@ static void mark_read(dynamic_system *self, node at) {
   self->reach[at.column] = larger(self->reach[at.column], at.lag);
   self->depth = larger(self->depth, at.lag);
   const int variable = at.column % self->variables, role = at.column / self->variables;
-  if (role == SMOOTHED) mark_read(self, (node){variable, 1});
+  if (role == SMOOTHED) mark_read(self, (node){.column = variable, .lag = 1});
   if (role != SURPRISE || !is_new) return;
   const equation *own = &self->equations[self->first[variable]];
   for (int i = 0; i < own->recorded; i++) {
     const int parent = same_step_parent(self, &own->terms[i]);
-    if (parent >= 0) mark_read(self, (node){node_of_role(self, SURPRISE, parent), 0});
+    if (parent >= 0)
+      mark_read(self, (node){.column = node_of_role(self, SURPRISE, parent), .lag = 0});
   }
 }
 
@@ -112,8 +119,8 @@ static int delay_of(const dynamic_system *self, const system_term *what) {
 dynamic_system *system_new(job *work, const stored_model *model) {
   const int variables = model->variables, terms = model->first[variables];
   dynamic_system *self = NEW(work, dynamic_system, 1);
-  *self = (dynamic_system){model,
-                           variables,
+  *self = (dynamic_system){.model = model,
+                           .variables = variables,
                            .first_covariate = ROLES * variables,
                            .clock = NEW(work, term, terms + 1),
                            .depth = 1,
@@ -194,11 +201,19 @@ static void add_product(const dynamic_system *self, const node_reader *reader,
  * unless it is a covariate's. */
 static hinge bend_of(const dynamic_system *self, const system_term *what) {
   if (is_covariate_node(self, what->from.column))
-    return (hinge){what->at, what->centre, what->slope, -INFINITY, INFINITY};
+    return (hinge){.knot = what->at,
+                   .centre = what->centre,
+                   .slope = what->slope,
+                   .low = -INFINITY,
+                   .high = INFINITY};
   const int variable = what->from.column % self->variables;
   const family *kind = &self->model->families[variable];
   const double centre = self->model->centre[variable];
-  return (hinge){what->at, what->centre, what->slope, kind->low - centre, kind->high - centre};
+  return (hinge){.knot = what->at,
+                 .centre = what->centre,
+                 .slope = what->slope,
+                 .low = kind->low - centre,
+                 .high = kind->high - centre};
 }
 
 static bool is_summed(const node_reader *reader, const system_term *what) {
@@ -213,7 +228,8 @@ void sum_terms(const dynamic_system *self, const node_reader *reader, const equa
     reader->views[count] = reader->values(reader->owner, of->terms[i].from);
     reader->weights[count++] = weight[i];
   }
-  kernels.combine((columns){reader->views, count}, reader->weights, NULL, reader->length, out);
+  kernels.combine((columns){.column = reader->views, .count = count}, reader->weights, NULL,
+                  reader->length, out);
   for (int i = begin; !reader->is_straight && i < smaller(end, of->joint); i++) {
     const system_term *what = &of->terms[i];
     if (what->kind == MEASURED || !is_summed(reader, what)) continue;
@@ -230,16 +246,17 @@ void fill_surprise(const dynamic_system *self, const node_reader *reader, int va
                    const double *weight, double *sum) {
   const equation *own = &self->equations[self->first[variable]];
   int count = 0;
-  reader->views[count] = reader->values(reader->owner, (node){variable, 0});
+  reader->views[count] = reader->values(reader->owner, (node){.column = variable, .lag = 0});
   reader->weights[count++] = 1;
   reader->views[count] = sum;
   reader->weights[count++] = -1;
   for (int i = 0; i < own->recorded; i++) {
     const int parent = same_step_parent(self, &own->terms[i]);
     if (parent < 0) continue;
-    reader->views[count] =
-        reader->values(reader->owner, (node){node_of_role(self, SURPRISE, parent), 0});
+    reader->views[count] = reader->values(
+        reader->owner, (node){.column = node_of_role(self, SURPRISE, parent), .lag = 0});
     reader->weights[count++] = weight[i];
   }
-  kernels.combine((columns){reader->views, count}, reader->weights, NULL, reader->length, sum);
+  kernels.combine((columns){.column = reader->views, .count = count}, reader->weights, NULL,
+                  reader->length, sum);
 }

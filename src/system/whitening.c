@@ -17,12 +17,12 @@ static void factor_errors(job *work, whitening *self) {
     memcpy(lanes_of(ahead, ahead->noise, j), triangle_row(shocks, j), (j + 1) * sizeof(double));
   step_paths(ahead, &(step_plan){0});
   for (int j = 0; j < variables; j++) {
-    const double *own = path_values(ahead, (node){j, 0});
+    const double *own = path_values(ahead, (node){.column = j, .lag = 0});
     self->deviation[j] = sqrt(kernels.dot(own, own, self->width));
     for (int k = 0; k <= j; k++)
       triangle_row(self->root, j)[k] =
-          kernels.dot(own, path_values(ahead, (node){k, 0}), self->width) / self->deviation[j] /
-          self->deviation[k];
+          kernels.dot(own, path_values(ahead, (node){.column = k, .lag = 0}), self->width) /
+          self->deviation[j] / self->deviation[k];
   }
   cholesky_rows(self->root, 0, variables);
 }
@@ -30,10 +30,10 @@ static void factor_errors(job *work, whitening *self) {
 whitening *whitening_new(job *work, const dynamic_system *system) {
   const int variables = system->variables;
   whitening *self = NEW(work, whitening, 1);
-  *self = (whitening){work,
-                      *system,
-                      padded(variables),
-                      system->depth,
+  *self = (whitening){.work = work,
+                      .system = *system,
+                      .width = padded(variables),
+                      .longest = system->depth,
                       .lags = NEW(work, int, variables),
                       .root = triangle_new(work, variables),
                       .deviation = NEW(work, double, variables),
@@ -69,7 +69,8 @@ static void filter_task(void *context, int block, int worker) {
     }
     step_paths(ahead, &(step_plan){0});
     for (int j = 0; j < system->variables; j++) {
-      const double *shock = path_values(ahead, (node){node_of_role(system, SURPRISE, j), 0}),
+      const double *shock = path_values(
+                       ahead, (node){.column = node_of_role(system, SURPRISE, j), .lag = 0}),
                    scale = 1 / self->unit[j];
       for (int i = 0; i < count; i++) {
         const double weight = filter_weights(self, first + i, t)[j] = shock[i] * scale;

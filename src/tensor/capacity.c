@@ -83,11 +83,19 @@ static void capacity_task(void *context, int task, int worker) {
 
 void channel_capacities(job *work, const double *rows, int channels, int inputs, int outputs,
                         double *capacity) {
-  capacity_work self = {work, rows, inputs, outputs, NEW(work, channel, work->threads), capacity};
+  capacity_work self = {.work = work,
+                        .rows = rows,
+                        .inputs = inputs,
+                        .outputs = outputs,
+                        .workers = NEW(work, channel, work->threads),
+                        .capacity = capacity};
   for (int i = 0; i < work->threads; i++)
-    self.workers[i] = (channel){NEW(work, const double *, inputs), NEW(work, double, inputs),
-                                NEW(work, double, inputs),         NEW(work, double, inputs),
-                                NEW(work, double, inputs),         NEW(work, double, inputs),
-                                NEW(work, double, outputs)};
+    self.workers[i] = (channel){.row = NEW(work, const double *, inputs),
+                                .negative_entropy = NEW(work, double, inputs),
+                                .share = NEW(work, double, inputs),
+                                .trial = NEW(work, double, inputs),
+                                .divergence = NEW(work, double, inputs),
+                                .trial_divergence = NEW(work, double, inputs),
+                                .log_output = NEW(work, double, outputs)};
   job_run(work, "Capacity", channels, 2000.0 * channels * inputs * outputs, capacity_task, &self);
 }

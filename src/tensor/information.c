@@ -43,8 +43,8 @@ static int dense_limit(int rows) { return larger(rows, LEAST_DENSE_CELLS); }
 
 receiver receiver_new(job *work, int rows) {
   return (receiver){.rows = rows,
-                    .past = {NEW(work, int, rows), 0},
-                    .output = {NEW(work, int, rows), 0},
+                    .past = {.id = NEW(work, int, rows), .count = 0},
+                    .output = {.id = NEW(work, int, rows), .count = 0},
                     .met = NEW(work, int, rows),
                     .scratch = word_scratch_new(work, rows),
                     .table = NEW(work, int, 2 * (size_t)dense_limit(rows)),
@@ -55,7 +55,7 @@ receiver receiver_new(job *work, int rows) {
 }
 
 void receiver_prepare(receiver *self, const timeline *line, term output) {
-  number_words(&self->output, line, (term_list){&output, 1}, &self->scratch);
+  number_words(&self->output, line, (term_list){.item = &output, .count = 1}, &self->scratch);
   self->cell_inputs = 0;
   self->n_sorted = -1;
 }
@@ -144,7 +144,7 @@ static information sparse_information(receiver *self, const word_ids *input, int
 
 information shifted_information(receiver *self, const word_ids *input, int shift) {
   const double cells = (double)self->past.count * input->count * self->output.count;
-  if (cells == 0) return (information){NAN, 0, 0};
+  if (cells == 0) return (information){.bits = NAN, .windows = 0, .df = 0};
   return (cells <= dense_limit(self->rows) ? dense_information
                                            : sparse_information)(self, input, shift % self->rows);
 }
@@ -169,15 +169,18 @@ information conditional_information(job *work, const timeline *line, term_list t
   const double cells = word_count(terms);
   const term output = terms.item[terms.count - 1];
   if (cells <= dense_limit(line->rows)) {
-    const int pasts = (int)word_count((term_list){terms.item, n_past}),
+    const int pasts = (int)word_count((term_list){.item = terms.item, .count = n_past}),
               outputs = (int)alphabet_size(output.series);
     int *table = NEW(work, int, cells);
     count_words(work, line, terms, table);
     return table_information(table, pasts, (int)cells / pasts / outputs, outputs,
                              NEW(work, int, outputs));
   }
-  word_work self = {
-      line, terms, n_past, receiver_new(work, line->rows), {NEW(work, int, line->rows), 0}};
+  word_work self = {.line = line,
+                    .terms = terms,
+                    .n_past = n_past,
+                    .target = receiver_new(work, line->rows),
+                    .input = {.id = NEW(work, int, line->rows), .count = 0}};
   start_words(&self.target.past, line);
   start_words(&self.input, line);
   job_run(work, "Counting", terms.count - 1, 0, word_task, &self);

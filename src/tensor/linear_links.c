@@ -21,8 +21,10 @@ typedef struct {
 static void add_trend(job *work, series *data) {
   const int waves = smaller(MAX_APPENDED - 1, larger(data->raw.rows / ROWS_PER_WAVE, CURVE_DEGREE));
   for (int order = 0; order <= waves; order++)
-    fill_clock_term(&data->raw, (term){order ? WANDER : CURVE, larger(order, 1), .at = data->span},
-                    series_append(work, data));
+    fill_clock_term(
+        &data->raw,
+        (term){.kind = order ? WANDER : CURVE, .index = larger(order, 1), .at = data->span},
+        series_append(work, data));
 }
 
 /* Also finds the windows in which all the nodes are observed. */
@@ -32,17 +34,18 @@ static void list_nodes(link_model *self, const link_request *request, int depth,
   int deepest = depth;
   self->size = 0;
   for (int j = series_intercept(data).column; j < data->n_columns; j++)
-    self->nodes[self->size++] = (node){j, 0};
-  for (int lag = 1; lag <= depth; lag++) self->nodes[self->size++] = (node){0, lag};
+    self->nodes[self->size++] = (node){.column = j, .lag = 0};
+  for (int lag = 1; lag <= depth; lag++)
+    self->nodes[self->size++] = (node){.column = 0, .lag = lag};
   for (int i = 0; i < self->links; i++) {
     const int last = smaller(request->delay[i] + side_lags, request->max_delay);
     self->first[i] = self->size;
     for (int lag = larger(request->delay[i] - side_lags, 1); lag <= last; lag++)
-      self->nodes[self->size++] = (node){i + 1, lag};
+      self->nodes[self->size++] = (node){.column = i + 1, .lag = lag};
     deepest = larger(deepest, last);
   }
   self->first[self->links] = self->size;
-  self->nodes[self->size++] = (node){0, 0};
+  self->nodes[self->size++] = (node){.column = 0, .lag = 0};
   sample_reset(windows, deepest);
   for (int i = 0; i < self->size; i++) sample_require(windows, self->nodes[i]);
 }
@@ -60,7 +63,8 @@ static void sweep(const link_model *self, int at) {
     if (i == at) continue;
     double *row = sums_row(self, i);
     const double slope = row[at] * inverse, weight[] = {1, -slope};
-    kernels.combine((columns){(const double *[]){row, own}, 2}, weight, NULL, width, row);
+    kernels.combine((columns){.column = (const double *[]){row, own}, .count = 2}, weight, NULL,
+                    width, row);
     row[at] = sign * slope;
   }
   for (int j = 0; j < self->size; j++) own[j] *= sign * inverse;
@@ -112,14 +116,14 @@ static void fill_forecast(job *work, const link_model *self, const sample *windo
   const double **view = NEW(work, const double *, self->size);
   double *weight = NEW(work, double, self->size);
   int count = 0;
-  view[count] = series_view(data, (node){0, 0});
+  view[count] = series_view(data, (node){.column = 0, .lag = 0});
   weight[count++] = 1;
   for (int i = 0; i < self->size; i++) {
     if (!self->is_swept[i]) continue;
     view[count] = series_view(data, self->nodes[i]);
     weight[count++] = -sums_row(self, i)[self->size - 1];
   }
-  kernels.combine((columns){view, count}, weight, NULL, data->length, out);
+  kernels.combine((columns){.column = view, .count = count}, weight, NULL, data->length, out);
   /* The raw value less the residual keeps the absorbed means. */
   for (int t = 0; t < data->raw.rows; t++)
     out[t] = windows->mask[t] > 0 ? data->raw.column[0][t] - data->column[0].scale * out[t] : NAN;
@@ -130,7 +134,8 @@ void fit_links(job *work, series *data, const link_request *request, int *is_kep
   const int links = data->raw.variables - 1;
   add_trend(work, data);
   const int most = data->n_columns + request->depth + links * 2 * MAX_SIDE_LAGS;
-  link_model self = {NEW(work, node, most), .links = links, .first = NEW(work, int, links + 1)};
+  link_model self = {
+      .nodes = NEW(work, node, most), .links = links, .first = NEW(work, int, links + 1)};
   sample windows = sample_new(work, data);
   /* Gaps and short series take fewer lags. */
   for (int depth = request->depth, side_lags = MAX_SIDE_LAGS;;

@@ -66,27 +66,32 @@ static void channel_task(void *context, int past, int worker) {
 }
 
 product_rule test_product_rule(job *work, const timeline *line, term_list terms, int n_past) {
-  const int pasts = (int)word_count((term_list){terms.item, n_past});
-  const int mediators = (int)word_count((term_list){terms.item + n_past, terms.count - n_past - 2});
+  const int pasts = (int)word_count((term_list){.item = terms.item, .count = n_past});
+  const int mediators =
+      (int)word_count((term_list){.item = terms.item + n_past, .count = terms.count - n_past - 2});
   const int inputs = (int)alphabet_size(terms.item[terms.count - 2].series),
             outputs = (int)alphabet_size(terms.item[terms.count - 1].series);
   const size_t cells = (size_t)inputs * outputs;
   const int size = (inputs - 1) * (outputs - 1);
   int *counts = NEW(work, int, cells *pasts *mediators), *pooled = NEW(work, int, cells *pasts),
       *scratch = NEW(work, int, outputs);
-  const stratum_sums sums = {inputs,
-                             outputs,
-                             NEW(work, double, inputs),
-                             NEW(work, double, outputs),
-                             NEW(work, double, size),
-                             triangle_new(work, size)};
+  const stratum_sums sums = {.inputs = inputs,
+                             .outputs = outputs,
+                             .row_share = NEW(work, double, inputs),
+                             .column_share = NEW(work, double, outputs),
+                             .excess = NEW(work, double, size),
+                             .variance = triangle_new(work, size)};
   count_words(work, line, terms, counts);
 
   product_rule result = {
       .with_mediator = table_information(counts, pasts * mediators, inputs, outputs, scratch)};
   /* No operations are declared, so the tasks run in order and can share their sums. */
   job_run(work, "Product rule", pasts, 0, channel_task,
-          &(rule_work){sums, mediators, counts, pooled, &result});
+          &(rule_work){.sums = sums,
+                       .mediators = mediators,
+                       .counts = counts,
+                       .pooled = pooled,
+                       .result = &result});
   result.without_mediator = table_information(pooled, pasts, inputs, outputs, scratch);
   return result;
 }

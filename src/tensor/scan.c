@@ -38,17 +38,18 @@ static receiver *new_receivers(job *work, int rows) {
 
 void scan_shifts(job *work, const timeline *line, term_list terms, int n_past, const int *shift,
                  int count, information *out) {
-  shift_work self = {work,
-                     line,
-                     {terms.item, n_past},
-                     terms.item[terms.count - 1],
-                     {NEW(work, int, line->rows), 0},
-                     new_receivers(work, line->rows),
-                     shift,
-                     count,
-                     out};
-  const term_list input = {terms.item + n_past, terms.count - n_past - 1};
-  number_words(&self.input, &(timeline){line->rows, input.count - 1, line->age}, input,
+  shift_work self = {.work = work,
+                     .line = line,
+                     .past = {.item = terms.item, .count = n_past},
+                     .output = terms.item[terms.count - 1],
+                     .input = {.id = NEW(work, int, line->rows), .count = 0},
+                     .targets = new_receivers(work, line->rows),
+                     .shift = shift,
+                     .count = count,
+                     .out = out};
+  const term_list input = {.item = terms.item + n_past, .count = terms.count - n_past - 1};
+  number_words(&self.input,
+               &(timeline){.rows = line->rows, .depth = input.count - 1, .age = line->age}, input,
                &self.targets[0].scratch);
   job_run(work, "Surrogates", (count + SHIFTS_PER_TASK - 1) / SHIFTS_PER_TASK,
           2.0 * count * line->rows, shift_task, &self);
@@ -66,13 +67,13 @@ static void number_history(word_ids *words, const timeline *line, const symbol_s
                            int first_lag, int history, word_scratch *scratch) {
   start_words(words, line);
   for (int k = 0; k < history; k++)
-    extend_words(words, line->rows, (term){series, first_lag + k}, scratch);
+    extend_words(words, line->rows, (term){.series = series, .lag = first_lag + k}, scratch);
 }
 
 static void input_task(void *context, int task, int worker) {
   const pair_work *self = context;
   const pair_request *request = self->request;
-  const timeline line = {request->rows, 0, request->age};
+  const timeline line = {.rows = request->rows, .depth = 0, .age = request->age};
   number_history(&self->input[task], &line, &request->series[task], 0, 1,
                  &self->targets[worker].scratch);
 }
@@ -82,9 +83,9 @@ static int choose_history(const pair_request *request, receiver *target,
                           const symbol_series *series, word_ids *older) {
   int history = request->least_history;
   for (; history < request->most_history; history++) {
-    const timeline line = {request->rows, history + 1, request->age};
+    const timeline line = {.rows = request->rows, .depth = history + 1, .age = request->age};
     number_history(&target->past, &line, series, 1, history, &target->scratch);
-    receiver_prepare(target, &line, (term){series, 0});
+    receiver_prepare(target, &line, (term){.series = series, .lag = 0});
     number_history(older, &line, series, history + 1, 1, &target->scratch);
     const information gain = shifted_information(target, older, 0);
     if (!(2 * log(2) * gain.windows * gain.bits > gain.df * log(gain.windows))) break;
@@ -133,12 +134,13 @@ static void target_task(void *context, int task, int worker) {
   const symbol_series *series = &request->series[task];
   const int history = result->history[task] =
       choose_history(request, target, series, &self->input[request->variables + worker]);
-  const timeline line = {request->rows, larger(history, request->max_delay), request->age};
+  const timeline line = {
+      .rows = request->rows, .depth = larger(history, request->max_delay), .age = request->age};
   number_history(&target->past, &line, series, 1, history, &target->scratch);
-  receiver_prepare(target, &line, (term){series, 0});
+  receiver_prepare(target, &line, (term){.series = series, .lag = 0});
   for (int source = 0; source < request->variables; source++) {
     const size_t cell = (size_t)task * request->variables + source;
-    information best = {NAN, 0, 0};
+    information best = {.bits = NAN, .windows = 0, .df = 0};
     result->delay[cell] = 1;
     for (int delay = 1; source != task && delay <= request->max_delay && !job_stopped(self->work);
          delay++) {
@@ -157,8 +159,11 @@ static void target_task(void *context, int task, int worker) {
 }
 
 void scan_pairs(job *work, const pair_request *request, const pair_result *result) {
-  pair_work self = {work, request, result, new_receivers(work, request->rows),
-                    NEW(work, word_ids, request->variables + work->threads)};
+  pair_work self = {.work = work,
+                    .request = request,
+                    .result = result,
+                    .targets = new_receivers(work, request->rows),
+                    .input = NEW(work, word_ids, request->variables + work->threads)};
   for (int j = 0; j < request->variables + work->threads; j++)
     self.input[j].id = NEW(work, int, request->rows);
   const double cells = (double)request->rows * request->variables;

@@ -25,7 +25,7 @@ static void measure_task(void *context, int task, int worker) {
 
 void measure_symbols(job *work, symbol_series *series, int count, int rows) {
   job_run(work, "Reading", count, (double)count * rows, measure_task,
-          &(measure_work){series, rows});
+          &(measure_work){.series = series, .rows = rows});
 }
 
 double word_count(term_list terms) {
@@ -91,7 +91,12 @@ static void count_task(void *context, int task, int worker) {
 void count_words(job *work, const timeline *line, term_list terms, int *table) {
   const int windows = line->rows - line->depth;
   if (windows <= 0) return;
-  count_work self = {line, terms, line->age != NULL, (size_t)word_count(terms), 1, table};
+  count_work self = {.line = line,
+                     .terms = terms,
+                     .has_holes = line->age != NULL,
+                     .cells = (size_t)word_count(terms),
+                     .copies = 1,
+                     .tables = table};
   for (int i = 0; i < terms.count; i++) self.has_holes |= terms.item[i].series->has_missing;
   const bool is_small = self.cells <= SMALL_TABLE;
   if (is_small) {

@@ -4,7 +4,9 @@
 #include <string.h>
 
 word_scratch word_scratch_new(job *work, int rows) {
-  return (word_scratch){ranking_new(work, rows), NEW(work, double, rows), NEW(work, int, rows)};
+  return (word_scratch){.order = ranking_new(work, rows),
+                        .key = NEW(work, double, rows),
+                        .slot = NEW(work, int, rows)};
 }
 
 void start_words(word_ids *self, const timeline *line) {
