@@ -193,11 +193,11 @@ change date_candidate(dating *own, const change_list *list, int skipped, int can
   return found;
 }
 
-void settle_changes(dating *own, change_list *list) {
+void settle_changes(dating *own, change_list *list, double level) {
   for (int round = 0; round < smaller(list->count, 2); round++)
     for (int i = 0; i < list->count && !job_stopped(own->work); i++) {
       list->found[i] = date_candidate(own, list, i, list->found[i].candidate, &(double){0});
-      if (list->found[i].p_value <= own->request->alpha) continue;
+      if (list->found[i].p_value <= level) continue;
       list->found[i] = list->found[--list->count];
       i = -1;
     }

@@ -45,8 +45,8 @@ void fill_date_gains(const dating *own, const double *values);
 change date_candidate(dating *own, const change_list *list, int skipped, int candidate,
                       double *score);
 
-/* Dates each change again given the others, and drops those that then fail. */
-void settle_changes(dating *own, change_list *list);
+/* Dates each change again given the others, and drops those that then fail at a level. */
+void settle_changes(dating *own, change_list *list, double level);
 
 /* Turns the changes' sizes into the weights before and after them. */
 void add_up_sizes(dating *own, change_list *list);

@@ -87,7 +87,8 @@ static void try_reading(dating *own, reading_kind reading, change_list list, int
   if (list.count > given && first == TURN_CANDIDATE)
     score = add_changes(own, &list, LEVEL_CANDIDATE);
   if (list.count == given || !(score < best->score)) return;
-  settle_changes(own, &list);
+  /* A change that misses alpha is not reported, but without it the clear ones could lose too. */
+  settle_changes(own, &list, 1);
   score = refitted_criterion(own, &list);
   if (list.count > given && score < best->score)
     *best = (trend_choice){.reading = reading, .changes = list, .score = score};
