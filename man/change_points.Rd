@@ -42,8 +42,8 @@ flips its sign halfway averages to nothing, and leaves no edge.
 A change is dated by least squares, given the rest of the target's equation and its other changes. Its test allows
 for the choice of the date and for unequal variances. A change in spread must stand out from the way that the spread
 wanders or grows anyway, so clusters of volatility are no change. The steps that the fit already holds are listed
-too. Steps and turns replace its smooth trend where they explain the data better, and steady growth is no change.
-The p-values are adjusted by Bonferroni's rule, with a quarter of \code{alpha} for each of the four kinds.
+too. Steps and turns replace its smooth trend where they explain the data clearly better, and steady growth is no
+change. The p-values are adjusted by Bonferroni's rule, with a quarter of \code{alpha} for each of the four kinds.
 
 Trials whose times overlap are scanned side by side, for a change at the same time in every trial. They are scanned
 one after another where their times run on, and where they have neither times nor baselines of their own.
@@ -54,7 +54,8 @@ A change needs 10 windows on each side. A target can have 8 changes of its weigh
 spread. Changes that come and go often are regimes: see \code{\link[=cits_regimes]{cits_regimes()}}. A trend in the fit can hide a small change
 in level, and so can the fit's means by trial or by time in the trial. One spell of a wider spread is taken for
 volatility. The scan is linear, so under a log or logit link the weights are approximate. Targets with under 48
-residuals, and unordered categories, are skipped. Of a target without noise, only the fit's steps are listed.
+residuals, and unordered categories, are skipped. Of a target without noise, only the fit's steps are listed. A level
+that wanders slowly under noise is taken for steps more often than \code{alpha} says.
 }
 
 \examples{

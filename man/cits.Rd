@@ -182,8 +182,8 @@ Two variables whose shocks go together have an open link, printed as \verb{--}: 
 share a cause. Effects span the readings, and \code{order}, \code{required} or \code{forbidden} says which holds. A lagged edge that
 one direction would explain away is listed in \code{fit$doubts}.
 
-\code{concurrent = "directed"} learns an order from the lagged parents, the shape of the shocks and the skew of the
-series, and then fits as if it had been given, so with no driver unless \code{hidden} asks. It does well on simulations.
+\code{concurrent = "directed"} learns an order from the lagged parents and the shape of the shocks, and then fits as if
+it had been given, so with no driver unless \code{hidden} asks. It does well on simulations.
 On real recordings, 15 of 31 arrows whose direction is known pointed the wrong way, so state the order where you can.
 }
 

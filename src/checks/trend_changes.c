@@ -104,6 +104,11 @@ void reread_trend(dating *own, change_list *list) {
       .reading = AS_FITTED, .changes = *list, .score = refitted_criterion(own, list)};
   own->reading = WITHOUT_TREND;
   if (has_line) best.score = fmin(best.score, smooth_curve_criterion(own, &weights));
+  own->reading = WITHOUT_SLOW;
+  if (reading[WITHOUT_SLOW].residual)
+    best.score = fmin(best.score, refitted_criterion(own, &weights));
+  /* Their p-values take it that the level does not wander, so changes must do better than draw. */
+  best.score -= DECISIVE_GAIN;
   if (reading[WITHOUT_SLOW].residual)
     try_reading(own, WITHOUT_SLOW, weights, LEVEL_CANDIDATE, &best);
   if (has_line) try_reading(own, WITHOUT_TREND, weights, LEVEL_CANDIDATE, &best);

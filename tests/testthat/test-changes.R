@@ -37,6 +37,17 @@ test_that("steps are found where a trend and a slow cycle stand in for them", {
   expect_lt(min(abs(found$time[found$to == "front"] - (1983 + 1 / 12))), 0.2)
 })
 
+test_that("a change that misses alpha does not take a clear one with it", {
+  fit <- cits(Seatbelts[, c("front", "rear", "kms")])
+  law <- lapply(c(0.01, 0.05, 0.5), function(alpha) {
+    found <- change_points(fit, alpha)
+    expect_true(all(found$p_adjusted <= alpha))
+    found$p_adjusted[found$to == "front" & abs(found$time - time(Seatbelts)[which.max(Seatbelts[, "law"])]) < 0.1]
+  })
+  expect_identical(lengths(law), rep(1L, 3))
+  expect_identical(law[[1]], law[[3]])
+})
+
 test_that("a trend that turns is dated and sized as least squares does it", {
   set.seed(1)
   t <- 1:200
