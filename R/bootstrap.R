@@ -2,13 +2,13 @@
 #'
 #' Repeats the whole search on resampled data, to show how stable each edge is, and gives the weights intervals.
 #'
-#' With 10 or more trials, whole trials are drawn. Otherwise the draws are blocks of consecutive rows, and no window
-#' crosses from one into the next. An interval is the weight plus or minus a t quantile times the spread of its
-#' resampled values, each given the parents that its resample chose. Every resample keeps the fit's lags, its
-#' periods, its order within a step and its number of hidden drivers.
+#' A resample has two thirds of the data, and no row twice, so its tests keep their error rates. With 10 or more trials,
+#' whole trials are drawn. Otherwise the draws are blocks of consecutive rows, and no window crosses a gap between them.
+#' Every resample keeps the fit's lags, its periods, its order within a step and its number of hidden drivers.
 #'
-#' Resampling noise adds to the data's own, so even a false edge can reach a frequency near a half. The fits run on
-#' whatever [future::plan()] is set, and after [set.seed()] the result is the same on any.
+#' An interval is the weight plus or minus a t quantile times the jackknife's standard error from its resampled values,
+#' each given the parents that its resample chose. An edge that barely passes in the fit comes back in under half of the
+#' resamples. The fits run on whatever [future::plan()] is set, and after [set.seed()] the result is the same on any.
 #'
 #' @param x (`cits_graph`, data frame, matrix, `ts`, list or array) A result of [cits()], or the series to give it. For
 #'   `plot()`, a result.
@@ -41,7 +41,7 @@ cits_bootstrap <- function(x, reps = 200, ..., block = NULL, level = 0.95) {
   plan$settings$hidden <- length(driver_names(fit))
   plan$edges <- fit$edges
   plan$settings$noisy <- as.character(names(fit$model$sensor_noise))
-  draws <- replicate(reps, sample.int(scheme$choices, scheme$units, replace = TRUE), simplify = FALSE)
+  draws <- replicate(reps, scheme$draw(), simplify = FALSE)
   results <- map_jobs(draws, fit_resample, plan[names(plan) != "series"], label = "Resampling", load = scheme$load)
   names(results) <- paste("resample", seq_len(reps))
   failures <- report_parts(results)
@@ -66,28 +66,30 @@ cits_bootstrap <- function(x, reps = 200, ..., block = NULL, level = 0.95) {
 # Fewer trials give too few different resamples.
 least_drawn_trials <- 10
 
-# `units` of `choices` are drawn. `scale` corrects the spread for the few units and the windows that blocks lose.
+# A row that came twice would count as fresh evidence, and flood its resample with chance edges. So a resample has each
+# row once, and about as many rows as a draw with replacement would reach.
+drawn_share <- 2 / 3
+
+# `kept` of the `units` are drawn, and blocks start at a random row. `scale` is that of the delete-d jackknife.
 resampling_scheme <- function(series, tau, block) {
   rows <- length(series$age)
-  trials <- series$trial[rows]
-  if (is.null(block) && trials >= least_drawn_trials) {
-    members <- split(seq_len(rows), series$trial)
-    load <- function(draw) {
-      rows <- unlist(members[draw], use.names = FALSE)
-      subset_series(series, rows, rep(seq_along(draw), lengths(members)[draw]), keeps_clock = TRUE)
-    }
-    return(list(name = "trials", choices = trials, units = trials, scale = sqrt(trials / (trials - 1)), load = load))
+  units <- series$trial[rows]
+  by_trial <- is.null(block) && units >= least_drawn_trials
+  if (!by_trial) {
+    block <- if (is.null(block)) min(max(round(2 * sqrt(rows)), 10 * tau), rows %/% 4) else check_count(block)
+    if (block <= tau || block > rows / 2) abort_argument("block", paste("above tau and at most", rows %/% 2), block)
+    units <- round(rows / block)
   }
-  block <- if (is.null(block)) min(max(round(2 * sqrt(rows)), 10 * tau), rows %/% 4) else check_count(block)
-  if (block <= tau || block > rows / 2) abort_argument("block", paste("above tau and at most", rows %/% 2), block)
-  units <- round(rows / block)
+  kept <- round(drawn_share * units)
+  # A block loses its first windows where the one before it is left out.
+  share <- kept / units * (1 - if (by_trial) 0 else (1 - kept / units) * tau / block)
   list(
-    name = paste("blocks of", block, "rows"), choices = rows, units = units,
-    scale = sqrt(units^2 / (units - 1) * (block - tau) / (rows - tau)),
+    name = if (by_trial) "trials" else paste("blocks of", block, "rows"), units = units,
+    scale = sqrt(share / (1 - share)),
+    draw = function() list(units = sample.int(units, kept), start = sample.int(rows, 1)),
     load = function(draw) {
-      # Blocks wrap around, so every row is equally likely, and are grouped by trial.
-      drawn <- c(outer(seq_len(block) - 2L, sort(draw), "+")) %% rows + 1L
-      subset_series(series, drawn[order(series$trial[drawn])], keeps_clock = TRUE)
+      unit <- if (by_trial) series$trial else floor((seq_len(rows) - draw$start) %% rows / rows * units) + 1
+      subset_series(series, which(unit %in% draw$units), keeps_clock = TRUE)
     }
   )
 }

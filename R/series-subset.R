@@ -1,9 +1,9 @@
 # Parts of a validated series.
 
-# `rows` may repeat. A jump in them ends a segment, and `trial` may renumber the trials. With `keeps_clock`, the part
-# stays on the clock of the whole, so that the terms of a fit to the whole still apply.
-subset_series <- function(series, rows, trial = series$trial[rows], keeps_clock = FALSE) {
-  starts <- c(TRUE, diff(trial) != 0)
+# A jump in `rows` ends a segment. With `keeps_clock`, the part stays on the clock of the whole, so that the terms of a
+# fit to the whole still apply.
+subset_series <- function(series, rows, keeps_clock = FALSE) {
+  starts <- c(TRUE, diff(series$trial[rows]) != 0)
   position <- seq_along(rows)
   since_jump <- position - cummax(position * (starts | c(TRUE, diff(rows) != 1)))
   time <- series$time[rows]

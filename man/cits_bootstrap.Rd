@@ -38,13 +38,13 @@ That has a row per edge of any fit: its \code{frequency}, and whether it is \cod
 Repeats the whole search on resampled data, to show how stable each edge is, and gives the weights intervals.
 }
 \details{
-With 10 or more trials, whole trials are drawn. Otherwise the draws are blocks of consecutive rows, and no window
-crosses from one into the next. An interval is the weight plus or minus a t quantile times the spread of its
-resampled values, each given the parents that its resample chose. Every resample keeps the fit's lags, its
-periods, its order within a step and its number of hidden drivers.
+A resample has two thirds of the data, and no row twice, so its tests keep their error rates. With 10 or more trials,
+whole trials are drawn. Otherwise the draws are blocks of consecutive rows, and no window crosses a gap between them.
+Every resample keeps the fit's lags, its periods, its order within a step and its number of hidden drivers.
 
-Resampling noise adds to the data's own, so even a false edge can reach a frequency near a half. The fits run on
-whatever \code{\link[future:plan]{future::plan()}} is set, and after \code{\link[=set.seed]{set.seed()}} the result is the same on any.
+An interval is the weight plus or minus a t quantile times the jackknife's standard error from its resampled values,
+each given the parents that its resample chose. An edge that barely passes in the fit comes back in under half of the
+resamples. The fits run on whatever \code{\link[future:plan]{future::plan()}} is set, and after \code{\link[=set.seed]{set.seed()}} the result is the same on any.
 }
 \examples{
 resampled <- cits_bootstrap(cits(simulate_series("linear_2"), tau = 1), reps = 50)

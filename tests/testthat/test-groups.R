@@ -42,7 +42,15 @@ test_that("bootstrap intervals match least squares, for blocks and for trials", 
     edge <- subset(edges, from == "a" & to == "b" & lag == 1)
     expect_identical(edge$frequency, 1)
     expect_lt(abs((edge$upper - edge$lower) / (4 * error) - 1), 0.35)
-    expect_lt(max(edges$frequency[!edges$in_fit]), 0.7)
+    expect_lt(sum(edges$frequency[!edges$in_fit]), 0.5)
+  }
+})
+
+test_that("resamples of unrelated series have as few edges as the data", {
+  set.seed(1)
+  noise <- matrix(rnorm(600 * 30), 600)
+  for (trial in list(NULL, rep(1:12, each = 50))) {
+    expect_lt(sum(cits_bootstrap(noise, 10, tau = 2, trial = trial)$edges$frequency), 1)
   }
 })
 
