@@ -52,7 +52,7 @@
 #'
 #' `concurrent = "directed"` learns an order from the lagged parents and the shape of the shocks, and then fits as if
 #' it had been given, so with no driver unless `hidden` asks. It does well on simulations.
-#' On real recordings, 15 of 31 arrows whose direction is known pointed the wrong way, so state the order where you can.
+#' On real recordings, 11 of 25 arrows whose direction is known pointed the wrong way, so state the order where you can.
 #'
 #' @section Hidden drivers:
 #' From four variables on, a fit looks for unrecorded common causes where the residuals move together. It keeps one only

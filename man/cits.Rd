@@ -184,7 +184,7 @@ one direction would explain away is listed in \code{fit$doubts}.
 
 \code{concurrent = "directed"} learns an order from the lagged parents and the shape of the shocks, and then fits as if
 it had been given, so with no driver unless \code{hidden} asks. It does well on simulations.
-On real recordings, 15 of 31 arrows whose direction is known pointed the wrong way, so state the order where you can.
+On real recordings, 11 of 25 arrows whose direction is known pointed the wrong way, so state the order where you can.
 }
 
 \section{Hidden drivers}{
