@@ -97,8 +97,9 @@ scan_changes <- function(fit, scan, alpha, level, threads, has_steps = TRUE) {
       layout <- c(line[names(line) %in% c("order", "may_start")], clock)
       run_core("changes", arguments = c(request, layout), threads = threads)
     }
-    steps <- step_changes(fit, targets[has_steps && is.null(line$order)], scan$exact, tests, alpha)
+    steps <- step_changes(fit, targets[has_steps && is.null(line$order)], scan$exact, tests)
     found <- cbind(found, steps)
+    found <- found[, found[length(change_fields), ] <= alpha, drop = FALSE]
     found <- stats::setNames(lapply(seq_along(change_fields), function(field) found[field, ]), change_fields)
     describe_changes(fit, replace(scan, "targets", list(targets)), lapply(found, `[`, order(found$row)), line)
   })
@@ -109,11 +110,11 @@ scan_changes <- function(fit, scan, alpha, level, threads, has_steps = TRUE) {
 lasting_memory <- 0.9
 
 # The steps that the model holds, as the core gives changes. A step's impulses make the level jump at once.
-step_changes <- function(fit, targets, exact, tests, alpha) {
+step_changes <- function(fit, targets, exact, tests) {
   terms <- fit$model$terms
   steps <- which(terms$kind == "step" & terms$target %in% targets)
   rows <- length(fit$data$age)
-  found <- vapply(steps, function(step) {
+  vapply(steps, function(step) {
     target <- terms$target[step]
     own <- which(terms$target == target)
     at <- terms$at[step]
@@ -136,7 +137,6 @@ step_changes <- function(fit, targets, exact, tests, alpha) {
     reach <- ceiling(max(tests$date_margin - sudden, 0) / (max(lasting, 1) * rows / (at * (rows - at + 1))))
     c(match(target, targets), 0, at, max(at - reach, 1), min(at + reach, rows), 0, 0, tail * tests$target_tests)
   }, numeric(length(change_fields)))
-  found[, found[length(change_fields), ] <= alpha, drop = FALSE]
 }
 
 describe_changes <- function(fit, scan, found, line) {

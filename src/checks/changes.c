@@ -91,13 +91,6 @@ static bool add_change(const scanning *self, dating *own, const double *sums,
   return best > 0;
 }
 
-static void keep_passing(change_list *list, double alpha) {
-  const int count = list->count;
-  list->count = 0;
-  for (int i = 0; i < count; i++)
-    if (list->found[i].p_value <= alpha) list->found[list->count++] = list->found[i];
-}
-
 static void batch_task(void *context, int task, int worker) {
   const scanning *self = context;
   const residual_scan *scan = self->request.scan;
@@ -125,7 +118,6 @@ static void batch_task(void *context, int task, int worker) {
     reread_trend(own, list);
     add_up_sizes(own, list);
     add_spread_changes(own, list);
-    keep_passing(list, self->request.alpha);
   }
 }
 

@@ -30,7 +30,7 @@ typedef struct {
   double date_margin; /* in deviance: the dates within it of the best form the interval */
 } change_request;
 
-/* One list per target. */
+/* One list per target. It may hold changes that miss alpha. */
 const change_list *find_changes(job *work, const change_request *request);
 
 /* The chance that the best date among so many windows has this squared score, without a change. */
